@@ -1,0 +1,68 @@
+// Package schema holds providers' schemas and the rules that they put on values: decoding, the proposed state and consistency.
+package schema
+
+import (
+	"sync"
+
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Nesting says how the objects of a nested block or attribute are collected.
+type Nesting uint8
+
+// The nesting modes of the plugin protocol.
+const (
+	NestSingle Nesting = iota + 1
+	NestGroup
+	NestList
+	NestSet
+	NestMap
+)
+
+// Block describes a body. It must not be copied or changed after its first use.
+type Block struct {
+	Attributes map[string]*Attribute
+	Blocks     map[string]*NestedBlock
+	Docs
+
+	once    sync.Once
+	implied cty.Type
+}
+
+// Docs is what a schema says of a part to people.
+type Docs struct {
+	Description        string
+	Markdown           bool
+	Deprecated         bool
+	DeprecationMessage string
+}
+
+// Attribute describes one argument or result. It has either a Type or Nested attributes.
+type Attribute struct {
+	Type                                               cty.Type
+	Nested                                             *Object
+	Required, Optional, Computed, Sensitive, WriteOnly bool
+	Docs
+}
+
+// Object describes the attributes nested in an attribute.
+type Object struct {
+	Attributes map[string]*Attribute
+	Nesting    Nesting
+}
+
+// NestedBlock describes a kind of block within a body.
+type NestedBlock struct {
+	Block              *Block
+	Nesting            Nesting
+	MinItems, MaxItems int
+}
+
+// Resource describes one type of managed resource, data source, ephemeral resource or action.
+type Resource struct {
+	Version int64
+	Block   *Block
+	// Identity is nil for a type that has none. Attributes that an import needs are Required, the others Optional.
+	Identity        *Block
+	IdentityVersion int64
+}

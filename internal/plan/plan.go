@@ -1,0 +1,125 @@
+// Package plan is a plan as plain data.
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// Mode is what a plan sets out to do.
+type Mode uint8
+
+// The modes of planning.
+const (
+	Normal Mode = iota
+	Destroy
+	RefreshOnly
+)
+
+// Options are the choices that shape a plan.
+type Options struct {
+	Mode              Mode
+	Targets, Excludes []addr.Target
+	Replace           []addr.Instance
+	// Invoke names actions to run by themselves.
+	Invoke                      []addr.Target
+	SkipRefresh, MinimalRefresh bool
+	// BlockOrdering turns the narrowing of references off.
+	BlockOrdering bool
+	AllowDeferral bool
+	// FromState destroys what state holds, using only as much of the configuration as still works.
+	FromState bool
+	// GenerateConfig writes configuration for imports that have none.
+	GenerateConfig bool
+}
+
+// Partial reports whether the options leave some of the configuration out.
+func (o Options) Partial() bool { return len(o.Targets)+len(o.Excludes)+len(o.Invoke) > 0 }
+
+// Plan is what applying will do. It is not changed once made. Its values carry the sensitive mark and no other.
+type Plan struct {
+	Options
+	Timestamp time.Time
+	// Variables are the root variables as they were given, or their defaults. Ephemeral ones are left out;
+	// Ephemeral names those that were given a value, which must be given again to apply.
+	Variables map[string]cty.Value
+	Ephemeral []string
+	// Prior is the state after moves, upgrades, refresh and the reads of planning. Its lineage and serial
+	// are those of the stored state.
+	Prior *state.State
+	// Changes are in address order and include no-ops.
+	Changes []*Change
+	// Drift is what refresh found changed or gone, in address order.
+	Drift       []*Change
+	Outputs     []OutputChange
+	Invocations []*Invocation
+	Deferred    []Deferral
+	Checks      []state.Check
+	// Nodes is the graph of what rests on what in the configuration.
+	Nodes []Node
+	// Schemas covers every type in the configuration and in Prior; ProviderSchemas, every provider block.
+	Schemas         map[Type]*schema.Resource
+	ProviderSchemas map[addr.Provider]*schema.Block
+	// Errored marks a plan that is incomplete. It can be shown but not applied.
+	Errored bool
+}
+
+// Type names a schema.
+type Type struct {
+	Provider addr.Provider
+	Mode     addr.Mode
+	Name     string
+}
+
+// NodeID is a place in Plan.Nodes. Zero means none: the first node is unused.
+type NodeID int32
+
+// Node is an object, or something between objects such as a local or a whole resource. Keeping those makes the edges linear.
+type Node struct {
+	After []NodeID
+	// Soft edges are kept only where they close no loop.
+	Soft []NodeID
+}
+
+// OutputChange is what becomes of a root output. Before and After have no marks.
+type OutputChange struct {
+	Name                            string
+	Action                          Action
+	Before, After                   cty.Value
+	BeforeSensitive, AfterSensitive bool
+}
+
+// Deferral is a part of the configuration that is left for a later round.
+type Deferral struct {
+	Addr addr.Target
+	// Cause is a sentence, such as "the count of a.b is not known yet".
+	Cause string
+}
+
+// Schema is the schema of a change's object.
+func (p *Plan) Schema(c *Change) *schema.Resource {
+	return p.Schemas[Type{c.Provider.Provider, c.Addr.Mode, c.Addr.Type}]
+}
+
+// Change finds an object's change, or nil.
+func (p *Plan) Change(a addr.Object) *Change {
+	i, found := slices.BinarySearchFunc(p.Changes, a, func(c *Change, a addr.Object) int { return c.Addr.Compare(a) })
+	if !found {
+		return nil
+	}
+	return p.Changes[i]
+}
+
+// HasChanges reports whether there is anything to approve; it decides -detailed-exitcode.
+func (p *Plan) HasChanges() bool {
+	return len(p.Invocations) > 0 ||
+		p.Mode == RefreshOnly && len(p.Drift) > 0 ||
+		slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.Action != NoOp || c.Moved() || c.Importing != nil }) ||
+		slices.ContainsFunc(p.Outputs, func(o OutputChange) bool { return o.Action != NoOp })
+}

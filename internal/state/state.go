@@ -1,0 +1,86 @@
+// Package state is the record of what exists: its model, and the peers' format 4.
+package state
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+)
+
+// State is everything that is recorded for one workspace.
+type State struct {
+	// Lineage is empty until the state is first stored.
+	Lineage string
+	Serial  uint64
+	Objects map[addr.Object]*Object
+	Outputs map[string]Output
+	// Checks are sorted by kind and address.
+	Checks []Check
+}
+
+// Object is the record of one remote object. It is never changed once made, so states can share it.
+type Object struct {
+	Provider      addr.ProviderInstance
+	SchemaVersion int64
+	// Attrs is JSON, typed by the schema. Very old states have Flatmap instead.
+	Attrs           []byte
+	Flatmap         map[string]string
+	Sensitive       []cty.Path
+	Private         []byte
+	Identity        []byte
+	IdentityVersion int64
+
+	Tainted, CreateBeforeDestroy bool
+	// SkipDestroy has the object forgotten wherever it would be deleted.
+	SkipDestroy bool
+	// Dependencies are the blocks that the object rests on, directly or not, sorted.
+	Dependencies []addr.Block
+	// Edges, if there are any, know better than Dependencies: they are the managed instances that the object rests on
+	// directly. One with no key stands for the whole resource. The peers ignore and drop this field.
+	Edges []addr.Instance
+	// Origin is the JSON that a front end needs to destroy the object with no document. The peers drop it too.
+	Origin []byte
+}
+
+// Output is a root output. Its value has no marks.
+type Output struct {
+	Value     cty.Value
+	Sensitive bool
+}
+
+// Update sets an object's record, or removes it where Object is nil.
+type Update struct {
+	Addr   addr.Object
+	Object *Object
+}
+
+// New is a state that holds nothing.
+func New() *State {
+	return &State{Objects: map[addr.Object]*Object{}, Outputs: map[string]Output{}}
+}
+
+// Clone is a copy whose maps can be changed freely.
+func (s *State) Clone() *State {
+	c := *s
+	c.Objects, c.Outputs = maps.Clone(s.Objects), maps.Clone(s.Outputs)
+	return &c
+}
+
+// Apply makes the updates in order.
+func (s *State) Apply(updates ...Update) {
+	for _, u := range updates {
+		if u.Object == nil {
+			delete(s.Objects, u.Addr)
+		} else {
+			s.Objects[u.Addr] = u.Object
+		}
+	}
+}
+
+// Addrs lists the objects in address order.
+func (s *State) Addrs() []addr.Object {
+	return slices.SortedFunc(maps.Keys(s.Objects), addr.Object.Compare)
+}

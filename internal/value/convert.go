@@ -1,0 +1,131 @@
+package value
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+)
+
+// Convert gives the result of convert.Convert. cty compares the type of each
+// element with that of every other; this compares only the distinct types.
+// Whatever is unusual, and every error, is left to cty.
+func Convert(v cty.Value, ty cty.Type) (cty.Value, error) {
+	if ty == cty.DynamicPseudoType || v.Type().Equals(ty) {
+		return v, nil
+	}
+	if !ty.IsPrimitiveType() && v.IsKnown() && !v.IsNull() {
+		plain, marks := v.Unmark()
+		if out, ok := convertChildren(plain, ty); ok {
+			return out.WithMarks(marks), nil
+		}
+	}
+	return convert.Convert(v, ty)
+}
+
+// Unify is the type that convert.UnifyUnsafe picks for values, or cty.NilType.
+func Unify(values []cty.Value) cty.Type {
+	ty, _ := convert.UnifyUnsafe(distinctTypes(values))
+	return ty
+}
+
+func distinctTypes(values []cty.Value) []cty.Type {
+	const scanned = 16
+	var types []cty.Type
+	seen := map[string]bool{}
+	for _, v := range values {
+		ty := v.Type()
+		if slices.ContainsFunc(types[:min(len(types), scanned)], ty.Equals) {
+			continue
+		}
+		if len(types) >= scanned {
+			key := ty.GoString()
+			if seen[key] {
+				continue
+			}
+			seen[key] = true
+		}
+		types = append(types, ty)
+	}
+	return types
+}
+
+func convertChildren(v cty.Value, to cty.Type) (cty.Value, bool) {
+	from := v.Type()
+	switch p := payload(v).(type) {
+	case []any:
+		if len(p) == 0 || !to.IsListType() && !to.IsSetType() {
+			break
+		}
+		elems := make([]cty.Value, len(p))
+		for i, e := range p {
+			elems[i] = assemble(typeAt(from, i), e)
+		}
+		if !convertElements(elems, to.ElementType(), from.IsTupleType() && to.IsListType()) {
+			break
+		}
+		if to.IsSetType() {
+			return SetOf(elems), true
+		}
+		return cty.ListVal(elems), true
+	case map[string]any:
+		if from.IsObjectType() && to.IsObjectType() {
+			return convertObject(v, to)
+		}
+		if len(p) == 0 || !to.IsMapType() {
+			break
+		}
+		keys := slices.Sorted(maps.Keys(p))
+		elems := make([]cty.Value, len(p))
+		for i, k := range keys {
+			elems[i] = assemble(typeOf(from, k), p[k])
+		}
+		ety := to.ElementType()
+		if !convertElements(elems, ety, ety.IsCollectionType() || ety.IsObjectType()) {
+			break
+		}
+		out := make(map[string]cty.Value, len(p))
+		for i, k := range keys {
+			out[k] = elems[i]
+		}
+		return cty.MapVal(out), true
+	}
+	return cty.NilVal, false
+}
+
+// convertElements converts elems in place and reports whether they now share a
+// type. With reunify, results of differing types get a second chance.
+func convertElements(elems []cty.Value, ety cty.Type, reunify bool) bool {
+	if ety == cty.DynamicPseudoType {
+		if ety = Unify(elems); ety == cty.NilType {
+			return false
+		}
+	}
+	for i, e := range elems {
+		var err error
+		if elems[i], err = Convert(e, ety); err != nil {
+			return false
+		}
+	}
+	return len(distinctTypes(elems)) == 1 || reunify && convertElements(elems, cty.DynamicPseudoType, false)
+}
+
+func convertObject(v cty.Value, to cty.Type) (cty.Value, bool) {
+	attrs := make(map[string]cty.Value, len(to.AttributeTypes()))
+	for name, ty := range to.AttributeTypes() {
+		switch {
+		case v.Type().HasAttribute(name):
+			attr, err := Convert(v.GetAttr(name), ty)
+			if err != nil {
+				return cty.NilVal, false
+			}
+			attrs[name] = attr
+		case to.AttributeOptional(name):
+			attrs[name] = cty.NullVal(ty.WithoutOptionalAttributesDeep())
+		default:
+			return cty.NilVal, false
+		}
+	}
+	return cty.ObjectVal(attrs), true
+}

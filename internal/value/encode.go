@@ -1,0 +1,172 @@
+package value
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"maps"
+	"math/big"
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// AppendJSON appends v in the format of cty/json's Marshal: where ty is
+// dynamic, the value is wrapped with its type. Marks and unknowns are errors.
+func AppendJSON(buf []byte, v cty.Value, ty cty.Type) ([]byte, error) {
+	if !v.Type().Equals(ty) && v.Type().TestConformance(ty) != nil {
+		var err error
+		if v, err = Convert(v, ty); err != nil {
+			return buf, err
+		}
+	}
+	out, err := appendValue(buf, v, ty, false)
+	if err != nil {
+		return buf, err
+	}
+	return out, nil
+}
+
+// AppendSimpleJSON appends v with no type wrappers. Marks are ignored, and
+// what JSON cannot hold (unknown values, infinity) is null.
+func AppendSimpleJSON(buf []byte, v cty.Value) []byte {
+	buf, _ = appendValue(buf, v, v.Type(), true)
+	return buf
+}
+
+func appendValue(buf []byte, v cty.Value, ty cty.Type, simple bool) ([]byte, error) {
+	if simple {
+		v, _ = v.Unmark()
+		ty = v.Type()
+	}
+	var err error
+	switch {
+	case v.IsMarked():
+		return buf, errors.New("a sensitive or ephemeral value cannot be written as JSON")
+	case !v.IsKnown():
+		return unwritable(buf, "an unknown value", simple)
+	case ty == cty.DynamicPseudoType && v.Type() != cty.DynamicPseudoType:
+		if buf, err = appendValue(append(buf, `{"value":`...), v, v.Type(), false); err != nil {
+			return buf, err
+		}
+		return append(appendType(append(buf, `,"type":`...), v.Type()), '}'), nil
+	case v.IsNull():
+		return append(buf, "null"...), nil
+	case ty == cty.String:
+		return appendString(buf, v.AsString()), nil
+	case ty == cty.Bool:
+		return strconv.AppendBool(buf, payload(v).(bool)), nil
+	case ty == cty.Number:
+		if i, ok := smallInt(v); ok && i != 0 {
+			return strconv.AppendInt(buf, i, 10), nil
+		}
+		if f := v.AsBigFloat(); !f.IsInf() {
+			return f.Append(buf, 'f', -1), nil
+		}
+		return unwritable(buf, "infinity", simple)
+	case ty.IsCapsuleType():
+		return unwritable(buf, ty.FriendlyName(), simple)
+	case ty.IsSetType():
+		buf = append(buf, '[')
+		for _, e := range v.AsValueSlice() {
+			if buf, err = appendValue(comma(buf), e, ty.ElementType(), simple); err != nil {
+				return buf, within(cty.IndexStep{Key: e}, err)
+			}
+		}
+		return append(buf, ']'), nil
+	case ty.IsListType() || ty.IsTupleType():
+		buf = append(buf, '[')
+		for i, e := range payload(v).([]any) {
+			if buf, err = appendValue(comma(buf), assemble(typeAt(v.Type(), i), e), typeAt(ty, i), simple); err != nil {
+				return buf, within(cty.IndexStep{Key: cty.NumberIntVal(int64(i))}, err)
+			}
+		}
+		return append(buf, ']'), nil
+	}
+	attrs := payload(v).(map[string]any)
+	buf = append(buf, '{')
+	for _, k := range sortedKeys(attrs) {
+		buf = append(appendString(comma(buf), k), ':')
+		if buf, err = appendValue(buf, assemble(typeOf(v.Type(), k), attrs[k]), typeOf(ty, k), simple); err != nil {
+			return buf, within(keyStep(ty, k), err)
+		}
+	}
+	return append(buf, '}'), nil
+}
+
+func appendType(buf []byte, ty cty.Type) []byte {
+	switch {
+	case ty == cty.DynamicPseudoType:
+		return append(buf, `"dynamic"`...)
+	case ty.IsListType():
+		buf = appendType(append(buf, `["list",`...), ty.ElementType())
+	case ty.IsSetType():
+		buf = appendType(append(buf, `["set",`...), ty.ElementType())
+	case ty.IsMapType():
+		buf = appendType(append(buf, `["map",`...), ty.ElementType())
+	case ty.IsTupleType():
+		buf = append(buf, `["tuple",[`...)
+		for _, ety := range ty.TupleElementTypes() {
+			buf = appendType(comma(buf), ety)
+		}
+		buf = append(buf, ']')
+	case ty.IsObjectType():
+		buf = append(buf, `["object",{`...)
+		for _, k := range sortedKeys(ty.AttributeTypes()) {
+			buf = appendType(append(appendString(comma(buf), k), ':'), typeOf(ty, k))
+		}
+		buf = append(buf, '}')
+	default:
+		return appendString(buf, ty.FriendlyName())
+	}
+	return append(buf, ']')
+}
+
+func sortedKeys[V any](m map[string]V) []string {
+	keys := slices.AppendSeq(make([]string, 0, len(m)), maps.Keys(m))
+	slices.Sort(keys)
+	return keys
+}
+
+// comma separates a member of the open array or object from the one before.
+func comma(buf []byte) []byte {
+	if last := buf[len(buf)-1]; last == '[' || last == '{' {
+		return buf
+	}
+	return append(buf, ',')
+}
+
+func unwritable(buf []byte, what string, simple bool) ([]byte, error) {
+	if simple {
+		return append(buf, "null"...), nil
+	}
+	return buf, errors.New(what + " cannot be written as JSON")
+}
+
+// within puts step before the path of err, so that success builds no paths.
+func within(step cty.PathStep, err error) error { return cty.Path{step}.NewError(err) }
+
+// smallInt returns a whole number that prints the same at any precision.
+func smallInt(v cty.Value) (int64, bool) {
+	f, ok := payload(v).(*big.Float)
+	if !ok {
+		f = v.AsBigFloat()
+	}
+	i, accuracy := f.Int64()
+	return i, accuracy == big.Exact && f.IsInt() && -1<<53 < i && i < 1<<53
+}
+
+func appendString(buf []byte, s string) []byte {
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
+			// The only error is invalid UTF-8, which is replaced as in encoding/json.
+			quoted, _ := jsontext.AppendQuote(nil, s)
+			out := bytes.NewBuffer(buf)
+			json.HTMLEscape(out, quoted)
+			return out.Bytes()
+		}
+	}
+	return append(append(append(buf, '"'), s...), '"')
+}

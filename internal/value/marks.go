@@ -1,0 +1,187 @@
+// Package value holds helpers on cty values: marks, comparison, conversion and
+// JSON, each in time linear in the size of the value.
+package value
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Mark is a property that follows a value through expressions.
+type Mark string
+
+const (
+	// Sensitive values are never shown.
+	Sensitive Mark = "sensitive"
+	// Ephemeral values are never stored.
+	Ephemeral Mark = "ephemeral"
+)
+
+// Has reports whether v or anything inside it carries mark.
+func Has(v cty.Value, mark Mark) bool {
+	if v.IsMarked() {
+		if v.HasMark(mark) {
+			return true
+		}
+		v, _ = v.Unmark()
+	}
+	return anyChild(v, func(c cty.Value) bool { return Has(c, mark) })
+}
+
+// Marked reports whether v or anything inside it carries any mark.
+func Marked(v cty.Value) bool {
+	return v.IsMarked() || !v.Type().IsSetType() && anyChild(v, Marked)
+}
+
+// Known is v.IsWhollyKnown without the cost of ordering sets and maps.
+func Known(v cty.Value) bool { return !hasUnknown(v) }
+
+func hasUnknown(v cty.Value) bool {
+	v, _ = v.Unmark()
+	return !v.IsKnown() || anyChild(v, hasUnknown)
+}
+
+// Unmark removes every mark and returns where the two kinds were, parents
+// first and siblings by index or key.
+func Unmark(v cty.Value) (plain cty.Value, sensitive, ephemeral []cty.Path) {
+	if !Marked(v) {
+		return v, nil, nil
+	}
+	var u unmarker
+	plain = u.strip(v, nil)
+	return plain, u.sensitive, u.ephemeral
+}
+
+type unmarker struct{ sensitive, ephemeral []cty.Path }
+
+func (u *unmarker) strip(v cty.Value, path cty.Path) cty.Value {
+	if v.HasMark(Sensitive) {
+		u.sensitive = append(u.sensitive, path.Copy())
+	}
+	if v.HasMark(Ephemeral) {
+		u.ephemeral = append(u.ephemeral, path.Copy())
+	}
+	v, _ = v.Unmark()
+	if !Marked(v) {
+		return v
+	}
+	ty := v.Type()
+	attrs, keyed := payload(v).(map[string]any)
+	if !keyed {
+		return mapChildren(v, func(i int, _ string, c cty.Value) cty.Value {
+			return u.strip(c, append(path, cty.IndexStep{Key: cty.NumberIntVal(int64(i))}))
+		})
+	}
+	out := make(map[string]any, len(attrs))
+	for _, k := range slices.Sorted(maps.Keys(attrs)) {
+		out[k] = payload(u.strip(assemble(typeOf(ty, k), attrs[k]), append(path, keyStep(ty, k))))
+	}
+	return assemble(ty, out)
+}
+
+func keyStep(ty cty.Type, key string) cty.PathStep {
+	if ty.IsObjectType() {
+		return cty.GetAttrStep{Name: key}
+	}
+	return cty.IndexStep{Key: cty.StringVal(key)}
+}
+
+// MarkPaths marks the values at paths, and ignores paths that lead nowhere.
+// A path into a set marks the set, since its elements cannot hold marks.
+func MarkPaths(v cty.Value, paths []cty.Path, mark Mark) cty.Value {
+	if len(paths) == 0 {
+		return v
+	}
+	v, own := v.Unmark()
+	here := false
+	byKey, byIndex := map[string][]cty.Path{}, map[int][]cty.Path{}
+	for _, p := range paths {
+		if len(p) == 0 || v.Type().IsSetType() && !v.IsNull() {
+			here = true
+			continue
+		}
+		switch step := p[0].(type) {
+		case cty.GetAttrStep:
+			byKey[step.Name] = append(byKey[step.Name], p[1:])
+		case cty.IndexStep:
+			switch key, _ := step.Key.Unmark(); {
+			case !key.IsKnown() || key.IsNull():
+			case key.Type() == cty.String:
+				byKey[key.AsString()] = append(byKey[key.AsString()], p[1:])
+			case key.Type() == cty.Number:
+				if i, ok := smallInt(key); ok {
+					byIndex[int(i)] = append(byIndex[int(i)], p[1:])
+				}
+			}
+		}
+	}
+	if len(byKey)+len(byIndex) > 0 {
+		v = mapChildren(v, func(i int, key string, c cty.Value) cty.Value {
+			if i < 0 {
+				return MarkPaths(c, byKey[key], mark)
+			}
+			return MarkPaths(c, byIndex[i], mark)
+		})
+	}
+	if here {
+		v = v.Mark(mark)
+	}
+	return v.WithMarks(own)
+}
+
+// UnknownAsNull replaces each unknown value with a null of its type. Marks stay.
+func UnknownAsNull(v cty.Value) cty.Value {
+	if Known(v) {
+		return v
+	}
+	v, marks := v.Unmark()
+	switch {
+	case !v.IsKnown():
+		v = cty.NullVal(v.Type())
+	case v.Type().IsSetType():
+		elems := v.AsValueSlice()
+		for i, e := range elems {
+			elems[i] = UnknownAsNull(e)
+		}
+		v = SetOf(elems)
+	default:
+		v = mapChildren(v, func(_ int, _ string, c cty.Value) cty.Value { return UnknownAsNull(c) })
+	}
+	return v.WithMarks(marks)
+}
+
+// PathString writes a path as in the language: .a[0]["k"].
+func PathString(path cty.Path) string {
+	var b strings.Builder
+	for _, step := range path {
+		switch step := step.(type) {
+		case cty.GetAttrStep:
+			b.WriteString("." + step.Name)
+		case cty.IndexStep:
+			text := "..."
+			switch key := step.Key; {
+			case key.IsMarked() || !key.IsKnown() || key.IsNull():
+			case key.Type() == cty.String:
+				text = strconv.Quote(key.AsString())
+			case key.Type() == cty.Number:
+				text = key.AsBigFloat().Text('f', -1)
+			}
+			b.WriteString("[" + text + "]")
+		}
+	}
+	return b.String()
+}
+
+// ErrorText is the message of err, after its path if it is a cty.PathError.
+func ErrorText(err error) string {
+	var at cty.PathError
+	if errors.As(err, &at) && len(at.Path) > 0 {
+		return PathString(at.Path) + ": " + err.Error()
+	}
+	return err.Error()
+}

@@ -1,0 +1,190 @@
+package value
+
+import (
+	"unsafe"
+
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/set"
+)
+
+// cty's iterators allocate a key for each element, sort maps, and sort sets by
+// rehashing both sides of each comparison. Walks that need no order read the
+// representation instead. Only this file knows it, and TestLayout fails if a
+// new version of cty changes it.
+
+type rawValue struct {
+	ty cty.Type
+	v  any
+}
+
+type rawSet struct {
+	buckets map[int][]any
+	rules   set.Rules[any]
+}
+
+func payload(v cty.Value) any { return (*rawValue)(unsafe.Pointer(&v)).v }
+
+func assemble(ty cty.Type, p any) cty.Value {
+	return *(*cty.Value)(unsafe.Pointer(&rawValue{ty, p}))
+}
+
+func buckets(s set.Set[any]) map[int][]any { return (*rawSet)(unsafe.Pointer(&s)).buckets }
+
+func typeAt(ty cty.Type, i int) cty.Type {
+	if ty.IsTupleType() {
+		return ty.TupleElementType(i)
+	}
+	return ty.ElementType()
+}
+
+func typeOf(ty cty.Type, key string) cty.Type {
+	if ty.IsObjectType() {
+		return ty.AttributeTypes()[key]
+	}
+	return ty.ElementType()
+}
+
+// anyChild reports whether test holds for a direct child of v, in no order.
+// A marked, null or unknown value has no children.
+func anyChild(v cty.Value, test func(cty.Value) bool) bool {
+	ty := v.Type()
+	if ty.IsCapsuleType() {
+		return false
+	}
+	switch p := payload(v).(type) {
+	case []any:
+		for i, e := range p {
+			if test(assemble(typeAt(ty, i), e)) {
+				return true
+			}
+		}
+	case map[string]any:
+		for k, e := range p {
+			if test(assemble(typeOf(ty, k), e)) {
+				return true
+			}
+		}
+	case set.Set[any]:
+		for _, bucket := range buckets(p) {
+			for _, e := range bucket {
+				if test(assemble(ty.ElementType(), e)) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// mapChildren replaces each child of a list, tuple, map or object with a value
+// of the same type. The index is -1 for a child that has a key.
+func mapChildren(v cty.Value, f func(index int, key string, child cty.Value) cty.Value) cty.Value {
+	ty := v.Type()
+	switch p := payload(v).(type) {
+	case []any:
+		out := make([]any, len(p))
+		for i, e := range p {
+			out[i] = payload(f(i, "", assemble(typeAt(ty, i), e)))
+		}
+		return assemble(ty, out)
+	case map[string]any:
+		out := make(map[string]any, len(p))
+		for k, e := range p {
+			out[k] = payload(f(-1, k, assemble(typeOf(ty, k), e)))
+		}
+		return assemble(ty, out)
+	}
+	return v
+}
+
+// SetOf is cty.SetVal, but linear when elements hold unknown values. Those
+// share a hash and equal nothing, so comparing them with each other is wasted.
+func SetOf(elems []cty.Value) cty.Value {
+	ety := cty.DynamicPseudoType
+	var known, open []cty.Value
+	var marks []cty.ValueMarks
+	for _, e := range elems {
+		if Marked(e) {
+			var m cty.ValueMarks
+			e, m = e.UnmarkDeep()
+			marks = append(marks, m)
+		}
+		if ety == cty.DynamicPseudoType {
+			ety = e.Type()
+		}
+		if Known(e) {
+			known = append(known, e)
+		} else {
+			open = append(open, e)
+		}
+	}
+	result := cty.SetValEmpty(ety)
+	s := payload(result).(set.Set[any])
+	for _, e := range known {
+		s.Add(payload(e))
+	}
+	for _, e := range open {
+		h := e.Hash()
+		buckets(s)[h] = append(buckets(s)[h], payload(e))
+	}
+	return result.WithMarks(marks...)
+}
+
+// Equal reports whether a and b, without their marks, are wholly known and equal.
+func Equal(a, b cty.Value) bool {
+	if a.IsNull() && b.IsNull() {
+		return true
+	}
+	return a.Type().Equals(b.Type()) && sameTypeEqual(a, b)
+}
+
+func sameTypeEqual(a, b cty.Value) bool {
+	a, _ = a.Unmark()
+	b, _ = b.Unmark()
+	if !a.IsKnown() || !b.IsKnown() {
+		return false
+	}
+	if a.IsNull() || b.IsNull() {
+		return a.IsNull() == b.IsNull()
+	}
+	ty := a.Type()
+	same := func(ty cty.Type, x, y any) bool { return sameTypeEqual(assemble(ty, x), assemble(ty, y)) }
+	switch p := payload(a).(type) {
+	case string, bool:
+		return p == payload(b)
+	case []any:
+		q := payload(b).([]any)
+		if len(p) != len(q) {
+			return false
+		}
+		for i := range p {
+			if !same(typeAt(ty, i), p[i], q[i]) {
+				return false
+			}
+		}
+		return true
+	case map[string]any:
+		q := payload(b).(map[string]any)
+		for k, x := range p {
+			if y, ok := q[k]; !ok || !same(typeOf(ty, k), x, y) {
+				return false
+			}
+		}
+		return len(p) == len(q)
+	case set.Set[any]:
+		q := payload(b).(set.Set[any])
+		for h, bucket := range buckets(p) {
+			for _, x := range bucket {
+				found := false
+				for _, y := range buckets(q)[h] {
+					found = found || same(ty.ElementType(), x, y)
+				}
+				if !found {
+					return false
+				}
+			}
+		}
+		return p.Length() == q.Length()
+	}
+	return a.Equals(b).True()
+}

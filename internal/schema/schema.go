@@ -27,6 +27,7 @@ type Block struct {
 
 	once    sync.Once
 	implied cty.Type
+	shape   *layout
 }
 
 // Docs is what a schema says of a part to people.

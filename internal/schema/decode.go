@@ -1,0 +1,265 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// Decode evaluates a body, expanding its dynamic blocks and keeping marks. What is in error is unknown in the result.
+func (b *Block) Decode(body hcl.Body, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	if body == nil {
+		body = hcl.EmptyBody()
+	}
+	d := decoder{}
+	v := d.body(b.layout(), body, ctx)
+	return v, d.diags
+}
+
+type decoder struct{ diags hcl.Diagnostics }
+
+func (d *decoder) fail(at hcl.Range, summary, format string, args ...any) {
+	d.diags = append(d.diags, problem(at, summary, format, args...))
+}
+
+func problem(at hcl.Range, summary, format string, args ...any) *hcl.Diagnostic {
+	return &hcl.Diagnostic{Severity: hcl.DiagError, Summary: summary, Detail: fmt.Sprintf(format, args...), Subject: &at}
+}
+
+// written holds the blocks of one kind in one body.
+type written struct {
+	keys    []string
+	objects []cty.Value
+	ranges  []hcl.Range
+	// unknown means that a dynamic block cannot be expanded yet. Its marks are those of its for_each.
+	unknown bool
+	marks   []cty.ValueMarks
+}
+
+func (w *written) add(labels []string, object cty.Value, at hcl.Range) {
+	w.keys, w.objects, w.ranges = append(w.keys, labels...), append(w.objects, object), append(w.ranges, at)
+}
+
+func (f *field) blockLayout() *layout {
+	if f.attr == nil {
+		return f.inner
+	}
+	return f.asBlocks
+}
+
+func (d *decoder) body(l *layout, body hcl.Body, ctx *hcl.EvalContext) cty.Value {
+	content, diags := body.Content(&l.body)
+	d.diags = append(d.diags, diags...)
+	if content == nil {
+		return cty.UnknownVal(l.ty)
+	}
+	blocks := d.blocks(l, content.Blocks, ctx)
+	values := make(map[string]cty.Value, len(l.fields))
+	for _, f := range l.fields {
+		attr, w := content.Attributes[f.name], blocks[f]
+		v := f.empty
+		switch {
+		case attr != nil && w != nil:
+			d.fail(attr.NameRange, "Argument also written as blocks", "Write %q either as one argument or as blocks, not both.", f.name)
+			v = cty.UnknownVal(f.ty)
+		case attr != nil:
+			v = d.attribute(f, attr, ctx)
+		case w != nil:
+			v = d.collect(f, w, content.MissingItemRange)
+		case f.min > 0 && f.nesting != NestGroup:
+			v = d.collect(f, &written{}, content.MissingItemRange)
+		case f.attr != nil && f.attr.Required:
+			if f.asBlocks != nil { // HCL reports the others.
+				d.fail(content.MissingItemRange, "Missing required argument", "Set %q, as an argument or as blocks.", f.name)
+			}
+			v = cty.UnknownVal(f.ty)
+		}
+		values[f.name] = v
+	}
+	return cty.ObjectVal(values)
+}
+
+func (d *decoder) blocks(l *layout, blocks hcl.Blocks, ctx *hcl.EvalContext) map[*field]*written {
+	if len(blocks) == 0 {
+		return nil
+	}
+	found := map[*field]*written{}
+	for _, block := range blocks {
+		f := l.byName[block.Type]
+		dynamic := f == nil
+		if dynamic {
+			if f = l.byName[block.Labels[0]]; f == nil || f.blockLayout() == nil {
+				d.fail(block.LabelRanges[0], "Unsupported block type", "There is no kind of block named %q here.%s", block.Labels[0], l.suggest(block.Labels[0]))
+				continue
+			}
+		}
+		w := found[f]
+		if w == nil {
+			w = &written{}
+			found[f] = w
+		}
+		if dynamic {
+			d.expand(f, w, block, ctx)
+		} else {
+			w.add(block.Labels, d.body(f.blockLayout(), block.Body, ctx), block.DefRange)
+		}
+	}
+	return found
+}
+
+func (d *decoder) attribute(f *field, attr *hcl.Attribute, ctx *hcl.EvalContext) cty.Value {
+	v, diags := attr.Expr.Value(ctx)
+	d.diags = append(d.diags, diags...)
+	switch {
+	case diags.HasErrors():
+		return cty.UnknownVal(f.ty)
+	case f.computedOnly() && !v.IsNull():
+		d.readOnly(f, attr.Range)
+		return cty.UnknownVal(f.ty)
+	case f.ty == cty.DynamicPseudoType || f.ty.IsPrimitiveType() && v.Type() == f.ty:
+		return v
+	}
+	converted, err := value.Convert(v, f.loose)
+	if err != nil {
+		reason := describe(err)
+		if v.ContainsMarked() { // The reason may quote a key.
+			reason = "it must be " + f.ty.FriendlyNameForConstraint()
+		}
+		diag := problem(attr.Expr.Range(), "Incorrect attribute value type", "The value does not suit %q: %s.", f.name, reason)
+		diag.Context = attr.Range.Ptr()
+		d.diags = append(d.diags, diag)
+		return cty.UnknownVal(f.ty)
+	}
+	return converted
+}
+
+func describe(err error) string {
+	var at cty.PathError
+	if errors.As(err, &at) && len(at.Path) > 0 {
+		return fmt.Sprintf("at %s, %s", formatPath(at.Path), err)
+	}
+	return err.Error()
+}
+
+func (d *decoder) readOnly(f *field, at hcl.Range) {
+	d.fail(at, "Read-only attribute", "The provider decides the value of %q. Remove it from the configuration.", f.name)
+}
+
+// collect checks the number of blocks and makes their value.
+func (d *decoder) collect(f *field, w *written, missing hcl.Range) cty.Value {
+	n, most := len(w.objects), f.max
+	if f.nesting.single() {
+		most = 1
+	}
+	switch {
+	case w.unknown:
+		return cty.UnknownVal(f.ty).WithMarks(w.marks...)
+	case n < f.min && f.nesting != NestGroup:
+		d.fail(missing, fmt.Sprintf("Too few %s blocks", f.name), "Write at least %d of them; there are %d.", f.min, n)
+	case most > 0 && n > most:
+		d.fail(w.ranges[most], fmt.Sprintf("Too many %s blocks", f.name), "Write at most %d of them; there are %d.", most, n)
+	case n == 0:
+		return f.empty
+	case f.computedOnly():
+		d.readOnly(f, w.ranges[0])
+	case f.nesting.single():
+		return w.objects[0]
+	case f.nesting == NestSet && !cty.CanSetVal(w.objects):
+		d.fail(w.ranges[0], fmt.Sprintf("Mismatched %s blocks", f.name), "These blocks form a set, so each argument must have the same type in all of them.")
+	case d.distinct(f, w):
+		return f.gather(w.keys, w.objects)
+	}
+	return cty.UnknownVal(f.ty)
+}
+
+func (d *decoder) distinct(f *field, w *written) bool {
+	seen := make(map[string]bool, len(w.keys))
+	for i, key := range w.keys {
+		if seen[key] {
+			d.fail(w.ranges[i], fmt.Sprintf("Duplicate %s block", f.name), "The label %q is used twice. Give each block its own.", key)
+			return false
+		}
+		seen[key] = true
+	}
+	return true
+}
+
+// Coerce gives a value the block's type, filling in the attributes and blocks that it lacks.
+func (b *Block) Coerce(v cty.Value) (cty.Value, error) {
+	out, err := b.layout().coerce(v, nil)
+	if err != nil {
+		return cty.UnknownVal(b.ImpliedType()), err
+	}
+	return out, nil
+}
+
+func errorAt(path cty.Path, format string, args ...any) error {
+	if len(path) == 0 {
+		return path.NewErrorf(format, args...)
+	}
+	return path.NewErrorf("%s: %s", formatPath(path), fmt.Sprintf(format, args...))
+}
+
+func (l *layout) coerce(v cty.Value, path cty.Path) (cty.Value, error) {
+	v, marks := v.Unmark()
+	switch {
+	case v.IsNull():
+		return cty.NullVal(l.ty).WithMarks(marks), nil
+	case !v.IsKnown():
+		return cty.UnknownVal(l.ty).WithMarks(marks), nil
+	case !keyed(v):
+		return v, errorAt(path, "an object is needed, not %s", v.Type().FriendlyName())
+	}
+	values := make(map[string]cty.Value, len(l.fields))
+	names, given := elements(v)
+	for i, name := range names {
+		f := l.byName[name]
+		if f == nil {
+			return v, errorAt(path, "there is no attribute named %q", name)
+		}
+		var err error
+		if values[name], err = f.coerce(given[i], path.GetAttr(name)); err != nil {
+			return v, err
+		}
+	}
+	for _, f := range l.fields {
+		if _, ok := values[f.name]; !ok {
+			if f.attr != nil && f.attr.Required {
+				return v, errorAt(path, "the attribute %q is required", f.name)
+			}
+			values[f.name] = f.empty
+		}
+	}
+	return cty.ObjectVal(values).WithMarks(marks), nil
+}
+
+func (f *field) coerce(v cty.Value, path cty.Path) (cty.Value, error) {
+	switch {
+	case f.attr != nil:
+		converted, err := value.Convert(v, f.loose)
+		if err != nil {
+			return v, errorAt(path, "%s", describe(err))
+		}
+		return converted, nil
+	case v.IsNull():
+		return f.empty.WithSameMarks(v), nil
+	case !v.IsKnown():
+		return cty.UnknownVal(f.ty).WithSameMarks(v), nil
+	case f.nesting.single():
+		return f.inner.coerce(v, path)
+	case !v.CanIterateElements() || keyed(v) != (f.nesting == NestMap):
+		return v, errorAt(path, "%s is needed, not %s", f.nesting.of(f.inner.ty).FriendlyName(), v.Type().FriendlyName())
+	}
+	keys, objects := elements(v)
+	for i := range objects {
+		var err error
+		if objects[i], err = f.inner.coerce(objects[i], append(path, step(keys, i))); err != nil {
+			return v, err
+		}
+	}
+	return f.gather(keys, objects).WithSameMarks(v), nil
+}

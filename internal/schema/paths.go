@@ -1,0 +1,178 @@
+package schema
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/agext/levenshtein"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// SensitivePaths lists the attributes of v that the schema calls sensitive, null ones too.
+// A set that holds one is listed itself, since nothing inside a set can carry a mark.
+func (b *Block) SensitivePaths(v cty.Value) []cty.Path {
+	return b.layout().paths(nil, v, nil, sensitive)
+}
+
+// WriteOnlyPaths lists the write-only attributes of v that are not null.
+func (b *Block) WriteOnlyPaths(v cty.Value) []cty.Path {
+	return b.layout().paths(nil, v, nil, writeOnly)
+}
+
+func (l *layout) paths(found []cty.Path, v cty.Value, path cty.Path, t trait) []cty.Path {
+	if l.holds&t == 0 || !present(v) {
+		return found
+	}
+	for _, f := range l.fields {
+		if !f.has(t) {
+			continue
+		}
+		inner, at := f.get(v), path.GetAttr(f.name)
+		switch {
+		case f.is&t != 0:
+			if t == sensitive || !inner.IsNull() {
+				found = append(found, at)
+			}
+		case f.nesting.single():
+			found = f.inner.paths(found, inner, at, t)
+		default:
+			keys, objects := elements(inner)
+			before := len(found)
+			for i, object := range objects {
+				found = f.inner.paths(found, object, append(at, step(keys, i)), t)
+				if f.nesting == NestSet && len(found) > before {
+					found = append(found[:before], at)
+					break
+				}
+			}
+		}
+	}
+	return found
+}
+
+func step(keys []string, i int) cty.PathStep {
+	if keys != nil {
+		return cty.IndexStep{Key: cty.StringVal(keys[i])}
+	}
+	return cty.IndexStep{Key: cty.NumberIntVal(int64(i))}
+}
+
+// stepName is the attribute or key that a step selects, if it is a string.
+func stepName(s cty.PathStep) (string, bool) {
+	switch s := s.(type) {
+	case cty.GetAttrStep:
+		return s.Name, true
+	case cty.IndexStep:
+		if present(s.Key) && s.Key.Type() == cty.String && !s.Key.IsMarked() {
+			return s.Key.AsString(), true
+		}
+	}
+	return "", false
+}
+
+func stepIndex(s cty.PathStep) (int, bool) {
+	if s, ok := s.(cty.IndexStep); ok && present(s.Key) && s.Key.Type() == cty.Number && !s.Key.IsMarked() {
+		i, _ := s.Key.AsBigFloat().Int64()
+		return int(i), i >= 0
+	}
+	return 0, false
+}
+
+// IsWriteOnly says whether a path leads to or into a write-only attribute.
+func (b *Block) IsWriteOnly(path cty.Path) bool {
+	for l := b.layout(); l != nil && l.holds&writeOnly != 0 && len(path) > 0; {
+		name, _ := stepName(path[0])
+		f := l.byName[name]
+		if f == nil {
+			return false
+		}
+		if f.is&writeOnly != 0 {
+			return true
+		}
+		if l, path = f.inner, path[1:]; !f.nesting.single() && len(path) > 0 {
+			path = path[1:]
+		}
+	}
+	return false
+}
+
+func formatPath(path cty.Path) string {
+	var b strings.Builder
+	for _, s := range path {
+		if attr, ok := s.(cty.GetAttrStep); ok {
+			b.WriteString("." + attr.Name)
+		} else if key, ok := stepName(s); ok {
+			fmt.Fprintf(&b, "[%q]", key)
+		} else if i, ok := stepIndex(s); ok {
+			fmt.Fprintf(&b, "[%d]", i)
+		} else {
+			b.WriteString("[...]")
+		}
+	}
+	return strings.TrimPrefix(b.String(), ".")
+}
+
+// CheckTraversal checks a relative traversal into the block's object, without a value.
+func (b *Block) CheckTraversal(t hcl.Traversal) hcl.Diagnostics { return b.layout().checkTraversal(t) }
+
+func (l *layout) checkTraversal(t hcl.Traversal) hcl.Diagnostics {
+	if len(t) == 0 {
+		return nil
+	}
+	var name string
+	at, rest := t[0].SourceRange(), t[1:]
+	switch s := t[0].(type) {
+	case hcl.TraverseRoot:
+		name = s.Name
+	case hcl.TraverseAttr:
+		name = s.Name
+	case hcl.TraverseIndex:
+		var ok bool
+		if name, ok = stepName(cty.IndexStep{Key: s.Key}); !ok {
+			return hcl.Diagnostics{problem(at, "Invalid index", "This is a single object. Select one of its attributes by name.")}
+		}
+	default:
+		return nil
+	}
+	f := l.byName[name]
+	if f == nil {
+		return hcl.Diagnostics{problem(at, "Unsupported attribute", "This object has no attribute or block named %q.%s", name, l.suggest(name))}
+	}
+	var diags hcl.Diagnostics
+	if f.attr != nil && f.attr.Deprecated {
+		warning := problem(at, "Deprecated attribute", "%s", strings.TrimSpace(fmt.Sprintf("The provider has deprecated %q. %s", name, f.attr.DeprecationMessage)))
+		warning.Severity = hcl.DiagWarning
+		diags = append(diags, warning)
+	}
+	if len(rest) == 0 {
+		return diags
+	}
+	_, indexed := rest[0].(hcl.TraverseIndex)
+	switch {
+	case f.ty.IsSetType():
+		return append(diags, problem(rest[0].SourceRange(), "Cannot index a set", "%q is a set, whose elements have no keys. Pick from it with a for expression or one().", name))
+	case f.inner == nil:
+		_, more := rest.TraverseRel(cty.UnknownVal(f.ty))
+		return append(diags, more...)
+	case f.nesting.single():
+		return append(diags, f.inner.checkTraversal(rest)...)
+	case f.nesting == NestList && !indexed:
+		return append(diags, problem(rest[0].SourceRange(), "Missing index", "%q is a list. Select an element first, as in %[1]s[0].", name))
+	}
+	return append(diags, f.inner.checkTraversal(rest[1:])...)
+}
+
+// suggest is a sentence that offers the nearest name, or "".
+func (l *layout) suggest(name string) string {
+	best, least := "", 3
+	for _, f := range l.fields {
+		if d := levenshtein.Distance(name, f.name, nil); d > 0 && d < least {
+			best, least = f.name, d
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf(" Did you mean %q?", best)
+}

@@ -1,0 +1,87 @@
+package digraph
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Edge leads from one vertex to another.
+type Edge struct{ From, To int32 }
+
+// AddWithoutLoops adds edges in order to a graph that has no loop, except each one that would close a loop.
+// It returns the places of those that it left out.
+//
+// Edges between components of the whole can close nothing and go in at once. The rest, usually none,
+// are tried against a topological order that is mended as it goes (Pearce and Kelly, 2006).
+func (g Graph) AddWithoutLoops(edges []Edge) (dropped []int) {
+	whole := make(Graph, len(g))
+	for v := range g {
+		whole[v] = slices.Clip(g[v])
+	}
+	for _, e := range edges {
+		whole[e.From] = append(whole[e.From], e.To)
+	}
+	component := whole.Components()
+	var doubtful []int
+	for i, e := range edges {
+		if component[e.From] == component[e.To] {
+			doubtful = append(doubtful, i)
+		} else {
+			g[e.From] = append(g[e.From], e.To)
+		}
+	}
+	if len(doubtful) == 0 {
+		return nil
+	}
+	o := order{out: g, in: g.Reversed(), component: component, rank: g.Components(), mark: make([]int32, len(g))}
+	for _, i := range doubtful {
+		if !o.add(edges[i]) {
+			dropped = append(dropped, i)
+		}
+	}
+	return dropped
+}
+
+// order keeps, within each component, every edge leading from a higher rank to a lower one.
+type order struct {
+	out, in         Graph
+	component, rank []int32
+	mark            []int32
+	search          int32
+}
+
+func (o *order) add(e Edge) bool {
+	if low, high := o.rank[e.From], o.rank[e.To]; low <= high {
+		below := o.between(o.out, e.To, low, high)
+		if o.mark[e.From] == o.search {
+			return false
+		}
+		moved := append(below, o.between(o.in, e.From, low, high)...)
+		ranks := make([]int32, len(moved))
+		for i, v := range moved {
+			ranks[i] = o.rank[v]
+		}
+		slices.Sort(ranks)
+		for i, v := range moved {
+			o.rank[v] = ranks[i]
+		}
+	}
+	o.out[e.From], o.in[e.To] = append(o.out[e.From], e.To), append(o.in[e.To], e.From)
+	return true
+}
+
+// between marks what can be reached from start without leaving the ranks from low to high, and lists it by rank.
+func (o *order) between(g Graph, start, low, high int32) []int32 {
+	o.search++
+	o.mark[start] = o.search
+	found := []int32{start}
+	for i := 0; i < len(found); i++ {
+		for _, w := range g[found[i]] {
+			if o.mark[w] != o.search && o.component[w] == o.component[start] && low <= o.rank[w] && o.rank[w] <= high {
+				o.mark[w], found = o.search, append(found, w)
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b int32) int { return cmp.Compare(o.rank[a], o.rank[b]) })
+	return found
+}

@@ -1,0 +1,191 @@
+package funcs
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+	ctyyaml "github.com/zclconf/go-cty-yaml"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/ianaindex"
+
+	"github.com/loam-iac/loam/internal/value"
+)
+
+func encodingDefs() []def {
+	return []def{
+		text("base64decode", "Decodes Base64 that holds UTF-8 text.", "str", func(s string) (string, error) { return asText(fromBase64(s)) }),
+		text("base64encode", "Encodes a string as Base64.", "str", infallible(func(s string) string { return toBase64([]byte(s)) })),
+		text("base64gunzip", "Decodes Base64 and expands the gzip data in it.", "str", gunzip),
+		text("base64gzip", "Compresses a string with gzip and encodes it as Base64.", "str", gzipText),
+		lib("csvdecode", "Reads CSV with a header row as a list of objects.", stdlib.CSVDecodeFunc),
+		lib("jsondecode", "Reads a JSON document as a value.", stdlib.JSONDecodeFunc).with(jsonDecode),
+		lib("jsonencode", "Writes a value as JSON.", stdlib.JSONEncodeFunc).with(jsonEncode),
+		strict("textdecodebase64", "Decodes Base64 that holds text in a named character encoding.", cty.String, textDecode, str("source"), str("encoding")),
+		strict("textencodebase64", "Encodes a string in a named character encoding, then as Base64.", cty.String, textEncode, str("string"), str("encoding")),
+		text("urldecode", "Undoes the escapes of a URL query.", "str", url.QueryUnescape),
+		text("urlencode", "Escapes a string for a URL query.", "str", infallible(url.QueryEscape)),
+		strict("yamldecode", "Reads a YAML document as a value.", cty.DynamicPseudoType, yamlDecode, str("src")),
+		lib("yamlencode", "Writes a value as YAML.", ctyyaml.YAMLEncodeFunc),
+	}
+}
+
+func toBase64(data []byte) string { return base64.StdEncoding.EncodeToString(data) }
+
+func fromBase64(s string) ([]byte, error) { return base64.StdEncoding.DecodeString(s) }
+
+func asText(data []byte, err error) (string, error) {
+	if err == nil && !utf8.Valid(data) {
+		err = errors.New("the decoded bytes are not UTF-8 text")
+	}
+	return string(data), err
+}
+
+func gzipText(s string) (string, error) {
+	var buf bytes.Buffer
+	w := gzip.NewWriter(&buf)
+	_, err := io.WriteString(w, s)
+	// The flush adds an empty block. Results in existing state have it, and would show as changed without it.
+	err = errors.Join(err, w.Flush(), w.Close())
+	return toBase64(buf.Bytes()), err
+}
+
+func gunzip(s string) (string, error) {
+	data, err := fromBase64(s)
+	if err != nil {
+		return "", err
+	}
+	r, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return "", err
+	}
+	data, err = readLimited(r)
+	return string(data), err
+}
+
+func charset(name cty.Value) (encoding.Encoding, error) {
+	enc, err := ianaindex.IANA.Encoding(name.AsString())
+	if err != nil || enc == nil {
+		return nil, function.NewArgErrorf(1, "%q is not the IANA name of a supported encoding", name.AsString())
+	}
+	return enc, nil
+}
+
+func textEncode(args []cty.Value) (cty.Value, error) {
+	enc, err := charset(args[1])
+	if err != nil {
+		return cty.NilVal, err
+	}
+	data, err := enc.NewEncoder().Bytes([]byte(args[0].AsString()))
+	if err != nil {
+		return badArg(0, "it has characters that %s lacks", args[1].AsString())
+	}
+	return cty.StringVal(toBase64(data)), nil
+}
+
+func textDecode(args []cty.Value) (cty.Value, error) {
+	enc, err := charset(args[1])
+	if err != nil {
+		return cty.NilVal, err
+	}
+	data, err := fromBase64(args[0].AsString())
+	if err != nil {
+		return cty.NilVal, argError(0, err)
+	}
+	if data, err = enc.NewDecoder().Bytes(data); err != nil || bytes.ContainsRune(data, utf8.RuneError) {
+		return badArg(0, "the decoded bytes are not %s text", args[1].AsString())
+	}
+	return cty.StringVal(string(data)), nil
+}
+
+func jsonEncode(args []cty.Value, next impl) (cty.Value, error) {
+	if !value.Known(args[0]) {
+		return next(args)
+	}
+	args, marks := unmarkAll(args)
+	data, err := value.AppendJSON(nil, args[0], args[0].Type())
+	return cty.StringVal(string(data)).WithMarks(marks...), err
+}
+
+// jsonDecode reads the text once, where cty reads it twice and again for each level of nesting.
+func jsonDecode(args []cty.Value, next impl) (cty.Value, error) {
+	if !args[0].IsKnown() {
+		return next(args)
+	}
+	src, marks := args[0].Unmark()
+	d := jsontext.NewDecoder(bytes.NewBufferString(src.AsString()), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	v, err := readJSON(d)
+	if errors.Is(err, errTooDeep) {
+		return cty.NilVal, argError(0, err)
+	} else if err != nil {
+		return badArg(0, "it is not valid JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
+	}
+	if _, err := d.ReadToken(); !errors.Is(err, io.EOF) {
+		return badArg(0, "more text follows the JSON value")
+	}
+	return v.WithMarks(marks), nil
+}
+
+func readJSON(d *jsontext.Decoder) (cty.Value, error) {
+	tok, err := d.ReadToken()
+	if err != nil {
+		return cty.NilVal, err
+	}
+	if d.StackDepth() > maxNesting {
+		return cty.NilVal, errTooDeep
+	}
+	switch tok.Kind() {
+	case '"':
+		return cty.StringVal(tok.String()), nil
+	case '0':
+		return cty.ParseNumberVal(tok.String())
+	case 't', 'f':
+		return cty.BoolVal(tok.Bool()), nil
+	case '[':
+		var elems []cty.Value
+		for d.PeekKind() != ']' {
+			v, err := readJSON(d)
+			if err != nil {
+				return cty.NilVal, err
+			}
+			elems = append(elems, v)
+		}
+		_, err = d.ReadToken()
+		return cty.TupleVal(elems), err
+	case '{':
+		attrs := map[string]cty.Value{}
+		for {
+			if tok, err = d.ReadToken(); err != nil || tok.Kind() == '}' {
+				return cty.ObjectVal(attrs), err
+			}
+			name := tok.String()
+			v, err := readJSON(d)
+			if err != nil {
+				return cty.NilVal, err
+			}
+			if earlier, ok := attrs[name]; ok && !earlier.Type().Equals(v.Type()) {
+				return cty.NilVal, fmt.Errorf("the key %q appears twice, with different types", name)
+			}
+			attrs[name] = v
+		}
+	}
+	return cty.NullVal(cty.DynamicPseudoType), nil
+}
+
+func yamlDecode(args []cty.Value) (cty.Value, error) {
+	src := args[0].AsString()
+	if err := checkYAML(src); err != nil {
+		return cty.NilVal, argError(0, err)
+	}
+	return ctyyaml.YAMLDecodeFunc.Call(args)
+}

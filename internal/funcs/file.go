@@ -1,0 +1,124 @@
+package funcs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/mitchellh/go-homedir"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// folder is where relative file names start.
+type folder string
+
+func fileDefs(baseDir string) []def {
+	dir := folder(baseDir)
+	defs := []def{
+		text("abspath", "Makes a path absolute, with forward slashes.", "path", func(path string) (string, error) {
+			path, err := filepath.Abs(dir.join(path))
+			return filepath.ToSlash(path), err
+		}),
+		text("basename", "Gives the last part of a path.", "path", infallible(filepath.Base)),
+		text("dirname", "Gives a path without its last part.", "path", infallible(filepath.Dir)),
+		text("pathexpand", "Replaces a leading ~ with the home folder.", "path", homedir.Expand),
+		text("file", "Reads a file of UTF-8 text.", "path", dir.readText),
+		text("filebase64", "Reads any file as Base64.", "path", func(path string) (string, error) {
+			return dir.read(path, func(r io.Reader) (string, error) {
+				data, err := readLimited(r)
+				return toBase64(data), err
+			})
+		}),
+		strict("fileexists", "Tells whether a file exists.", cty.Bool, dir.exists, str("path")),
+		strict("fileset", "Finds the files under a folder that match a pattern.", cty.Set(cty.String), dir.glob, str("path"), str("pattern")),
+	}
+	for _, d := range digests() {
+		defs = append(defs, text("file"+d.name, "Gives a file's "+d.title+".", "path", func(path string) (string, error) {
+			return dir.read(path, d.of)
+		}))
+	}
+	return defs
+}
+
+func (f folder) join(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(string(f), path)
+}
+
+func (f folder) read(path string, consume func(io.Reader) (string, error)) (string, error) {
+	full, err := homedir.Expand(path)
+	if err != nil {
+		return "", err
+	}
+	file, err := os.Open(f.join(full))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("there is no file %q; it must exist before the run starts, so take what a resource writes from that resource's attributes", path)
+	} else if err != nil {
+		return "", err
+	}
+	s, err := consume(file)
+	return s, errors.Join(err, file.Close())
+}
+
+func (f folder) readText(path string) (string, error) {
+	return f.read(path, func(r io.Reader) (string, error) {
+		data, err := readLimited(r)
+		if err == nil && !utf8.Valid(data) {
+			err = fmt.Errorf("%q is not UTF-8 text; save it as UTF-8, or read its bytes with filebase64", path)
+		}
+		return string(data), err
+	})
+}
+
+func (f folder) exists(args []cty.Value) (cty.Value, error) {
+	path, err := homedir.Expand(args[0].AsString())
+	if err != nil {
+		return cty.NilVal, argError(0, err)
+	}
+	switch info, err := os.Stat(f.join(path)); {
+	case errors.Is(err, fs.ErrNotExist):
+		return cty.False, nil
+	case err != nil:
+		return cty.NilVal, argError(0, err)
+	case !info.Mode().IsRegular():
+		return badArg(0, "%q is a folder or a special file, not a regular file", path)
+	}
+	return cty.True, nil
+}
+
+func (f folder) glob(args []cty.Value) (cty.Value, error) {
+	root := f.join(args[0].AsString())
+	// The base folder goes into the root, never the pattern, as its name may hold [ or {.
+	start, pattern := doublestar.SplitPattern(filepath.ToSlash(filepath.Join(args[0].AsString(), args[1].AsString())))
+	start = f.join(start)
+	matches, err := doublestar.Glob(os.DirFS(start), pattern)
+	if err != nil {
+		return cty.NilVal, argError(1, err)
+	}
+	var files []cty.Value
+	for _, match := range matches {
+		path := filepath.Join(start, match)
+		info, err := os.Stat(path)
+		if err != nil {
+			return cty.NilVal, err
+		}
+		if !info.Mode().IsRegular() {
+			continue
+		}
+		if path, err = filepath.Rel(root, path); err != nil {
+			return cty.NilVal, err
+		}
+		files = append(files, cty.StringVal(filepath.ToSlash(path)))
+	}
+	if len(files) == 0 {
+		return cty.SetValEmpty(cty.String), nil
+	}
+	return cty.SetVal(files), nil
+}

@@ -1,0 +1,281 @@
+package modules
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/google/renameio/v2/maybe"
+	"github.com/hashicorp/go-version"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/install/cliconfig"
+	"github.com/loam-iac/loam/internal/install/registry"
+	"github.com/loam-iac/loam/internal/install/unpack"
+)
+
+// Event reports a call that is new or has changed. Dir is empty before a download, and set once the module is in place.
+type Event struct {
+	// Key is the call's names joined by dots. Source has no secrets in it.
+	Key, Source, Version, Dir string
+}
+
+// Options adjust an Installer.
+type Options struct {
+	// Upgrade fetches every remote module again, at its newest allowed version.
+	Upgrade  bool
+	Progress func(Event)
+}
+
+// Installer finds modules for one run of init or get, downloading those that are missing. It is safe for concurrent use.
+type Installer struct {
+	ctx     context.Context // the caller of Find has none to pass
+	dataDir string
+	options Options
+	client  *registry.Client
+
+	mu      sync.Mutex
+	records map[string]record
+	// roots holds each call seen, with the folder of the package that it lies in, which is empty outside packages.
+	roots     map[string]string
+	versions  map[string][]string
+	locations map[string]location
+	// downloaded holds the folder of each package fetched in this run.
+	downloaded map[string]string
+}
+
+// location is a package and the host whose token goes with its download, if any.
+type location struct {
+	source
+	tokenHost string
+}
+
+// NewInstaller starts from dataDir's manifest. Call Save when done, after a failure too.
+func NewInstaller(ctx context.Context, dataDir string, config *cliconfig.Config, options Options) *Installer {
+	records, _ := readManifest(dataDir) // a damaged manifest only means that everything is fetched again
+	if options.Progress == nil {
+		options.Progress = func(Event) {}
+	}
+	return &Installer{
+		ctx: ctx, dataDir: dataDir, options: options, client: registry.New(config), records: records,
+		roots: map[string]string{}, versions: map[string][]string{}, locations: map[string]location{}, downloaded: map[string]string{},
+	}
+}
+
+// Find is Installed.Find, but installs the call's package where that would fail. Parents must be asked for first.
+func (in *Installer) Find(call addr.Module, source, constraint, parentDir string) (dir, version string, err error) {
+	r, err := parseRequest(source, constraint)
+	if err != nil {
+		return "", "", err
+	}
+	key := keyOf(call)
+	if !filepath.IsLocal(key) || strings.ContainsAny(key, `/\`) {
+		return "", "", fmt.Errorf("%q is not a valid module name", key)
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	old := in.records[key]
+	r.adoptHost(old)
+	root := path.Join(filepath.ToSlash(in.dataDir), "modules", key)
+	found := old
+	switch {
+	case r.local != "":
+		root = in.roots[key[:max(strings.LastIndex(key, "."), 0)]]
+		if root != "" && !staysInside(root, path.Join(parentDir, r.local)) {
+			return "", "", fmt.Errorf("the path %q leads outside the package that this module came in; name the whole package and put the subfolder after \"//\"", r.local)
+		}
+		found = record{Key: key, Source: r.String()}
+		found.Dir, err = localDir(parentDir, r.local)
+	case in.options.Upgrade || r.unmetBy(old) != nil:
+		old = record{}
+		found, err = in.install(key, r, root)
+	}
+	if err != nil {
+		return "", "", err
+	}
+	in.records[key], in.roots[key] = found, root
+	if found != old {
+		in.options.Progress(Event{key, r.shown(), found.Version, found.Dir})
+	}
+	return found.Dir, found.Version, nil
+}
+
+// staysInside allows for a root that is a link, whose modules may be named by either path.
+func staysInside(root, dir string) bool {
+	real, _ := filepath.EvalSymlinks(root)
+	return slices.ContainsFunc([]string{root, real}, func(base string) bool {
+		rel, err := filepath.Rel(base, dir)
+		return base != "" && err == nil && filepath.IsLocal(rel)
+	})
+}
+
+func (in *Installer) install(key string, r request, root string) (record, error) {
+	loc, chosen, err := in.locate(r)
+	if err != nil {
+		return record{}, err
+	}
+	in.options.Progress(Event{Key: key, Source: r.shown(), Version: chosen})
+	pkg := loc
+	pkg.subdir = ""
+	err = unpack.Replace(root, func(staged string) error {
+		if err := in.fetchOnce(pkg, staged); err != nil {
+			return fmt.Errorf("fetch %s: %w", pkg.shown(), err)
+		}
+		if loc.subdir, err = findSubdir(staged, loc.subdir); err != nil {
+			return err
+		}
+		return in.forget(key)
+	})
+	if err != nil {
+		return record{}, err
+	}
+	in.downloaded[pkg.key()] = root
+	return record{key, r.String(), chosen, path.Join(root, loc.subdir)}, nil
+}
+
+// forget comes before a package is replaced, so that a run which dies before Save leaves no record of what is gone.
+func (in *Installer) forget(key string) error {
+	delete(in.records, key)
+	if err := os.Remove(manifestPath(in.dataDir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (in *Installer) fetchOnce(pkg location, dir string) error {
+	if first, ok := in.downloaded[pkg.key()]; ok && pkg.method() != "file" {
+		return unpack.Copy(first, dir)
+	}
+	return in.fetch(pkg, dir, 0)
+}
+
+// findSubdir expands a pattern such as "*", which archives with one top folder are addressed by.
+func findSubdir(root, subdir string) (string, error) {
+	if subdir == "" || isDir(filepath.Join(root, subdir)) {
+		return subdir, nil
+	}
+	matches, _ := fs.Glob(os.DirFS(root), subdir) // a bad pattern matches nothing
+	matches = slices.DeleteFunc(matches, func(m string) bool { return !isDir(filepath.Join(root, m)) })
+	if len(matches) != 1 {
+		return "", fmt.Errorf("the package has %d folders that match %q, and must have one", len(matches), subdir)
+	}
+	return matches[0], nil
+}
+
+// locate turns a registry address into the package of its newest allowed version. Any other source is its own package.
+func (in *Installer) locate(r request) (loc location, chosen string, err error) {
+	if r.module == "" {
+		return location{source: r.source}, "", nil
+	}
+	name := r.host + "/" + r.module
+	if in.versions[name] == nil {
+		in.versions[name], err = in.client.ModuleVersions(in.ctx, r.host, r.module)
+		if errors.Is(err, registry.ErrNotFound) {
+			err = fmt.Errorf("%s has no module %s: check the source", r.host, r.module)
+		}
+		if err != nil {
+			return loc, "", err
+		}
+	}
+	best := newest(in.versions[name], r.constraints)
+	if best == nil {
+		return loc, "", fmt.Errorf("none of the %d versions of %s is a release that meets %q", len(in.versions[name]), name, r.constraints)
+	}
+	release := name + " " + best.Original()
+	loc, known := in.locations[release]
+	if !known {
+		raw, useToken, err := in.client.ModuleLocation(in.ctx, r.host, r.module, best.Original())
+		if err != nil {
+			return loc, "", err
+		}
+		if loc.source, err = parseRemote(raw); err != nil {
+			return loc, "", fmt.Errorf("the registry's answer for %s: %w", release, err)
+		}
+		if useToken {
+			loc.tokenHost = r.host
+		}
+		in.locations[release] = loc
+	}
+	loc.source, err = loc.within(r.subdir)
+	return loc, best.String(), err
+}
+
+// newest takes a pre-release only if a constraint names it exactly.
+func newest(texts []string, constraints version.Constraints) (best *version.Version) {
+	for _, text := range texts {
+		v, err := version.NewVersion(text)
+		if err != nil || !constraints.Check(v) {
+			continue
+		}
+		named := slices.ContainsFunc(constraints, func(c *version.Constraint) bool {
+			return strings.TrimSpace(strings.TrimLeft(c.String(), " =v")) == v.String()
+		})
+		if (v.Prerelease() == "" || named) && (best == nil || v.GreaterThan(best)) {
+			best = v
+		}
+	}
+	return best
+}
+
+// Save writes the manifest. If the whole tree was walked, calls that were not asked for are left out of it.
+func (in *Installer) Save(wholeTree bool) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	m := manifest{[]record{{Dir: "."}}}
+	mode := fs.FileMode(0o644)
+	for _, key := range slices.Sorted(maps.Keys(in.records)) {
+		if _, seen := in.roots[key]; key == "" || wholeTree && !seen {
+			continue
+		}
+		r := in.records[key]
+		m.Modules = append(m.Modules, r)
+		if s, err := parseSource(r.Source); err == nil && s.mayHoldSecret() {
+			mode = 0o600
+		}
+	}
+	file := manifestPath(in.dataDir)
+	if len(m.Modules) == 1 && !isDir(filepath.Dir(file)) {
+		return nil
+	}
+	text, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	return maybe.WriteFile(file, text, mode)
+}
+
+// CopySource copies the module that source names into dir, for init -from-module. dir must be empty or absent.
+func CopySource(ctx context.Context, config *cliconfig.Config, source, dir string) error {
+	if entries, err := os.ReadDir(dir); len(entries) > 0 {
+		return fmt.Errorf("the folder %q is not empty: copy a module only into an empty one", dir)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "loam-module-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	from, _, err := NewInstaller(ctx, scratch, config, Options{}).Find(addr.Module("").Child("source"), source, "", ".")
+	if err != nil {
+		return err
+	}
+	// By way of a copy, since dir may lie inside a local source.
+	staged := filepath.Join(scratch, "copy")
+	if err := unpack.Copy(from, staged); err != nil {
+		return err
+	}
+	return unpack.Copy(staged, dir)
+}

@@ -1,0 +1,128 @@
+package modules
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// tool runs a version control program. Users' text reaches it only after "--" or joined to an option by "=".
+type tool struct {
+	name string
+	env  []string
+	url  url.URL
+}
+
+func newTool(name string, u url.URL) (tool, error) {
+	if !slices.Contains([]string{"https", "http", "ssh", "git", "file"}, u.Scheme) || strings.HasPrefix(u.Host, "-") || strings.HasPrefix(u.User.Username(), "-") {
+		return tool{}, fmt.Errorf("%s needs an https, http, ssh, git or file URL with a valid host", name)
+	}
+	// Inside a git hook these name the caller's own repository.
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"}, name)
+	})
+	return tool{name, env, u}, nil
+}
+
+func (t tool) run(ctx context.Context, dir string, args ...string) error {
+	cmd := exec.CommandContext(ctx, t.name, args...)
+	cmd.Dir, cmd.Env = dir, t.env
+	out, err := cmd.CombinedOutput()
+	if errors.Is(err, exec.ErrNotFound) {
+		return fmt.Errorf("this source needs %s on the PATH", t.name)
+	} else if err != nil {
+		said := strings.Join(strings.Fields(string(out)), " ")
+		if t.url.User != nil && t.url.Scheme != "ssh" {
+			said = strings.ReplaceAll(said, t.url.User.String()+"@", "")
+		}
+		return fmt.Errorf("%s %s: %w: %q", t.name, args[0], err, said)
+	}
+	return nil
+}
+
+func cloneGit(ctx context.Context, u url.URL, dir string) error {
+	ref, depth, key := take(&u, "ref"), take(&u, "depth"), take(&u, "sshkey")
+	if strings.HasPrefix(ref, "-") {
+		return fmt.Errorf("ref %q is not a branch, tag or commit", ref)
+	}
+	git, err := newTool("git", u)
+	if err != nil {
+		return err
+	}
+	if key != "" {
+		if err := git.useKey(key, dir+".key"); err != nil {
+			return err
+		}
+	}
+	var shallow []string
+	if depth != "" {
+		if n, err := strconv.Atoi(depth); err != nil || n < 0 {
+			return fmt.Errorf("depth %q is not a number of commits", depth)
+		} else if n > 0 {
+			shallow = []string{"--depth=" + strconv.Itoa(n)}
+		}
+	}
+	clone := slices.Concat([]string{"clone", "--quiet"}, shallow)
+	if shallow != nil && ref != "" {
+		clone = append(clone, "--branch="+ref)
+	}
+	if err := git.run(ctx, "", append(clone, "--", u.String(), dir)...); err != nil {
+		if shallow != nil && ref != "" {
+			err = fmt.Errorf("%w (with depth, ref must be a branch or tag)", err)
+		}
+		return err
+	}
+	if shallow == nil && ref != "" {
+		// A ref outside the branches and tags, such as a pull request's, has to be asked for.
+		if err := git.run(ctx, dir, "checkout", "--quiet", ref, "--"); err != nil {
+			if git.run(ctx, dir, "fetch", "--quiet", "--", "origin", ref) != nil || git.run(ctx, dir, "checkout", "--quiet", "FETCH_HEAD", "--") != nil {
+				return err
+			}
+		}
+	}
+	if _, err := os.Stat(filepath.Join(dir, ".gitmodules")); err != nil {
+		return nil
+	}
+	return git.run(ctx, dir, slices.Concat([]string{"submodule", "update", "--init", "--recursive"}, shallow)...)
+}
+
+func (t *tool) useKey(encoded, file string) error {
+	// A "+" in a query reads as a space.
+	key, err := base64.StdEncoding.DecodeString(strings.ReplaceAll(encoded, " ", "+"))
+	if err != nil {
+		return errors.New("sshkey must be a private key in base64")
+	}
+	if file, err = filepath.Abs(file); err != nil {
+		return err
+	}
+	ssh := os.Getenv("GIT_SSH_COMMAND")
+	if ssh == "" {
+		ssh = "ssh"
+	}
+	// git hands the command to a shell, so the path travels in a variable.
+	t.env = append(t.env, "LOAM_SSH_KEY="+filepath.ToSlash(file), "GIT_SSH_COMMAND="+ssh+` -i "$LOAM_SSH_KEY"`)
+	return os.WriteFile(file, key, 0o600)
+}
+
+func cloneMercurial(ctx context.Context, u url.URL, dir string) error {
+	args := []string{"clone"}
+	for _, name := range []string{"ref", "rev"} {
+		if rev := take(&u, name); rev != "" {
+			args = append(args, "--updaterev="+rev)
+		}
+	}
+	hg, err := newTool("hg", u)
+	if err != nil {
+		return err
+	}
+	return hg.run(ctx, "", append(args, "--", u.String(), dir)...)
+}

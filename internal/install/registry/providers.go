@@ -1,0 +1,228 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
+	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/install/cliconfig"
+)
+
+// Archive is a provider's zip file on a server.
+type Archive struct {
+	URL *url.URL
+	// TokenHost is the host whose token goes with the download, if any.
+	TokenHost string
+	// Expected are the hashes that the server gives for this package. It must match one, if there are any.
+	Expected []string
+	// Trusted are the hashes, of any platform, that belong in the lock file once the package matches.
+	Trusted []string
+	// KeyID names the key that signed the release, if one did.
+	KeyID string
+}
+
+// ProviderVersions lists a provider's versions in its own registry, and the registry's warnings about it.
+func (c *Client) ProviderVersions(ctx context.Context, p addr.Provider) (versions, warnings []string, err error) {
+	base, err := c.Service(ctx, p.Host, "providers.v1")
+	if err != nil {
+		return nil, nil, err
+	}
+	list, _, err := getJSON[struct {
+		Versions []struct{ Version string }
+		Warnings []string
+	}](ctx, c, base.JoinPath(p.Namespace, p.Type, "versions"), p.Host)
+	for _, v := range list.Versions {
+		versions = append(versions, v.Version)
+	}
+	return versions, list.Warnings, err
+}
+
+type release struct {
+	Protocols        []string
+	OS, Arch         string
+	Filename, Shasum string
+	Download         string `json:"download_url"`
+	Sums             string `json:"shasums_url"`
+	Signature        string `json:"shasums_signature_url"`
+	SigningKeys      struct {
+		Keys []struct {
+			Armor string `json:"ascii_armor"`
+		} `json:"gpg_public_keys"`
+	} `json:"signing_keys"`
+	Packages map[string]struct{ Hashes []string }
+}
+
+// ProviderArchive finds a package in the provider's own registry, and checks that its checksum is in the release's signed list.
+func (c *Client) ProviderArchive(ctx context.Context, p addr.Provider, version, platform string) (Archive, error) {
+	base, err := c.Service(ctx, p.Host, "providers.v1")
+	if err != nil {
+		return Archive{}, err
+	}
+	goos, arch, _ := strings.Cut(platform, "_")
+	r, from, err := getJSON[release](ctx, c, base.JoinPath(p.Namespace, p.Type, version, "download", goos, arch), p.Host)
+	if err != nil {
+		return Archive{}, err
+	}
+	if r.OS != goos || r.Arch != arch {
+		return Archive{}, fmt.Errorf("the registry offered a package for %q instead of %s", r.OS+"_"+r.Arch, platform)
+	}
+	if len(r.Protocols) > 0 && !slices.ContainsFunc(r.Protocols, supportedProtocol) {
+		return Archive{}, fmt.Errorf("it speaks plugin protocol %q and loam speaks 5 and 6: choose another version", r.Protocols)
+	}
+	a := Archive{Expected: []string{"zh:" + strings.ToLower(r.Shasum)}}
+	if a.URL, err = resolve(from, r.Download); err != nil {
+		return Archive{}, err
+	}
+	sums, err := c.document(ctx, from, r.Sums)
+	if err != nil {
+		return Archive{}, err
+	}
+	// The default registry lists providers whose authors gave it no key.
+	if len(r.SigningKeys.Keys) > 0 || p.Host != addr.DefaultHost || os.Getenv("OPENTOFU_ENFORCE_GPG_VALIDATION") == "true" {
+		signature, err := c.document(ctx, from, r.Signature)
+		if err != nil {
+			return Archive{}, err
+		}
+		if a.KeyID, err = r.signer(sums, signature); err != nil {
+			return Archive{}, err
+		}
+	}
+	a.Trusted, err = r.trustedHashes(sums)
+	return a, err
+}
+
+func supportedProtocol(version string) bool {
+	major, _, _ := strings.Cut(version, ".")
+	return major == "5" || major == "6"
+}
+
+func (c *Client) document(ctx context.Context, base *url.URL, link string) ([]byte, error) {
+	u, err := resolve(base, link)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := c.Get(ctx, u, "")
+	if errors.Is(err, ErrNotFound) {
+		// The package exists, so the caller must not move on to another source.
+		return nil, fmt.Errorf("the release's file %s is missing", Redact(u))
+	} else if err != nil {
+		return nil, err
+	}
+	return ReadBody(resp)
+}
+
+func (r release) signer(sums, signature []byte) (string, error) {
+	problem := errors.New("the registry lists no key")
+	for _, key := range r.SigningKeys.Keys {
+		ring, err := openpgp.ReadArmoredKeyRing(strings.NewReader(key.Armor))
+		if err != nil {
+			problem = err
+			continue
+		}
+		signer, err := openpgp.CheckDetachedSignature(ring, bytes.NewReader(sums), bytes.NewReader(signature), nil)
+		// Releases outlive the keys that signed them. The library reports expiry only of a signature that is otherwise good.
+		expired := errors.Is(err, pgperrors.ErrKeyExpired) || errors.Is(err, pgperrors.ErrSignatureExpired)
+		if signer != nil && (err == nil || expired && os.Getenv("OPENTOFU_ENFORCE_GPG_EXPIRATION") != "true") {
+			return signer.PrimaryKey.KeyIdString(), nil
+		}
+		problem = err
+	}
+	return "", fmt.Errorf("the signature on its checksums is not valid: %w", problem)
+}
+
+func (r release) trustedHashes(sums []byte) ([]string, error) {
+	var hashes []string
+	listed := false
+	for line := range strings.Lines(string(sums)) {
+		if fields := strings.Fields(line); len(fields) == 2 && len(fields[0]) == 64 {
+			hashes = append(hashes, "zh:"+strings.ToLower(fields[0]))
+			listed = listed || strings.EqualFold(fields[0], r.Shasum) && strings.TrimPrefix(fields[1], "*") == r.Filename
+		}
+	}
+	if !listed {
+		return nil, fmt.Errorf("the release's checksums do not list %q with the checksum that the registry gave", r.Filename)
+	}
+	for _, pkg := range r.Packages {
+		hashes = append(hashes, knownHashes(pkg.Hashes)...)
+	}
+	return hashes, nil
+}
+
+func knownHashes(hashes []string) []string {
+	return slices.DeleteFunc(slices.Clone(hashes), func(h string) bool { return !strings.HasPrefix(h, "h1:") && !strings.HasPrefix(h, "zh:") })
+}
+
+// MirrorIndex is a network mirror's index.json.
+type MirrorIndex struct {
+	Versions map[string]struct{} `json:"versions"`
+}
+
+// MirrorRelease is a network mirror's VERSION.json.
+type MirrorRelease struct {
+	Archives map[string]MirrorArchive `json:"archives"`
+}
+
+// MirrorArchive is one platform's package in a MirrorRelease.
+type MirrorArchive struct {
+	Hashes []string `json:"hashes"`
+	URL    string   `json:"url"`
+}
+
+func mirrorFile(mirror string, p addr.Provider, name string) (u *url.URL, host string, err error) {
+	if u, err = url.Parse(mirror); err != nil || u.Scheme != "https" {
+		return nil, "", errors.New("a network mirror's address must be an https URL")
+	}
+	host, err = cliconfig.Hostname(u.Host)
+	return u.JoinPath(p.Host, p.Namespace, p.Type, name), host, err
+}
+
+// MirrorVersions lists a provider's versions in a network mirror.
+func (c *Client) MirrorVersions(ctx context.Context, mirror string, p addr.Provider) (versions []string, err error) {
+	u, host, err := mirrorFile(mirror, p, "index.json")
+	if err != nil {
+		return nil, err
+	}
+	index, _, err := getJSON[MirrorIndex](ctx, c, u, host)
+	for v := range index.Versions {
+		versions = append(versions, v)
+	}
+	return versions, err
+}
+
+// MirrorArchive finds a package in a network mirror.
+func (c *Client) MirrorArchive(ctx context.Context, mirror cliconfig.Method, p addr.Provider, version, platform string) (Archive, error) {
+	u, host, err := mirrorFile(mirror.Location, p, version+".json")
+	if err != nil {
+		return Archive{}, err
+	}
+	r, from, err := getJSON[MirrorRelease](ctx, c, u, host)
+	if err != nil {
+		return Archive{}, err
+	}
+	entry, ok := r.Archives[platform]
+	if !ok {
+		return Archive{}, ErrNotFound
+	}
+	a := Archive{Expected: entry.Hashes}
+	if a.URL, err = resolve(from, entry.URL); err != nil {
+		return Archive{}, err
+	}
+	if a.URL.Scheme == u.Scheme && a.URL.Host == u.Host {
+		a.TokenHost = host
+	}
+	if mirror.TrustAllHashes {
+		for _, other := range r.Archives {
+			a.Trusted = append(a.Trusted, knownHashes(other.Hashes)...)
+		}
+	}
+	return a, nil
+}

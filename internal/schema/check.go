@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // place is where a check has got to. Below a sensitive attribute or a mark, it shows no values and no further keys.
@@ -65,7 +67,7 @@ func (b *Block) CheckPlan(prior, config, planned cty.Value) []error {
 }
 
 func (c *checker) notAsConfigured(p place, config, planned cty.Value) {
-	p.hidden = p.hidden || config.ContainsMarked() || planned.ContainsMarked()
+	p.hidden = p.hidden || value.Marked(config) || value.Marked(planned)
 	c.fail(p, "planned as %s, which is not the configured %s", p.show(planned), p.show(config))
 }
 
@@ -113,7 +115,7 @@ func (c *checker) planCollection(f *field, p place, prior, config, planned cty.V
 	if f.nesting == NestSet {
 		// Elements cannot be paired, and unknown ones may yet merge.
 		emptied := (len(configs) == 0) != (len(plans) == 0)
-		if emptied || config.IsWhollyKnown() && len(configs) != len(plans) && (f.attr != nil || planned.IsWhollyKnown()) {
+		if emptied || value.Known(config) && len(configs) != len(plans) && (f.attr != nil || value.Known(planned)) {
 			c.notAsConfigured(p, config, planned)
 		} else if f.attr == nil && slices.ContainsFunc(plans, func(v cty.Value) bool { return !v.IsKnown() }) {
 			c.fail(p, "a whole block was planned as unknown")

@@ -126,7 +126,7 @@ func (d *decoder) attribute(f *field, attr *hcl.Attribute, ctx *hcl.EvalContext)
 	converted, err := value.Convert(v, f.loose)
 	if err != nil {
 		reason := describe(err)
-		if v.ContainsMarked() { // The reason may quote a key.
+		if value.Marked(v) { // The reason may quote a key.
 			reason = "it must be " + f.ty.FriendlyNameForConstraint()
 		}
 		diag := problem(attr.Expr.Range(), "Incorrect attribute value type", "The value does not suit %q: %s.", f.name, reason)

@@ -112,7 +112,7 @@ func (d *decoder) labels(expr hcl.Expression, ctx *hcl.EvalContext) []string {
 		return nil
 	}
 	v, err := value.Convert(v, cty.List(cty.String))
-	if err == nil && !v.ContainsMarked() {
+	if err == nil && !value.Marked(v) {
 		if _, labels := elements(v); len(labels) == 1 && present(labels[0]) {
 			return []string{labels[0].AsString()}
 		}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // trait is something that a field is, or that it holds at some depth. Rules skip the parts that lack theirs.
@@ -214,7 +216,7 @@ func (f *field) gather(keys []string, objects []cty.Value) cty.Value {
 	case f.nesting == NestSet && len(objects) == 0:
 		return cty.SetValEmpty(f.ty.ElementType())
 	case f.nesting == NestSet:
-		return cty.SetVal(objects)
+		return value.SetOf(objects)
 	case len(objects) == 0:
 		return cty.ListValEmpty(f.ty.ElementType())
 	}

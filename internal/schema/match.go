@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // same is equality that ignores marks and refinements, and takes one unknown for another.
@@ -76,7 +78,7 @@ type mask struct {
 }
 
 func maskOf(pattern cty.Value) mask {
-	if pattern.IsWhollyKnown() {
+	if value.Known(pattern) {
 		return mask{whole: true}
 	}
 	var m mask

@@ -7,6 +7,8 @@ import (
 	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // SensitivePaths lists the attributes of v that the schema calls sensitive, null ones too.
@@ -97,21 +99,7 @@ func (b *Block) IsWriteOnly(path cty.Path) bool {
 	return false
 }
 
-func formatPath(path cty.Path) string {
-	var b strings.Builder
-	for _, s := range path {
-		if attr, ok := s.(cty.GetAttrStep); ok {
-			b.WriteString("." + attr.Name)
-		} else if key, ok := stepName(s); ok {
-			fmt.Fprintf(&b, "[%q]", key)
-		} else if i, ok := stepIndex(s); ok {
-			fmt.Fprintf(&b, "[%d]", i)
-		} else {
-			b.WriteString("[...]")
-		}
-	}
-	return strings.TrimPrefix(b.String(), ".")
-}
+func formatPath(path cty.Path) string { return strings.TrimPrefix(value.PathString(path), ".") }
 
 // CheckTraversal checks a relative traversal into the block's object, without a value.
 func (b *Block) CheckTraversal(t hcl.Traversal) hcl.Diagnostics { return b.layout().checkTraversal(t) }

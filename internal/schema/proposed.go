@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // Proposed is what a provider is asked to plan from: the configuration, with the prior values of the computed attributes that it leaves unset.
@@ -71,7 +73,7 @@ func counterpart(keys, otherKeys []string, i, n int) int {
 
 // claim takes the first unused prior element that config could have led to, or gives -1.
 func (l *layout) claim(priors *finder, used []bool, config cty.Value) int {
-	if !config.IsWhollyKnown() {
+	if !value.Known(config) {
 		return -1
 	}
 	pattern, _ := l.rewrite(config, computed, unsetToUnknown)

@@ -1,0 +1,52 @@
+// Package builtin is the provider terraform.io/builtin/terraform: terraform_data, terraform_remote_state and a few functions.
+package builtin
+
+import (
+	"context"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/schema"
+)
+
+const (
+	dataType        = "terraform_data"
+	remoteStateType = "terraform_remote_state"
+)
+
+// RemoteState reads the root outputs of a stored state. Config is an object, empty if the user gave none.
+type RemoteState func(ctx context.Context, backendType string, config cty.Value, workspace string) (outputs map[string]cty.Value, found bool, err error)
+
+type builtin struct {
+	provider.Unsupported
+	data   *schema.Block
+	remote RemoteState
+}
+
+// New makes the provider's package. With a nil remote, reading terraform_remote_state is refused.
+func New(remote RemoteState) provider.Package {
+	p := &builtin{data: dataSchema(), remote: remote}
+	return provider.InProcess{
+		New: func() provider.Provider { return p },
+		Schema: &provider.StaticSchemas{
+			Resources: map[addr.Mode]map[string]*schema.Resource{
+				addr.Managed: {dataType: {Block: p.data}},
+				addr.Data:    {remoteStateType: {Block: remoteStateSchema()}},
+			},
+			Has: provider.Traits{StateOnly: true},
+		},
+	}
+}
+
+func (p *builtin) Validate(ctx context.Context, mode addr.Mode, typeName string, config cty.Value) hcl.Diagnostics {
+	switch {
+	case mode == addr.Managed && typeName == dataType:
+		return nil // Decoding has checked all that there is.
+	case mode == addr.Data && typeName == remoteStateType:
+		return validateRemoteState(config)
+	}
+	return p.Unsupported.Validate(ctx, mode, typeName, config)
+}

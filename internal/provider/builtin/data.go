@@ -1,0 +1,120 @@
+package builtin
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+func dataSchema() *schema.Block {
+	return &schema.Block{Attributes: map[string]*schema.Attribute{
+		"id":               {Type: cty.String, Computed: true},
+		"input":            {Type: cty.DynamicPseudoType, Optional: true},
+		"output":           {Type: cty.DynamicPseudoType, Computed: true},
+		"triggers_replace": {Type: cty.DynamicPseudoType, Optional: true},
+	}}
+}
+
+func dataObject(id, input, output, triggers cty.Value) provider.Object {
+	return provider.Object{Value: cty.ObjectVal(map[string]cty.Value{"id": id, "input": input, "output": output, "triggers_replace": triggers})}
+}
+
+func null() cty.Value { return cty.NullVal(cty.DynamicPseudoType) }
+
+// decodeStored strips removed attributes only when there are some, which is rare.
+func decodeStored(stored provider.Stored, ty cty.Type) (cty.Value, hcl.Diagnostics) {
+	v, err := value.FromJSON(stored.JSON, ty)
+	if err != nil {
+		v, err = value.FromJSON(provider.StripRemoved(stored.JSON, ty), ty)
+	}
+	if err != nil {
+		return v, provider.Errorf("Invalid object in state", "The stored %s cannot be read: %s.", stored.Type, value.ErrorText(err))
+	}
+	if v.IsNull() {
+		return v, provider.Errorf("Invalid object in state", "The stored %s has no attributes.", stored.Type)
+	}
+	return v, nil
+}
+
+func (p *builtin) Upgrade(ctx context.Context, stored provider.Stored) (provider.Object, hcl.Diagnostics) {
+	if stored.Type != dataType {
+		return p.Unsupported.Upgrade(ctx, stored)
+	}
+	if stored.Version > 0 {
+		return provider.Object{}, provider.Errorf("State is newer than the provider", "This %s was stored with schema version %d, and loam knows only version 0.", dataType, stored.Version)
+	}
+	v, diags := decodeStored(stored, p.data.ImpliedType())
+	return provider.Object{Value: v, Private: stored.Private}, diags
+}
+
+func (p *builtin) Move(ctx context.Context, from addr.Provider, stored provider.Stored, typeName string) (provider.Object, hcl.Diagnostics) {
+	if typeName != dataType || stored.Type != "null_resource" || from.Short() != "hashicorp/null" {
+		return p.Unsupported.Move(ctx, from, stored, typeName)
+	}
+	old, diags := decodeStored(stored, cty.Object(map[string]cty.Type{"id": cty.String, "triggers": cty.Map(cty.String)}))
+	if diags.HasErrors() {
+		return provider.Object{}, diags
+	}
+	// The triggers take the type that a literal in the configuration has, or the move would force a replacement.
+	triggers := null()
+	if v := old.GetAttr("triggers"); !v.IsNull() {
+		triggers = cty.ObjectVal(v.AsValueMap())
+	}
+	return dataObject(old.GetAttr("id"), null(), null(), triggers), nil
+}
+
+func (p *builtin) Read(_ context.Context, req provider.ReadRequest) (provider.Object, hcl.Diagnostics) {
+	return req.Prior, nil
+}
+
+func (p *builtin) Plan(_ context.Context, req provider.PlanRequest) (provider.Planned, hcl.Diagnostics) {
+	prior, proposed := req.Prior.Value, req.Proposed
+	plan := provider.Planned{Object: provider.Object{Value: proposed}}
+	if proposed.IsNull() {
+		return plan, nil
+	}
+	input, triggers := proposed.GetAttr("input"), proposed.GetAttr("triggers_replace")
+	if !prior.IsNull() && !prior.GetAttr("triggers_replace").RawEquals(triggers) {
+		plan.RequiresReplace = []cty.Path{cty.GetAttrPath("triggers_replace")}
+	}
+	switch {
+	case prior.IsNull() || plan.RequiresReplace != nil:
+		output := null()
+		if !input.IsNull() {
+			output = cty.UnknownVal(input.Type())
+		}
+		plan.Object = dataObject(cty.UnknownVal(cty.String).RefineNotNull(), input, output, triggers)
+	case !prior.GetAttr("input").RawEquals(input):
+		plan.Object = dataObject(proposed.GetAttr("id"), input, cty.UnknownVal(input.Type()), triggers)
+	}
+	return plan, nil
+}
+
+func (p *builtin) Apply(_ context.Context, req provider.ApplyRequest) (provider.Applied, hcl.Diagnostics) {
+	planned := req.Planned.Value
+	if planned.IsNull() {
+		return provider.Applied{Object: provider.Object{Value: cty.NullVal(p.data.ImpliedType())}}, nil
+	}
+	id, input, output := planned.GetAttr("id"), planned.GetAttr("input"), planned.GetAttr("output")
+	if !id.IsKnown() {
+		id = cty.StringVal(uuid.NewString())
+	}
+	if !output.IsKnown() {
+		output = input
+	}
+	return provider.Applied{Object: dataObject(id, input, output, planned.GetAttr("triggers_replace"))}, nil
+}
+
+func (p *builtin) Import(_ context.Context, typeName, id string, identity cty.Value) ([]provider.Imported, hcl.Diagnostics) {
+	if !identity.IsNull() {
+		return nil, provider.Errorf("Unsupported import", "%s has no identity. Import it by id.", typeName)
+	}
+	return []provider.Imported{{Type: dataType, Object: dataObject(cty.StringVal(id), null(), null(), null())}}, nil
+}

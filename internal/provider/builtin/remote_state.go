@@ -1,0 +1,76 @@
+package builtin
+
+import (
+	"context"
+	"maps"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/schema"
+)
+
+func remoteStateSchema() *schema.Block {
+	says := func(text string) schema.Docs { return schema.Docs{Description: text} }
+	return &schema.Block{Attributes: map[string]*schema.Attribute{
+		"backend":   {Type: cty.String, Required: true, Docs: says("The type of the backend that holds the state.")},
+		"config":    {Type: cty.DynamicPseudoType, Optional: true, Docs: says("The backend's arguments, as an object.")},
+		"defaults":  {Type: cty.DynamicPseudoType, Optional: true, Docs: says("Values for the outputs that the state lacks.")},
+		"outputs":   {Type: cty.DynamicPseudoType, Computed: true, Docs: says("The outputs of the state's root module.")},
+		"workspace": {Type: cty.String, Optional: true, Docs: says("The workspace to read, if not the default one.")},
+	}}
+}
+
+func validateRemoteState(config cty.Value) hcl.Diagnostics {
+	if !config.IsKnown() {
+		return nil
+	}
+	var diags hcl.Diagnostics
+	if config.GetAttr("backend").IsNull() {
+		diags = provider.ErrorAt(cty.GetAttrPath("backend"), "Missing backend", `Name the type of the backend, such as "local" or "s3".`)
+	}
+	for _, name := range []string{"config", "defaults"} {
+		v := config.GetAttr(name)
+		if ty := v.Type(); !v.IsNull() && ty != cty.DynamicPseudoType && !ty.IsObjectType() && !ty.IsMapType() {
+			diags = append(diags, provider.ErrorAt(cty.GetAttrPath(name), "Invalid "+name, "An object is needed, not a %s.", ty.FriendlyName())...)
+		}
+	}
+	return diags
+}
+
+func members(v cty.Value) map[string]cty.Value {
+	all := map[string]cty.Value{}
+	if !v.IsNull() {
+		maps.Copy(all, v.AsValueMap())
+	}
+	return all
+}
+
+func (p *builtin) ReadData(ctx context.Context, typeName string, config, meta cty.Value) (cty.Value, hcl.Diagnostics) {
+	if typeName != remoteStateType || p.remote == nil {
+		return p.Unsupported.ReadData(ctx, typeName, config, meta)
+	}
+	if diags := validateRemoteState(config); diags.HasErrors() {
+		return cty.NilVal, diags
+	}
+	result := members(config)
+	backend, workspace := result["backend"].AsString(), "default"
+	if v := result["workspace"]; !v.IsNull() {
+		workspace = v.AsString()
+	}
+	stored, found, err := p.remote(ctx, backend, cty.ObjectVal(members(result["config"])), workspace)
+	if err != nil {
+		return cty.NilVal, provider.ErrorAt(cty.GetAttrPath("backend"), "Cannot read the remote state", "%s.", err)
+	}
+	if !found {
+		return cty.NilVal, provider.ErrorAt(cty.GetAttrPath("workspace"), "Remote state not found",
+			"The %s backend holds no state for the workspace %q. Apply that configuration first, or check config and workspace.", backend, workspace)
+	}
+	outputs := members(result["defaults"])
+	for name, v := range stored {
+		outputs[name], _ = v.UnmarkDeep()
+	}
+	result["outputs"] = cty.ObjectVal(outputs)
+	return cty.ObjectVal(result), nil
+}

@@ -1,0 +1,89 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+)
+
+// Errorf makes one error diagnostic.
+func Errorf(summary, format string, args ...any) hcl.Diagnostics {
+	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: fmt.Sprintf(format, args...)}}
+}
+
+// ErrorAt makes one error diagnostic about a part of a configuration.
+func ErrorAt(path cty.Path, summary, format string, args ...any) hcl.Diagnostics {
+	diags := Errorf(summary, format, args...)
+	diags[0].Extra = AttributePath(path)
+	return diags
+}
+
+// Unsupported is a base for in-process providers. It accepts any configuration, has nothing to stop or close, and refuses every other call.
+type Unsupported struct{}
+
+var _ Provider = Unsupported{}
+
+func refuse(what, typeName string) hcl.Diagnostics {
+	return Errorf("Unsupported operation", "The provider cannot %s %s.", what, typeName)
+}
+
+func (Unsupported) ValidateProvider(context.Context, cty.Value) hcl.Diagnostics { return nil }
+func (Unsupported) Configure(context.Context, cty.Value) hcl.Diagnostics        { return nil }
+func (Unsupported) Stop(context.Context) error                                  { return nil }
+func (Unsupported) Close() error                                                { return nil }
+
+func (Unsupported) Validate(_ context.Context, _ addr.Mode, typeName string, _ cty.Value) hcl.Diagnostics {
+	return refuse("validate", typeName)
+}
+
+func (Unsupported) Upgrade(_ context.Context, stored Stored) (Object, hcl.Diagnostics) {
+	return Object{}, refuse("upgrade the state of", stored.Type)
+}
+
+func (Unsupported) Move(_ context.Context, _ addr.Provider, stored Stored, typeName string) (Object, hcl.Diagnostics) {
+	return Object{}, refuse("move "+stored.Type+" to", typeName)
+}
+
+func (Unsupported) Read(_ context.Context, req ReadRequest) (Object, hcl.Diagnostics) {
+	return Object{}, refuse("refresh", req.Type)
+}
+
+func (Unsupported) Plan(_ context.Context, req PlanRequest) (Planned, hcl.Diagnostics) {
+	return Planned{}, refuse("plan", req.Type)
+}
+
+func (Unsupported) Apply(_ context.Context, req ApplyRequest) (Applied, hcl.Diagnostics) {
+	return Applied{}, refuse("apply", req.Type)
+}
+
+func (Unsupported) Import(_ context.Context, typeName, _ string, _ cty.Value) ([]Imported, hcl.Diagnostics) {
+	return nil, refuse("import", typeName)
+}
+
+func (Unsupported) ReadData(_ context.Context, typeName string, _, _ cty.Value) (cty.Value, hcl.Diagnostics) {
+	return cty.NilVal, refuse("read the data source", typeName)
+}
+
+func (Unsupported) OpenEphemeral(_ context.Context, typeName string, _ cty.Value) (cty.Value, Lease, hcl.Diagnostics) {
+	return cty.NilVal, Lease{}, refuse("open", typeName)
+}
+
+func (Unsupported) RenewEphemeral(_ context.Context, typeName string, _ []byte) (Lease, hcl.Diagnostics) {
+	return Lease{}, refuse("renew", typeName)
+}
+
+func (Unsupported) CloseEphemeral(_ context.Context, typeName string, _ []byte) hcl.Diagnostics {
+	return refuse("close", typeName)
+}
+
+func (Unsupported) PlanAction(_ context.Context, typeName string, _ cty.Value) hcl.Diagnostics {
+	return refuse("plan the action", typeName)
+}
+
+func (Unsupported) InvokeAction(_ context.Context, typeName string, _ cty.Value, _ func(string)) hcl.Diagnostics {
+	return refuse("invoke the action", typeName)
+}

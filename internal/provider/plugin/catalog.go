@@ -1,0 +1,246 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/zclconf/go-cty/cty"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/provider/plugin/wire"
+	"github.com/loam-iac/loam/internal/schema"
+)
+
+// description is a provider's answers to GetProviderSchema and GetResourceIdentitySchemas, still encoded.
+type description struct{ schemas, identities []byte }
+
+// The numbers of the map fields in GetProviderSchema.Response, and of the one field that an action's schema has.
+const (
+	resourcesField    = 2
+	dataSourcesField  = 3
+	ephemeralsField   = 8
+	listsField        = 9
+	stateStoresField  = 10
+	actionsField      = 11
+	actionSchemaField = 1
+	identitiesField   = 1
+)
+
+// catalog implements provider.Schemas as an index into a description. A type is decoded when it is first asked for.
+type catalog struct {
+	config, meta          *schema.Block
+	types                 [addr.Action + 1]map[string]*lazyType
+	identities            map[string][]byte
+	functions             map[string]*wire.Function
+	traits                provider.Traits
+	schemaOptional, moves bool
+}
+
+type lazyType struct {
+	encoded  []byte
+	once     sync.Once
+	resource *schema.Resource
+}
+
+// scan calls visit with each length-delimited field of a message: its number, its contents, and the whole field.
+func scan(message []byte, visit func(n protowire.Number, contents, whole []byte)) error {
+	for len(message) > 0 {
+		n, kind, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return protowire.ParseError(size)
+		}
+		if kind == protowire.BytesType {
+			_, _, tag := protowire.ConsumeTag(message)
+			contents, _ := protowire.ConsumeBytes(message[tag:])
+			visit(n, contents, message[:size])
+		}
+		message = message[size:]
+	}
+	return nil
+}
+
+// member is the contents of one length-delimited field, or nil.
+func member(message []byte, number protowire.Number) (found []byte) {
+	_ = scan(message, func(n protowire.Number, contents, _ []byte) {
+		if n == number {
+			found = contents
+		}
+	})
+	return found
+}
+
+func mapEntry(entry []byte) (key string, value []byte) {
+	return string(member(entry, 1)), member(entry, 2)
+}
+
+func newCatalog(d description) (*catalog, error) {
+	c := &catalog{identities: map[string][]byte{}}
+	for mode := range c.types {
+		c.types[mode] = map[string]*lazyType{}
+	}
+	modes := map[protowire.Number]addr.Mode{resourcesField: addr.Managed, dataSourcesField: addr.Data, ephemeralsField: addr.Ephemeral, actionsField: addr.Action}
+	var rest, identityRest []byte
+	schemasErr := scan(d.schemas, func(n protowire.Number, contents, whole []byte) {
+		if mode, ok := modes[n]; ok {
+			name, encoded := mapEntry(contents)
+			if mode == addr.Action {
+				encoded = member(encoded, actionSchemaField)
+			}
+			c.types[mode][name] = &lazyType{encoded: encoded}
+		} else if n != listsField && n != stateStoresField {
+			rest = append(rest, whole...)
+		}
+	})
+	identitiesErr := scan(d.identities, func(n protowire.Number, contents, whole []byte) {
+		if n == identitiesField {
+			name, encoded := mapEntry(contents)
+			c.identities[name] = encoded
+		} else {
+			identityRest = append(identityRest, whole...)
+		}
+	})
+	var head wire.GetProviderSchema_Response
+	var identityHead wire.GetResourceIdentitySchemas_Response
+	if err := errors.Join(schemasErr, identitiesErr, proto.Unmarshal(rest, &head), proto.Unmarshal(identityRest, &identityHead)); err != nil {
+		return nil, err
+	}
+	if diags := diagnostics(append(head.Diagnostics, identityHead.Diagnostics...)); diags.HasErrors() {
+		return nil, plainError(diags)
+	}
+	can := head.ServerCapabilities
+	c.traits.PlansDestroy, c.schemaOptional, c.moves = can.GetPlanDestroy(), can.GetGetProviderSchemaOptional(), can.GetMoveResourceState()
+	c.functions = head.Functions
+	var r schemaReader
+	c.config = r.block(head.Provider.GetBlock())
+	if head.ProviderMeta.GetBlock() != nil {
+		c.meta = r.block(head.ProviderMeta.Block)
+	}
+	return c, r.err
+}
+
+func (c *catalog) Config() *schema.Block         { return c.config }
+func (c *catalog) Meta() *schema.Block           { return c.meta }
+func (c *catalog) Traits() provider.Traits       { return c.traits }
+func (c *catalog) Types(mode addr.Mode) []string { return slices.Sorted(maps.Keys(c.types[mode])) }
+
+// Resource is nil too for a type whose schema is malformed.
+func (c *catalog) Resource(mode addr.Mode, typeName string) *schema.Resource {
+	t := c.types[mode][typeName]
+	if t == nil {
+		return nil
+	}
+	t.once.Do(func() {
+		var r schemaReader
+		var s wire.Schema
+		r.note(proto.Unmarshal(t.encoded, &s))
+		resource := &schema.Resource{Version: s.Version, Block: r.block(s.Block)}
+		if encoded, ok := c.identities[typeName]; ok && mode == addr.Managed {
+			var id wire.ResourceIdentitySchema
+			r.note(proto.Unmarshal(encoded, &id))
+			resource.Identity, resource.IdentityVersion = r.identity(&id), id.Version
+		}
+		if r.err == nil {
+			t.resource = resource
+		}
+	})
+	return t.resource
+}
+
+// schemaReader converts schemas and keeps the first fault.
+type schemaReader struct{ err error }
+
+func (r *schemaReader) note(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+func (r *schemaReader) typeOf(encoded []byte) cty.Type {
+	var ty cty.Type
+	if err := ty.UnmarshalJSON(encoded); err != nil {
+		r.note(fmt.Errorf("invalid type %q: %w", encoded, err))
+		return cty.DynamicPseudoType
+	}
+	return ty
+}
+
+// nesting takes the mode of a block or of an attribute, which are numbered alike.
+func (r *schemaReader) nesting(mode int32) schema.Nesting {
+	modes := [...]schema.Nesting{schema.NestSingle, schema.NestList, schema.NestSet, schema.NestMap, schema.NestGroup}
+	if mode < 1 || int(mode) > len(modes) {
+		r.note(fmt.Errorf("invalid nesting mode %d", mode))
+		return schema.NestSingle
+	}
+	return modes[mode-1]
+}
+
+func (r *schemaReader) block(w *wire.Schema_Block) *schema.Block {
+	b := &schema.Block{
+		Attributes: r.attributes(w.GetAttributes()),
+		Blocks:     make(map[string]*schema.NestedBlock, len(w.GetBlockTypes())),
+		Docs: schema.Docs{
+			Description: w.GetDescription(), Markdown: w.GetDescriptionKind() == wire.StringKind_MARKDOWN,
+			Deprecated: w.GetDeprecated(), DeprecationMessage: w.GetDeprecationMessage(),
+		},
+	}
+	for _, n := range w.GetBlockTypes() {
+		b.Blocks[n.TypeName] = &schema.NestedBlock{Block: r.block(n.Block), Nesting: r.nesting(int32(n.Nesting)), MinItems: int(n.MinItems), MaxItems: int(n.MaxItems)}
+	}
+	return b
+}
+
+func (r *schemaReader) attributes(all []*wire.Schema_Attribute) map[string]*schema.Attribute {
+	attrs := make(map[string]*schema.Attribute, len(all))
+	for _, w := range all {
+		a := &schema.Attribute{
+			Required: w.Required, Optional: w.Optional, Computed: w.Computed, Sensitive: w.Sensitive, WriteOnly: w.WriteOnly,
+			Docs: schema.Docs{
+				Description: w.Description, Markdown: w.DescriptionKind == wire.StringKind_MARKDOWN,
+				Deprecated: w.Deprecated, DeprecationMessage: w.DeprecationMessage,
+			},
+		}
+		readProtocol5(a, w.ProtoReflect().GetUnknown())
+		if w.NestedType != nil {
+			a.Nested = &schema.Object{Attributes: r.attributes(w.NestedType.Attributes), Nesting: r.nesting(int32(w.NestedType.Nesting))}
+		} else {
+			a.Type = r.typeOf(w.Type)
+		}
+		attrs[w.Name] = a
+	}
+	return attrs
+}
+
+// readProtocol5 reads the two fields that protocol 5 numbers differently. Protocol 6 gives those numbers other wire types,
+// so protobuf leaves them among the unknown fields.
+func readProtocol5(a *schema.Attribute, unknown []byte) {
+	const writeOnlyField, deprecationField = 10, 11
+	for len(unknown) > 0 {
+		n, kind, size := protowire.ConsumeField(unknown)
+		if size < 0 {
+			return
+		}
+		switch contents := unknown[protowire.SizeTag(n):size]; {
+		case n == writeOnlyField && kind == protowire.VarintType:
+			a.WriteOnly = contents[0] != 0
+		case n == deprecationField && kind == protowire.BytesType:
+			a.DeprecationMessage, _ = protowire.ConsumeString(contents)
+		}
+		unknown = unknown[size:]
+	}
+}
+
+func (r *schemaReader) identity(w *wire.ResourceIdentitySchema) *schema.Block {
+	b := &schema.Block{Attributes: map[string]*schema.Attribute{}}
+	for _, a := range w.IdentityAttributes {
+		b.Attributes[a.Name] = &schema.Attribute{
+			Type: r.typeOf(a.Type), Required: a.RequiredForImport, Optional: !a.RequiredForImport, Docs: schema.Docs{Description: a.Description},
+		}
+	}
+	return b
+}

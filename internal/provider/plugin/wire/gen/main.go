@@ -1,0 +1,72 @@
+// Command gen writes wire.pb.go from the protocol definition in the terraform-plugin-go module that go.mod pins.
+package main
+
+import (
+	"context"
+	"errors"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bufbuild/protocompile"
+	gengo "google.golang.org/protobuf/cmd/protoc-gen-go/internal_gengo"
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/reflect/protodesc"
+	"google.golang.org/protobuf/types/descriptorpb"
+	"google.golang.org/protobuf/types/pluginpb"
+)
+
+func main() {
+	if err := generate(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func generate() error {
+	module, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/hashicorp/terraform-plugin-go").Output()
+	if err != nil {
+		return err
+	}
+	dir := filepath.Join(strings.TrimSpace(string(module)), "tfprotov6", "internal", "tfplugin6")
+	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{ImportPaths: []string{dir}})}
+	files, err := compiler.Compile(context.Background(), "tfplugin6.proto")
+	if err != nil {
+		return err
+	}
+	file := protodesc.ToFileDescriptorProto(files[0])
+	// Under names of their own, these messages can be linked beside the SDK's.
+	file.Name, file.Package, file.Service = new("loam/wire.proto"), new("loam.wire"), nil
+	file.Options.GoPackage = new("github.com/loam-iac/loam/internal/provider/plugin/wire")
+	unused := regexp.MustCompile(`StateStore|StateByte|ChunkMeta|ockState|GetStates|DeleteState|ListResource|GetMetadata|GetFunctions|GenerateResourceConfig`)
+	file.MessageType = slices.DeleteFunc(file.MessageType, func(m *descriptorpb.DescriptorProto) bool { return unused.MatchString(m.GetName()) })
+	rename(file.MessageType)
+
+	plugin, err := protogen.Options{}.New(&pluginpb.CodeGeneratorRequest{
+		FileToGenerate: []string{file.GetName()},
+		ProtoFile:      []*descriptorpb.FileDescriptorProto{protodesc.ToFileDescriptorProto(files[0].Imports().Get(0)), file},
+	})
+	if err != nil {
+		return err
+	}
+	gengo.GenerateFile(plugin, plugin.FilesByPath[file.GetName()])
+	response := plugin.Response()
+	if response.Error != nil {
+		return errors.New(response.GetError())
+	}
+	return os.WriteFile("wire.pb.go", []byte(response.File[0].GetContent()), 0o644)
+}
+
+func rename(messages []*descriptorpb.DescriptorProto) {
+	for _, m := range messages {
+		for _, f := range m.Field {
+			if name, ok := strings.CutPrefix(f.GetTypeName(), ".tfplugin6."); ok {
+				f.TypeName = new(".loam.wire." + name)
+			}
+		}
+		rename(m.NestedType)
+	}
+}

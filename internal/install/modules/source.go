@@ -74,9 +74,7 @@ func (s source) shown() string {
 func parseSource(raw string) (source, error) {
 	if slashed := strings.ReplaceAll(raw, `\`, "/"); strings.HasPrefix(slashed, "./") || strings.HasPrefix(slashed, "../") {
 		clean := path.Clean(slashed)
-		if clean == "." || clean == ".." {
-			clean += "/"
-		} else if !strings.HasPrefix(clean, "../") {
+		if !strings.HasPrefix(clean, "../") {
 			clean = "./" + clean
 		}
 		return source{local: clean}, nil

@@ -157,6 +157,9 @@ func (r *run) fetch(ctx context.Context, p addr.Provider, entry lockfile.Entry, 
 	case !vouches(entry.Hashes, got.h1, got.zh):
 		return got, errLockedHash
 	}
+	if o.zip != "" {
+		got.zh = "" // the peers record only h1 for a zip on disk
+	}
 	got.trusted = o.Trusted
 	event.Kind, event.Detail = Fetched, o.KeyID
 	r.report(event)

@@ -169,6 +169,10 @@ func (s *Store) Install(ctx context.Context, reqs Requirements, options Options)
 	var mu sync.Mutex
 	chosen, err := r.each(ctx, managed, func(p addr.Provider, entry lockfile.Entry) ([]string, error) {
 		got, err := r.install(ctx, p, entry)
+		if slices.Contains(entry.Hashes, got.h1) && !options.Upgrade {
+			// The entry is enough. Sources differ in what more they know, and adding that would churn the file.
+			return nil, err
+		}
 		if len(entry.Hashes) == 0 && len(got.trusted) == 0 {
 			mu.Lock()
 			defer mu.Unlock()

@@ -1,0 +1,147 @@
+package modules
+
+import (
+	"errors"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/loam-iac/loam/internal/install/cliconfig"
+	"github.com/loam-iac/loam/internal/install/registrytest"
+)
+
+func ok(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantText(t *testing.T, dir, want string) {
+	t.Helper()
+	if got, err := os.ReadFile(filepath.Join(dir, "main.tf")); string(got) != want {
+		t.Errorf("%s holds %q (%v), want %q", dir, got, err, want)
+	}
+}
+
+func setup(t *testing.T) *registrytest.Server {
+	s := registrytest.Start(t)
+	t.Setenv("SSL_CERT_FILE", s.CertFile)
+	t.Setenv("AWS_CA_BUNDLE", s.CertFile)
+	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	t.Setenv("AWS_PROFILE", "")
+	t.Setenv("HOME", t.TempDir())
+	t.Chdir(t.TempDir())
+	return s
+}
+
+func installer(t *testing.T, upgrade bool) *Installer {
+	return NewInstaller(t.Context(), ".terraform", &cliconfig.Config{}, Options{Upgrade: upgrade})
+}
+
+func TestNormalForms(t *testing.T) {
+	for raw, want := range map[string]string{
+		"./a/../b/":                            "./b",
+		`..\x`:                                 "../x",
+		"example.com/a/b/aws//c/":              "example.com/a/b/aws//c",
+		"github.com/a/b/c?ref=v1":              "git::https://github.com/a/b.git//c?ref=v1",
+		"github.com/a/b.git//c":                "git::https://github.com/a/b.git//c",
+		"git@example.com:a/b.git//c?ref=x/y":   "git::ssh://git@example.com/a/b.git//c?ref=x%2Fy",
+		"b.s3.eu-west-1.amazonaws.com/k/m.zip": "s3::https://s3.eu-west-1.amazonaws.com/b/k/m.zip",
+		"modules/a":                            "",
+		"":                                     "",
+		"git::https://example.com/a//../b":     "",
+	} {
+		if s, err := parseSource(raw); (err != nil) != (want == "") || err == nil && s.String() != want {
+			t.Errorf("%q gave %q, %v; want %q", raw, s, err, want)
+		}
+	}
+	if _, err := parseRequest("./a", "1.0"); err == nil {
+		t.Error("a local path took a version")
+	}
+}
+
+func TestRegistryModules(t *testing.T) {
+	s := setup(t)
+	source := s.Host + "/acme/net/aws"
+	archive := s.AddModule("acme/net/aws", "1.1.0", map[string]string{"main.tf": "1.1", "sub/main.tf": "sub"})
+	s.AddModule("acme/net/aws", "2.0.0-rc1", map[string]string{"main.tf": "rc"})
+	in := installer(t, false)
+	dir, _, err := in.Find("module.a", source, "", ".")
+	ok(t, err)
+	wantText(t, dir, "1.1")
+	if _, _, err := in.Find("module.a.module.out", "../", "", dir); err == nil {
+		t.Error("a local path left its package")
+	}
+	_, _, err = in.Find("module.a.module.b", source+"//sub", "~> 1.0", dir)
+	ok(t, err)
+	ok(t, in.Save(true))
+	dir, version, err := NewInstalled(".terraform").Find("module.a.module.b", source+"//sub", "~> 1.0", dir)
+	if dir != ".terraform/modules/a.b/sub" || version != "1.1.0" || s.Hits(archive) != 1 {
+		t.Errorf("got %q, %q, %v after %d downloads", dir, version, err, s.Hits(archive))
+	}
+	for _, changed := range [][2]string{{source, ">= 2"}, {source + "//sub", ""}} {
+		if _, _, err := NewInstalled(".terraform").Find("module.a", changed[0], changed[1], "."); !errors.Is(err, ErrNeedsInit) {
+			t.Errorf("%q gave %v", changed, err)
+		}
+	}
+	s.AddModule("acme/net/aws", "1.2.0", map[string]string{"main.tf": "1.2"})
+	for _, step := range []struct {
+		upgrade bool
+		want    string
+	}{{false, "1.1"}, {true, "1.2"}} {
+		dir, _, err = installer(t, step.upgrade).Find("module.a", source, "", ".")
+		ok(t, err)
+		wantText(t, dir, step.want)
+	}
+	if _, _, err := NewInstalled(".terraform").Find("module.a", source, "1.1.0", "."); err == nil {
+		t.Error("an upgrade that never saved left the old version on record")
+	}
+}
+
+func TestRemoteSources(t *testing.T) {
+	s := setup(t)
+	base := "https://" + s.Host
+	s.Put("/bucket/m.zip", registrytest.Zip(t, map[string]string{"top/main.tf": "zip"}))
+	s.Put("/page", []byte(`<!DOCTYPE html><html><meta charset=utf-8><meta name="terraform-get" content="/bucket/m.zip//top">`))
+	s.Handle("/loop", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("X-Terraform-Get", "/loop") })
+	for source, want := range map[string]string{
+		base + "/bucket/m.zip//*": "zip",
+		base + "/page":            "zip",
+		"s3::" + base + "/bucket/m.zip//top?aws_access_key_id=a&aws_access_key_secret=b": "zip",
+		base + "/bucket/m.zip?checksum=md5:" + strings.Repeat("0", 32):                   "checksum is",
+		base + "/loop":                  "more than 10",
+		"gcs::" + base + "/m.zip":       "Google Cloud Storage",
+		"oci://" + s.Host + "/m":        "OCI",
+		"git::" + base + "/r?ref=--all": "not a branch",
+	} {
+		dir := t.TempDir()
+		if err := CopySource(t.Context(), &cliconfig.Config{}, source, dir); err == nil {
+			wantText(t, dir, want)
+		} else if want == "zip" || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", source, err)
+		}
+	}
+}
+
+func TestGit(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("git is not installed")
+	}
+	setup(t)
+	repo := t.TempDir()
+	for _, tag := range []string{"v1", "v2"} {
+		ok(t, os.WriteFile(filepath.Join(repo, "main.tf"), []byte(tag), 0o644))
+		for _, args := range []string{"init", "add .", "-c user.name=test -c user.email=test@example.com commit -m x", "tag " + tag} {
+			ok(t, exec.Command("git", append([]string{"-C", repo}, strings.Fields(args)...)...).Run())
+		}
+	}
+	for query, want := range map[string]string{"": "v2", "?ref=v1": "v1", "?ref=v1&depth=1": "v1"} {
+		dir, _, err := installer(t, false).Find("module.g", "git::"+repo+query, "", ".")
+		ok(t, err)
+		wantText(t, dir, want)
+	}
+}

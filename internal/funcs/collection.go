@@ -21,7 +21,7 @@ func collectionDefs() []def {
 		lib("coalescelist", "Picks the first list that has elements.", stdlib.CoalesceListFunc),
 		lib("compact", "Drops nulls and empty strings from a list.", stdlib.CompactFunc),
 		lib("concat", "Joins lists end to end.", stdlib.ConcatFunc),
-		lib("contains", "Tells whether a list or set holds a value.", stdlib.ContainsFunc),
+		lib("contains", "Tells whether a list or set holds a value.", stdlib.ContainsFunc).refusingNull(1),
 		lib("distinct", "Drops repeated elements from a list, keeping the first of each.", stdlib.DistinctFunc).with(distinct),
 		lib("flatten", "Replaces nested lists with their elements.", stdlib.FlattenFunc),
 		strict("index", "Finds the position of a value in a list.", cty.DynamicPseudoType, index, dyn("list"), dyn("value")),

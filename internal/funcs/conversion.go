@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/ext/customdecode"
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/value"
@@ -81,6 +82,8 @@ func try(args []cty.Value) (cty.Value, error) {
 	for _, arg := range args {
 		v, diags := customdecode.ExpressionClosureFromVal(arg).Value()
 		switch {
+		case slices.ContainsFunc(diags, isRecursion):
+			return cty.NilVal, errRecursion
 		case diags.HasErrors():
 			failures = append(failures, diags...)
 		case !value.Known(v):
@@ -95,6 +98,11 @@ func try(args []cty.Value) (cty.Value, error) {
 		b.WriteString("\n- " + d.Error())
 	}
 	return cty.NilVal, errors.New("every expression failed:" + strings.TrimSuffix(b.String(), "."))
+}
+
+func isRecursion(d *hcl.Diagnostic) bool {
+	call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d)
+	return ok && errors.Is(call.FunctionCallError(), errRecursion)
 }
 
 func isSensitive(args []cty.Value) (cty.Value, error) {

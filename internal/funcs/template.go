@@ -20,7 +20,7 @@ const (
 	maxDeepCalls = 10_000
 )
 
-var errRecursion = errors.New("templates call each other too much (more than 1024 levels, or 10000 calls below level 8); give the recursion an end")
+const errRecursion = sourceError("templates call each other too much (more than 1024 levels, or 10000 calls below level 8); give the recursion an end")
 
 // templates renders the templates of one run, and parses each only once.
 type templates struct {
@@ -97,7 +97,7 @@ func (t *templates) call(n *nesting, args []cty.Value, load func(string) (source
 	}
 	v, err := t.render(n, variables, func() (source, error) { return load(name.AsString()) })
 	switch {
-	case n.exceeded: // even if try swallowed the error
+	case n.exceeded || errors.Is(err, errRecursion):
 		return cty.NilVal, errRecursion
 	case err != nil && len(nameMarks) > 0:
 		return cty.NilVal, errHidden
@@ -113,7 +113,9 @@ func (t *templates) render(n *nesting, variables map[string]cty.Value, load func
 	if n.depth > shallowDepth {
 		n.deepCalls++
 	}
-	if n.exceeded = n.exceeded || n.depth > maxTemplateDepth || n.deepCalls > maxDeepCalls; n.exceeded {
+	// Depth alone does not doom the outermost call: HCL also evaluates the branch
+	// of an if that is not taken, runs into the limit there, and drops that error.
+	if n.exceeded = n.deepCalls > maxDeepCalls; n.exceeded || n.depth > maxTemplateDepth {
 		return cty.NilVal, errRecursion
 	}
 	src, err := load()
@@ -193,7 +195,7 @@ func brief(diags hcl.Diagnostics) error {
 	return nil
 }
 
-// sourceError is a message that starts with a place in a template.
+// sourceError is a complete message about a template.
 type sourceError string
 
 func (e sourceError) Error() string { return string(e) }

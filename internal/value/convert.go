@@ -1,6 +1,7 @@
 package value
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -12,6 +13,13 @@ import (
 // element with that of every other; this compares only the distinct types.
 // Whatever is unusual, and every error, is left to cty.
 func Convert(v cty.Value, ty cty.Type) (cty.Value, error) {
+	if v.Type().Equals(ty) || v.Type().Equals(ty.WithoutOptionalAttributesDeep()) {
+		return v, nil
+	}
+	return convertPart(v, ty)
+}
+
+func convertPart(v cty.Value, ty cty.Type) (cty.Value, error) {
 	if ty == cty.DynamicPseudoType || v.Type().Equals(ty) {
 		return v, nil
 	}
@@ -21,7 +29,18 @@ func Convert(v cty.Value, ty cty.Type) (cty.Value, error) {
 			return out.WithMarks(marks), nil
 		}
 	}
-	return convert.Convert(v, ty)
+	if conversion := convert.GetConversionUnsafe(v.Type(), ty); conversion != nil {
+		return conversion(v)
+	}
+	return cty.NilVal, errors.New(convert.MismatchMessage(v.Type(), ty))
+}
+
+// plainNull drops the marks of a null, as cty does in converted sets, lists and objects.
+func plainNull(v cty.Value) cty.Value {
+	if v.IsNull() {
+		return cty.NullVal(v.Type().WithoutOptionalAttributesDeep())
+	}
+	return v
 }
 
 // Unify is the type that convert.UnifyUnsafe picks for values, or cty.NilType.
@@ -66,7 +85,15 @@ func convertChildren(v cty.Value, to cty.Type) (cty.Value, bool) {
 			break
 		}
 		if to.IsSetType() {
+			for i, e := range elems {
+				elems[i] = plainNull(e)
+			}
 			return SetOf(elems), true
+		}
+		if from.IsListType() {
+			for i, e := range elems {
+				elems[i] = plainNull(e)
+			}
 		}
 		return cty.ListVal(elems), true
 	case map[string]any:
@@ -104,7 +131,7 @@ func convertElements(elems []cty.Value, ety cty.Type, reunify bool) bool {
 	}
 	for i, e := range elems {
 		var err error
-		if elems[i], err = Convert(e, ety); err != nil {
+		if elems[i], err = convertPart(e, ety); err != nil {
 			return false
 		}
 	}
@@ -116,11 +143,11 @@ func convertObject(v cty.Value, to cty.Type) (cty.Value, bool) {
 	for name, ty := range to.AttributeTypes() {
 		switch {
 		case v.Type().HasAttribute(name):
-			attr, err := Convert(v.GetAttr(name), ty)
+			attr, err := convertPart(v.GetAttr(name), ty)
 			if err != nil {
 				return cty.NilVal, false
 			}
-			attrs[name] = attr
+			attrs[name] = plainNull(attr)
 		case to.AttributeOptional(name):
 			attrs[name] = cty.NullVal(ty.WithoutOptionalAttributesDeep())
 		default:

@@ -2,6 +2,10 @@ package funcs
 
 import (
 	"bytes"
+	cryptorand "crypto/rand"
+	"crypto/rsa"
+	"encoding/pem"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -18,6 +22,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/loam-iac/loam/internal/value"
 )
@@ -214,5 +219,21 @@ func BenchmarkLargeArguments(b *testing.B) {
 func BenchmarkTable(b *testing.B) {
 	for b.Loop() {
 		Table(Options{})
+	}
+}
+
+func TestRSADecrypt(t *testing.T) {
+	key, err := rsa.GenerateKey(cryptorand.Reader, 1024)
+	if err != nil {
+		t.Fatal(err)
+	}
+	block, keyErr := ssh.MarshalPrivateKey(key, "")
+	data, err := rsa.EncryptPKCS1v15(cryptorand.Reader, &key.PublicKey, []byte("hello")) //nolint:staticcheck // The padding that rsadecrypt undoes.
+	if err := errors.Join(keyErr, err); err != nil {
+		t.Fatal(err)
+	}
+	vars := map[string]cty.Value{"c": cty.StringVal(toBase64(data)), "k": cty.StringVal(string(pem.EncodeToMemory(block)))}
+	if got, diags := evalWith(Options{}, "rsadecrypt(c, k)", vars); !got.RawEquals(cty.StringVal("hello")) {
+		t.Errorf("got %#v, %v", got, diags)
 	}
 }

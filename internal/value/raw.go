@@ -1,6 +1,7 @@
 package value
 
 import (
+	"iter"
 	"unsafe"
 
 	"github.com/zclconf/go-cty/cty"
@@ -187,4 +188,12 @@ func sameTypeEqual(a, b cty.Value) bool {
 		return p.Length() == q.Length()
 	}
 	return a.Equals(b).True()
+}
+
+// Unordered yields the elements of a known, unmarked collection, tuple or
+// object in no particular order, which spares sorting a set or map.
+func Unordered(v cty.Value) iter.Seq[cty.Value] {
+	return func(yield func(cty.Value) bool) {
+		anyChild(v, func(c cty.Value) bool { return !yield(c) })
+	}
 }

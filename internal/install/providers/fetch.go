@@ -157,8 +157,8 @@ func (r *run) fetch(ctx context.Context, p addr.Provider, entry lockfile.Entry, 
 	case !vouches(entry.Hashes, got.h1, got.zh):
 		return got, errLockedHash
 	}
-	if o.zip != "" {
-		got.zh = "" // the peers record only h1 for a zip on disk
+	if !slices.Contains(o.Expected, got.zh) {
+		got.zh = "" // the peers record a zip's own hash only where its source gave it
 	}
 	got.trusted = o.Trusted
 	event.Kind, event.Detail = Fetched, o.KeyID

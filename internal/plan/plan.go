@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/check"
 	"github.com/loam-iac/loam/internal/schema"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -60,7 +61,7 @@ type Plan struct {
 	Outputs     []OutputChange
 	Invocations []*Invocation
 	Deferred    []Deferral
-	Checks      []state.Check
+	Checks      []check.Result
 	// Nodes is the graph of what rests on what in the configuration.
 	Nodes []Node
 	// Schemas covers every type in the configuration and in Prior; ProviderSchemas, every provider block.

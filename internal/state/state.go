@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/check"
 )
 
 // State is everything that is recorded for one workspace.
@@ -18,7 +19,7 @@ type State struct {
 	Objects map[addr.Object]*Object
 	Outputs map[string]Output
 	// Checks are sorted by kind and address.
-	Checks []Check
+	Checks []check.Result
 }
 
 // Object is the record of one remote object. It is never changed once made, so states can share it.

@@ -1,0 +1,107 @@
+// Package provisioner runs the built-in provisioners: local-exec, and remote-exec and file over SSH.
+package provisioner
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/schema"
+)
+
+// Schema describes a provisioner's body. It is nil for an unknown type.
+func Schema(typ string) *schema.Block {
+	var required string
+	var types map[string]cty.Type
+	switch typ {
+	case "local-exec":
+		required, types = "command", map[string]cty.Type{
+			"command": cty.String, "working_dir": cty.String, "quiet": cty.Bool,
+			"interpreter": cty.List(cty.String), "environment": cty.Map(cty.String),
+		}
+	case "remote-exec":
+		types = map[string]cty.Type{"inline": cty.List(cty.String), "script": cty.String, "scripts": cty.List(cty.String)}
+	case "file":
+		required, types = "destination", map[string]cty.Type{"source": cty.String, "content": cty.String, "destination": cty.String}
+	default:
+		return nil
+	}
+	return block(types, required)
+}
+
+// ConnectionSchema describes a connection block. Nothing in it is required, since two blocks may share the arguments.
+func ConnectionSchema() *schema.Block {
+	types := map[string]cty.Type{}
+	for _, name := range []string{
+		"type", "host", "user", "password", "timeout", "script_path", "target_platform",
+		"private_key", "certificate", "host_key", "agent_identity",
+		"bastion_host", "bastion_host_key", "bastion_user", "bastion_password", "bastion_private_key", "bastion_certificate",
+		"proxy_scheme", "proxy_host", "proxy_user_name", "proxy_user_password", "cacert",
+	} {
+		types[name] = cty.String
+	}
+	for _, name := range []string{"port", "bastion_port", "proxy_port"} {
+		types[name] = cty.Number
+	}
+	for _, name := range []string{"agent", "https", "insecure", "use_ntlm"} {
+		types[name] = cty.Bool
+	}
+	return block(types, "")
+}
+
+func block(types map[string]cty.Type, required string) *schema.Block {
+	b := &schema.Block{Attributes: make(map[string]*schema.Attribute, len(types))}
+	for name, ty := range types {
+		b.Attributes[name] = &schema.Attribute{Type: ty, Required: name == required, Optional: name != required}
+	}
+	return b
+}
+
+// Run runs one provisioner. The values are known and unmarked, and connection may be null. Output is called for
+// each line, never concurrently and never after Run returns. Errors quote neither the command nor its output.
+func Run(ctx context.Context, typ string, config, connection cty.Value, output func(line string)) error {
+	switch typ {
+	case "local-exec":
+		return localExec(ctx, arguments{config}, output)
+	}
+	return fmt.Errorf("there is no provisioner of the type %q", typ)
+}
+
+// arguments reads an object in which anything may be null or absent.
+type arguments struct{ object cty.Value }
+
+func (a arguments) get(name string) (cty.Value, bool) {
+	if a.object.IsNull() || !a.object.Type().HasAttribute(name) {
+		return cty.NilVal, false
+	}
+	v := a.object.GetAttr(name)
+	return v, !v.IsNull()
+}
+
+func (a arguments) text(name string) string {
+	if v, ok := a.get(name); ok {
+		return v.AsString()
+	}
+	return ""
+}
+
+func (a arguments) flag(name string, otherwise bool) bool {
+	if v, ok := a.get(name); ok {
+		return v.True()
+	}
+	return otherwise
+}
+
+// list leaves out nulls.
+func (a arguments) list(name string) []string {
+	var items []string
+	if v, ok := a.get(name); ok {
+		for _, item := range v.AsValueSlice() {
+			if !item.IsNull() {
+				items = append(items, item.AsString())
+			}
+		}
+	}
+	return items
+}

@@ -89,7 +89,8 @@ type Change struct {
 	Adopted bool
 	Causes  []Cause
 
-	// The next four are what state will record; for an object that goes, they are what it did record.
+	// The next four are what the configuration says, and state will record. An orphan or a deposed object
+	// has no dependencies here; Prior has those that order its deletion.
 	CreateBeforeDestroy, SkipDestroy bool
 	Dependencies                     []addr.Block
 	Edges                            []addr.Instance

@@ -57,7 +57,9 @@ type Plan struct {
 	// Changes are in address order and include no-ops.
 	Changes []*Change
 	// Drift is what refresh found changed or gone, in address order.
-	Drift       []*Change
+	Drift []*Change
+	// Dropped are the data sources that leave state once a destroy has succeeded.
+	Dropped     []addr.Instance
 	Outputs     []OutputChange
 	Invocations []*Invocation
 	Deferred    []Deferral

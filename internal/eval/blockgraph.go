@@ -1,0 +1,292 @@
+package eval
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/digraph"
+)
+
+// blockGraph says what rests on what, whatever the instances. It gives what must equal the peers:
+// the dependencies in state, and the spread of create_before_destroy.
+type blockGraph struct {
+	decls []*decl
+	edges []blockEdge
+	// all has every edge; acyclic lacks those that close a loop, which the peers would refuse in state.
+	all, acyclic digraph.Graph
+
+	mu sync.Mutex
+	// blocks are the resource blocks in the order of their text, and rank is a vertex's place among them.
+	blocks []addr.Block
+	rank   []int32
+	below  [][]int32
+	lists  map[*decl][]addr.Block
+}
+
+type firmness uint8
+
+const (
+	// firm edges make a loop an error.
+	firm firmness = iota
+	// indexed edges may loop between blocks without doing so between instances.
+	indexed
+	// advisory edges are not demands: they lead to an action, or to a module that is only waited for.
+	advisory
+)
+
+type blockEdge struct {
+	from, to int32
+	firmness firmness
+	use      *use
+}
+
+func (p *Program) buildGraph() hcl.Diagnostics {
+	g := &p.graph
+	for _, d := range p.decls {
+		d.vertex, g.decls = int32(len(g.decls)), append(g.decls, d)
+		if d.kind == callDecl {
+			g.decls = append(g.decls, d)
+		}
+	}
+	for _, d := range p.decls {
+		g.addEdges(d, p)
+	}
+	g.all = g.only(func(blockEdge) bool { return true })
+	whole := g.all.Components()
+	closes := func(e blockEdge, component []int32) bool { return component[e.from] == component[e.to] }
+	if !slices.ContainsFunc(g.edges, func(e blockEdge) bool { return closes(e, whole) }) {
+		g.acyclic = g.all
+		return nil
+	}
+	demands := g.only(func(e blockEdge) bool { return e.firmness != advisory }).Components()
+	for _, e := range g.edges {
+		if closes(e, whole) {
+			g.decls[e.from].looped = true
+		}
+		if e.use != nil && e.firmness != advisory && closes(e, demands) {
+			e.use.looped = true
+		}
+	}
+	g.acyclic = g.only(func(e blockEdge) bool {
+		return !closes(e, demands) && e.firmness != advisory || e.firmness == firm || !closes(e, whole)
+	})
+	diags := g.loops()
+	if diags != nil {
+		g.acyclic = g.only(func(e blockEdge) bool { return !closes(e, whole) })
+	}
+	return diags
+}
+
+func (g *blockGraph) only(keep func(blockEdge) bool) digraph.Graph {
+	graph := make(digraph.Graph, len(g.decls))
+	for _, e := range g.edges {
+		if keep(e) {
+			graph[e.from] = append(graph[e.from], e.to)
+		}
+	}
+	return graph
+}
+
+func (g *blockGraph) addEdges(d *decl, p *Program) {
+	edge := func(from, to int32) { g.edges = append(g.edges, blockEdge{from: from, to: to}) }
+	if call := d.module.call; call != nil {
+		edge(d.vertex, call.vertex)
+		if d.inModuleHub() || d.is(addr.Ephemeral) {
+			edge(call.vertex+1, d.hubVertex())
+		}
+	}
+	if d.kind == callDecl {
+		edge(d.vertex+1, d.vertex)
+	}
+	g.addReads(d, d.keyReads)
+	g.addReads(d, d.ruleReads)
+	for _, block := range d.imports {
+		g.addReads(d, block.keyReads)
+		g.addReads(d, block.reads)
+	}
+	for _, c := range d.configurations() {
+		g.addReads(d, c.reads)
+		g.addReads(d, c.passedKey)
+		if c.server != nil && c.server.vertex >= 0 {
+			edge(d.vertex, c.server.vertex)
+		}
+	}
+	if d.kind == resourceDecl {
+		if imports := p.imports[d.block()]; imports != nil {
+			edge(d.vertex, imports.vertex)
+		}
+	}
+}
+
+// inModuleHub reports whether waiting for a module means waiting for the declaration.
+func (d *decl) inModuleHub() bool {
+	return d.kind <= outputDecl || d.kind == callDecl || d.is(addr.Managed) || d.is(addr.Data) && d.resource.Check == ""
+}
+
+func (d *decl) hubVertex() int32 {
+	if d.kind == callDecl {
+		return d.vertex + 1
+	}
+	return d.vertex
+}
+
+func (g *blockGraph) addReads(d *decl, r *reads) {
+	if r == nil {
+		return
+	}
+	for _, u := range r.actions {
+		g.edges = append(g.edges, blockEdge{d.vertex, u.target.vertex, indexed, u})
+	}
+	for _, u := range r.uses {
+		e := blockEdge{d.vertex, u.target.hubVertex(), firm, u}
+		switch {
+		case u.self && u.key == nil, r.unvalidated && u.target == d:
+			continue
+		case d.is(addr.Action) && r == d.reads:
+			e.firmness = advisory
+		case u.key != nil, r.unvalidated && u.target.kind == variableDecl:
+			e.firmness = indexed
+		}
+		if u.outputs == nil {
+			g.edges = append(g.edges, e)
+			continue
+		}
+		if u.waitsForModule() {
+			g.edges = append(g.edges, blockEdge{e.from, e.to, advisory, u})
+		}
+		for _, name := range u.outputs {
+			e.to = u.target.child.outputs[name].vertex
+			g.edges = append(g.edges, e)
+		}
+	}
+}
+
+func (g *blockGraph) loops() hcl.Diagnostics {
+	loops := g.only(func(e blockEdge) bool { return e.firmness == firm }).Loops(func(a, b int32) int {
+		return cmp.Or(cmp.Compare(g.decls[a].String(), g.decls[b].String()), cmp.Compare(a, b))
+	})
+	if len(loops) == 0 {
+		return nil
+	}
+	uses := map[digraph.Edge]*use{}
+	for _, e := range slices.Backward(g.edges) {
+		uses[digraph.Edge{From: e.from, To: e.to}] = e.use
+	}
+	var diags hcl.Diagnostics
+	for _, loop := range loops {
+		links := make([]link, len(loop))
+		for i, v := range loop {
+			links[i] = newLink(g.decls[v].String(), g.decls[v], uses[digraph.Edge{From: v, To: loop[(i+1)%len(loop)]}])
+		}
+		diags = append(diags, loopError(links)...)
+	}
+	return diags
+}
+
+// Dependencies are the resource blocks that a block rests on, directly or not, in the order that state lists them.
+func (p *Program) Dependencies(b addr.Block) []addr.Block {
+	d, g := p.resource(b), &p.graph
+	if d == nil {
+		return nil
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.lists == nil {
+		g.rankBlocks()
+	}
+	list, known := g.lists[d]
+	if !known {
+		for _, rank := range g.restsOn(d.vertex) {
+			list = append(list, g.blocks[rank])
+		}
+		g.lists[d] = slices.Clip(list)
+	}
+	return slices.Clip(list)
+}
+
+func (g *blockGraph) rankBlocks() {
+	type named struct {
+		text string
+		decl *decl
+	}
+	var resources []named
+	for _, d := range g.decls {
+		if d.kind == resourceDecl && !d.is(addr.Action) {
+			resources = append(resources, named{d.String(), d})
+		}
+	}
+	slices.SortFunc(resources, func(a, b named) int { return cmp.Compare(a.text, b.text) })
+	g.rank, g.below, g.lists = slices.Repeat([]int32{-1}, len(g.decls)), make([][]int32, len(g.decls)), map[*decl][]addr.Block{}
+	for i, r := range resources {
+		g.rank[r.decl.vertex], g.blocks = int32(i), append(g.blocks, r.decl.block())
+	}
+}
+
+// restsOn gives the ranks of the resources below a vertex.
+func (g *blockGraph) restsOn(v int32) []int32 {
+	if g.below[v] != nil {
+		return g.below[v]
+	}
+	edges := g.acyclic[v]
+	if len(edges) == 1 && g.rank[edges[0]] < 0 {
+		g.below[v] = g.restsOn(edges[0])
+		return g.below[v]
+	}
+	ranks := []int32{}
+	for _, w := range edges {
+		ranks = append(ranks, g.restsOn(w)...)
+		if g.rank[w] >= 0 {
+			ranks = append(ranks, g.rank[w])
+		}
+	}
+	slices.Sort(ranks)
+	g.below[v] = slices.Compact(ranks)
+	return g.below[v]
+}
+
+// Below is the set of resource blocks that any of the given ones rests on, loops included.
+func (p *Program) Below(blocks []addr.Block) map[addr.Block]bool {
+	var starts []int32
+	for _, b := range blocks {
+		if d := p.resource(b); d != nil {
+			starts = append(starts, d.vertex)
+		}
+	}
+	below := map[addr.Block]bool{}
+	for v, reached := range p.graph.all.Reach(starts) {
+		if d := p.graph.decls[v]; reached && d.kind == resourceDecl {
+			below[d.block()] = true
+		}
+	}
+	return below
+}
+
+// Vertex is one declaration in the graph of blocks.
+type Vertex struct {
+	// Addr is like module.m.var.v. A module call has two vertices: Keys marks the one that decides its instances.
+	Addr   string
+	Module addr.Module
+	Keys   bool
+	// Resource is zero for other kinds of declaration.
+	Resource addr.Resource
+	RestsOn  []int32
+}
+
+// Vertices lists the graph of blocks, for drawing.
+func (p *Program) Vertices() []Vertex {
+	vertices := make([]Vertex, len(p.graph.decls))
+	for v, d := range p.graph.decls {
+		vertices[v] = Vertex{
+			Addr: d.String(), Module: d.module.tree.Path, Keys: d.kind == callDecl && d.vertex == int32(v),
+			RestsOn: slices.Compact(slices.Sorted(slices.Values(p.graph.all[v]))),
+		}
+		if d.kind == resourceDecl {
+			vertices[v].Resource = d.resource.Addr
+		}
+	}
+	return vertices
+}

@@ -1,0 +1,87 @@
+package eval
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/funcs"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// context holds what every expression of a module can use without demanding a cell.
+func (ev *Evaluator) context(m *module) *hcl.EvalContext {
+	if ctx, ok := ev.contexts.Load(m); ok {
+		return ctx.(*hcl.EvalContext)
+	}
+	applying := cty.BoolVal(ev.Phase == Applying)
+	workspace := cty.StringVal(ev.Workspace)
+	if ev.Phase == Validating {
+		applying = cty.UnknownVal(cty.Bool)
+	}
+	engine := cty.ObjectVal(map[string]cty.Value{"workspace": workspace, "applying": applying.Mark(value.Ephemeral)})
+	ctx, _ := ev.contexts.LoadOrStore(m, &hcl.EvalContext{
+		Variables: map[string]cty.Value{
+			"terraform": engine,
+			"tofu":      engine,
+			"path": cty.ObjectVal(map[string]cty.Value{
+				"module": cty.StringVal(m.tree.Dir),
+				"root":   cty.StringVal(ev.program.Tree.Dir),
+				"cwd":    cty.StringVal(filepath.ToSlash(ev.Cwd)),
+			}),
+		},
+		Functions: funcs.Table(funcs.Options{
+			BaseDir:       ".",
+			PureOnly:      ev.Phase == Validating || ev.Phase == Planning,
+			PlanTimestamp: ev.Timestamp,
+			Console:       ev.Console,
+			Extra:         sync.OnceValue(func() map[string]function.Function { return ev.templateFunctions(m) }),
+		}),
+	})
+	return ctx.(*hcl.EvalContext)
+}
+
+// templateFunctions are those of all the module's providers, since what a template calls is not known beforehand.
+func (ev *Evaluator) templateFunctions(m *module) map[string]function.Function {
+	table := map[string]function.Function{}
+	if ev.Host == nil {
+		return table
+	}
+	for local := range m.tree.Requirements {
+		functions, _ := ev.Host.Functions(m.tree.ProviderNamed(local)) // a provider that fails is reported where it is used
+		for name, f := range functions {
+			table["provider::"+local+"::"+name] = f
+		}
+	}
+	return table
+}
+
+// addFunctions puts the provider functions that the scope calls into its context.
+func (s *Scope) addFunctions(m *module, calls []*hclsyntax.FunctionCallExpr) bool {
+	s.ctx.Functions = make(map[string]function.Function, len(calls))
+	for _, call := range calls {
+		parts := strings.Split(call.Name, "::")
+		provider, name := m.tree.ProviderNamed(parts[1]), parts[len(parts)-1]
+		functions, err := s.task.ev.Host.Functions(provider)
+		if err != nil {
+			s.fail(call.NameRange, "Provider is not available", "%s", err)
+			return false
+		}
+		f, ok := functions[name]
+		if !ok {
+			s.fail(call.NameRange, "Call to unknown function", "The provider %s has no function named %q.%s",
+				provider, name, diag.Suggest(name, slices.Collect(maps.Keys(functions))))
+			return false
+		}
+		s.ctx.Functions[call.Name] = f
+	}
+	return true
+}

@@ -1,0 +1,211 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/loam-iac/loam/internal/addr"
+)
+
+// Node is a vertex of the graph that Grapher draws. Zero is no node.
+type Node struct {
+	After, Soft []int32
+}
+
+// Grapher reduces the demands of a finished evaluation to a graph of the instances that matter, and of as much
+// between them as keeps the edges linear. It is not safe for concurrent use.
+type Grapher struct {
+	// Nodes[0] is unused.
+	Nodes []Node
+
+	kept    map[*cell]bool
+	numbers map[*cell]int32
+	modules map[*cell]int32
+	softs   []*cell
+
+	flats, flatModules map[*cell]flat
+}
+
+// NewGrapher draws a graph in which each of the kept cells has a node of its own.
+func NewGrapher(kept []Handle) *Grapher {
+	g := &Grapher{
+		Nodes: make([]Node, 1, len(kept)+1), kept: make(map[*cell]bool, len(kept)),
+		numbers: make(map[*cell]int32, len(kept)), modules: map[*cell]int32{},
+		flats: map[*cell]flat{}, flatModules: map[*cell]flat{},
+	}
+	for _, h := range kept {
+		g.kept[h.cell] = true
+	}
+	return g
+}
+
+// Node is the node that stands for a cell, or zero if the cell rests on nothing that is kept.
+func (g *Grapher) Node(h Handle) int32 {
+	if h.cell == nil {
+		return 0
+	}
+	n := g.node(h.cell)
+	// Soft edges can loop, so they are followed only once their own cells have numbers.
+	for len(g.softs) > 0 {
+		c := g.softs[len(g.softs)-1]
+		g.softs = g.softs[:len(g.softs)-1]
+		for _, module := range c.extra.soft {
+			if m := g.module(module); m != 0 {
+				g.Nodes[g.numbers[c]].Soft = append(g.Nodes[g.numbers[c]].Soft, m)
+			}
+		}
+	}
+	return n
+}
+
+func (g *Grapher) node(c *cell) int32 {
+	if n, seen := g.numbers[c]; seen {
+		return n
+	}
+	g.numbers[c] = 0 // in a failed plan, demands can loop
+	var after []int32
+	for _, d := range c.deps {
+		if n := g.node(d.cell); n != 0 {
+			after = append(after, n)
+		}
+	}
+	soft := c.extra != nil && len(c.extra.soft) > 0
+	if soft {
+		g.softs = append(g.softs, c)
+	}
+	g.numbers[c] = g.join(after, soft || g.kept[c])
+	return g.numbers[c]
+}
+
+func (g *Grapher) join(after []int32, keep bool) int32 {
+	slices.Sort(after)
+	switch after = slices.Compact(after); {
+	case keep || len(after) > 1:
+		g.Nodes = append(g.Nodes, Node{After: after})
+		return int32(len(g.Nodes) - 1)
+	case len(after) == 1:
+		return after[0]
+	}
+	return 0
+}
+
+// module is the node for all that was evaluated in a module instance, or in all instances of a call's key set.
+func (g *Grapher) module(c *cell) int32 {
+	n, seen := g.modules[c]
+	if !seen {
+		var after []int32
+		c.eachInstance(func(instance *cell) {
+			if n := g.node(instance); n != 0 {
+				after = append(after, n)
+			}
+		})
+		n = g.join(after, false)
+		g.modules[c] = n
+	}
+	return n
+}
+
+// eachInstance visits the evaluated resource instances under a module instance, or under a key set.
+func (c *cell) eachInstance(visit func(*cell)) {
+	switch {
+	case c.role == moduleRole:
+		for _, d := range c.module.module.decls {
+			if d.kind != callDecl && (d.kind != resourceDecl || !d.inModuleHub()) {
+				continue
+			}
+			if d.hasKeySet() {
+				c.module.second(d).eachInstance(visit)
+			} else {
+				c.module.main(d).eachInstance(visit)
+			}
+		}
+	case !c.done.Load():
+	case c.role == instanceRole:
+		visit(c)
+	default:
+		for i := range c.set.cells {
+			c.set.cells[i].eachInstance(visit)
+		}
+		for _, mi := range c.set.modules {
+			mi.whole.eachInstance(visit)
+		}
+	}
+}
+
+// maxSharedEdges bounds the edges that reach an instance through one local, output or the like. All its readers would
+// repeat them, which is quadratic; past the bound, they make do with the dependencies of their blocks.
+const maxSharedEdges = 256
+
+// flat is the managed instances that a cell rests on with no other in between.
+type flat struct {
+	edges    []addr.Instance
+	overflow bool
+}
+
+// Edges are the managed instances that an instance rests on directly, or nil where its block's dependencies say as much.
+func (g *Grapher) Edges(h Handle) []addr.Instance {
+	if c := h.cell; c != nil && (c.narrowed || c.decl.looped) {
+		return g.flatten(c).edges
+	}
+	return nil
+}
+
+func (g *Grapher) flatten(c *cell) flat {
+	var f flat
+	add := func(more flat) { f.edges, f.overflow = append(f.edges, more.edges...), f.overflow || more.overflow }
+	for _, d := range c.deps {
+		add(g.through(d.cell))
+	}
+	if c.extra != nil && !c.decl.looped {
+		for _, module := range c.extra.soft {
+			add(g.remembered(g.flatModules, module, g.flattenModule))
+		}
+	}
+	return f.tidy()
+}
+
+func (g *Grapher) flattenModule(c *cell) flat {
+	var f flat
+	c.eachInstance(func(instance *cell) {
+		if instance.isManaged() {
+			f.edges = append(f.edges, instance.instance().Whole())
+		}
+	})
+	return f.tidy()
+}
+
+func (g *Grapher) through(c *cell) flat {
+	switch {
+	case !c.isManaged():
+		return g.remembered(g.flats, c, g.flatten)
+	case c.role == hubRole:
+		return flat{edges: []addr.Instance{c.target().Instance()}}
+	}
+	return flat{edges: []addr.Instance{c.instance()}}
+}
+
+func (g *Grapher) remembered(known map[*cell]flat, c *cell, flatten func(*cell) flat) flat {
+	f, seen := known[c]
+	if !seen {
+		known[c] = flat{}
+		if f = flatten(c); len(f.edges) > maxSharedEdges {
+			f = flat{overflow: true}
+		}
+		known[c] = f
+	}
+	return f
+}
+
+// tidy sorts the edges, and drops those that repeat another or lie within a whole resource.
+func (f flat) tidy() flat {
+	if f.overflow {
+		return flat{overflow: true}
+	}
+	slices.SortFunc(f.edges, addr.Instance.Compare)
+	kept := f.edges[:0]
+	for _, e := range f.edges {
+		if last := len(kept) - 1; last < 0 || kept[last] != e && kept[last] != e.Whole() {
+			kept = append(kept, e)
+		}
+	}
+	return flat{edges: kept}
+}

@@ -1,0 +1,204 @@
+package eval
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/funcs"
+	"github.com/loam-iac/loam/internal/ref"
+)
+
+// hoisted is a costly part of an expression that is worth the same to every instance of its block and in every
+// turn of a loop around it, so that it is evaluated once in each module instance. Without this,
+// element(a[*].id, count.index) and its like would be quadratic.
+type hoisted struct {
+	hclsyntax.Expression
+}
+
+// memo holds the values of one module instance's hoisted expressions.
+type memo struct {
+	values sync.Map
+}
+
+type remembered struct {
+	once  sync.Once
+	value cty.Value
+	diags hcl.Diagnostics
+}
+
+// memoVariable is not an identifier, so no configuration can name it.
+const memoVariable = " memo"
+
+var memoType = cty.Capsule("memo", reflect.TypeFor[memo]())
+
+func (h *hoisted) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	for outer := ctx; outer != nil; outer = outer.Parent() {
+		if v, ok := outer.Variables[memoVariable]; ok {
+			values := &v.EncapsulatedValue().(*memo).values
+			entry, ok := values.Load(h)
+			if !ok {
+				entry, _ = values.LoadOrStore(h, new(remembered))
+			}
+			r := entry.(*remembered)
+			r.once.Do(func() { r.value, r.diags = h.Expression.Value(ctx) })
+			return r.value, slices.Clip(r.diags)
+		}
+	}
+	return h.Expression.Value(ctx)
+}
+
+// hoister copies expressions, wrapping their invariant parts. The configuration's own trees are left as they are.
+type hoister struct {
+	reads *reads
+	// steady holds the starts of the references that are worth the same to all instances.
+	steady map[place]bool
+}
+
+type place struct {
+	file string
+	byte int
+}
+
+func (r *reads) hoister() hoister {
+	h := hoister{r, map[place]bool{}}
+	mark := func(refs []ref.Ref) {
+		for _, r := range refs {
+			h.steady[place{r.Range.Filename, r.Range.Start.Byte}] = true
+		}
+	}
+	mark(r.fixed)
+	for _, u := range r.uses {
+		if u.key == nil && !u.self {
+			mark(u.refs)
+		}
+	}
+	return h
+}
+
+// hoistExpr hoists out of loops and, where the expression is repeated for many instances, out of that too.
+func (r *reads) hoistExpr(expr hcl.Expression, repeated bool) hcl.Expression {
+	native, ok := expr.(hclsyntax.Expression)
+	if !ok || !repeated && !hasLoop(native) {
+		return expr
+	}
+	return r.hoister().top(native, repeated)
+}
+
+func (r *reads) hoistBody(body hcl.Body, repeated bool) hcl.Body {
+	native, ok := body.(*hclsyntax.Body)
+	if !ok || !repeated && len(native.Blocks) == 0 {
+		return body
+	}
+	return r.hoister().body(native, repeated)
+}
+
+func hasLoop(expr hclsyntax.Expression) bool {
+	_, loop := expr.(*hclsyntax.ForExpr)
+	return loop || slices.ContainsFunc(ref.Operands(expr), func(e *hclsyntax.Expression) bool { return hasLoop(*e) })
+}
+
+func (h hoister) body(body *hclsyntax.Body, repeated bool) *hclsyntax.Body {
+	copied := *body
+	copied.Attributes, copied.Blocks = maps.Clone(body.Attributes), slices.Clone(body.Blocks)
+	for name, attr := range body.Attributes {
+		a := *attr
+		a.Expr = h.top(attr.Expr, repeated)
+		copied.Attributes[name] = &a
+	}
+	for i, block := range body.Blocks {
+		b := *block
+		b.Body = h.body(block.Body, repeated || block.Type == "content")
+		copied.Blocks[i] = &b
+	}
+	return &copied
+}
+
+// part is an expression after hoisting within it.
+type part struct {
+	expr hclsyntax.Expression
+	// free are the names that it uses whose values vary; the empty name is one that no loop binds.
+	free   []string
+	costly bool
+}
+
+func (h hoister) top(expr hclsyntax.Expression, repeated bool) hclsyntax.Expression {
+	return h.wrap(h.rewrite(expr, repeated), repeated)
+}
+
+func (h hoister) wrap(p part, repeated bool) hclsyntax.Expression {
+	if !repeated || !p.costly || len(p.free) > 0 {
+		return p.expr
+	}
+	h.reads.hoists = true
+	return &hoisted{p.expr}
+}
+
+func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
+	p := part{expr: expr}
+	var bound []string
+	switch e := expr.(type) {
+	case *hclsyntax.ScopeTraversalExpr:
+		if !h.steady[place{e.SrcRange.Filename, e.SrcRange.Start.Byte}] {
+			p.free = []string{e.Traversal.RootName()}
+		}
+		return p
+	case *hclsyntax.AnonSymbolExpr:
+		return part{expr: expr, free: []string{"*"}}
+	case *hclsyntax.FunctionCallExpr:
+		if ref.IsConvert(e) {
+			return part{expr: expr, free: []string{""}}
+		}
+		if p.costly = true; funcs.Impure(e.Name) {
+			p.free = []string{""}
+		}
+	case *hclsyntax.ForExpr:
+		p.costly, bound = true, []string{e.KeyVar, e.ValVar}
+	case *hclsyntax.SplatExpr:
+		p.costly, bound = true, []string{"*"}
+	case *hclsyntax.ConditionalExpr, *hclsyntax.BinaryOpExpr:
+		p.costly = true
+	}
+	if len(ref.Operands(expr)) == 0 {
+		return p
+	}
+	p.expr = shallowCopy(expr)
+	fields := ref.Operands(p.expr)
+	parts := make([]part, len(fields))
+	for i, field := range fields {
+		inLoop := i > 0 && bound != nil
+		parts[i] = h.rewrite(*field, repeated || inLoop)
+		p.costly = p.costly || parts[i].costly
+		for _, name := range parts[i].free {
+			if !slices.Contains(p.free, name) && (!inLoop || name == "" || !slices.Contains(bound, name)) {
+				p.free = append(p.free, name)
+			}
+		}
+	}
+	for i, field := range fields {
+		*field = h.wrap(parts[i], repeated && len(p.free) > 0 || i > 0 && bound != nil)
+	}
+	return p
+}
+
+func shallowCopy(expr hclsyntax.Expression) hclsyntax.Expression {
+	original := reflect.ValueOf(expr).Elem()
+	copied := reflect.New(original.Type())
+	copied.Elem().Set(original)
+	switch e := copied.Interface().(type) {
+	case *hclsyntax.FunctionCallExpr:
+		e.Args = slices.Clone(e.Args)
+	case *hclsyntax.TupleConsExpr:
+		e.Exprs = slices.Clone(e.Exprs)
+	case *hclsyntax.ObjectConsExpr:
+		e.Items = slices.Clone(e.Items)
+	case *hclsyntax.TemplateExpr:
+		e.Parts = slices.Clone(e.Parts)
+	}
+	return copied.Interface().(hclsyntax.Expression)
+}

@@ -1,0 +1,161 @@
+package eval
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// importBlock is an import block with its references resolved.
+type importBlock struct {
+	*config.Import
+	keyReads, reads *reads
+}
+
+// Import is one object that an import block asks for. Either ID is set, or Identity is not cty.NilVal.
+type Import struct {
+	To       addr.Instance
+	ID       string
+	Identity cty.Value
+	Config   *config.Import
+}
+
+// declareImports gives all imports into one block a single cell, which each instance of the block can look itself up in.
+func (p *Program) declareImports() {
+	for _, block := range p.Tree.Imports {
+		if p.imports[block.To] == nil {
+			p.imports[block.To] = p.add(p.root, &decl{kind: importDecl, name: "the import into " + block.To.String(), at: block.Range}, 1)
+		}
+		d := p.imports[block.To]
+		d.imports = append(d.imports, importBlock{Import: block})
+	}
+}
+
+func (p *Program) linkImports(d *decl) hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	for i := range d.imports {
+		block := &d.imports[i]
+		l := p.linker(p.root, d, config.Repetition{})
+		l.exprs(block.ForEach)
+		block.keyReads = l.done()
+		l = p.linker(p.root, d, config.Repetition{ForEach: block.ForEach})
+		l.exprs(append([]hcl.Expression{block.ID, block.Identity}, block.Keys...)...)
+		block.reads = l.done()
+		diags = slices.Concat(diags, block.keyReads.diags, block.reads.diags)
+	}
+	return diags
+}
+
+func (s *Scope) imports() {
+	found := map[addr.Instance]*Import{}
+	s.cell.more().imports = found
+	for _, block := range s.cell.decl.imports {
+		set := &keySet{keys: []addr.Key{addr.NoKey}}
+		if block.ForEach != nil {
+			set = &keySet{kind: addr.StringKind}
+			s.read(s.cell.module, block.keyReads, nil)
+			s.forEach(set, block.ForEach, true)
+		}
+		if s.task.ev.Phase == Validating {
+			set.sample, set.keys = true, []addr.Key{addr.NoKey}
+		}
+		for i := range set.keys {
+			s.read(s.cell.module, block.reads, &cell{set: set, index: int32(i)})
+			im, ok := s.oneImport(block.Import)
+			if !ok {
+				continue
+			}
+			if earlier := found[im.To]; earlier != nil {
+				at := earlier.Config.Range
+				s.fail(block.Range, "Duplicate import", "%s is already imported into at %s:%d.", im.To, at.Filename, at.Start.Line)
+			}
+			found[im.To] = im
+		}
+	}
+}
+
+func (s *Scope) oneImport(block *config.Import) (*Import, bool) {
+	im := &Import{Config: block, To: addr.Instance{Resource: block.To.Resource}}
+	names := block.To.Module.Names()
+	for i, expr := range block.Keys {
+		key := addr.NoKey
+		if expr != nil {
+			v, ok := s.importArgument("key in the address", expr, cty.DynamicPseudoType)
+			if !ok {
+				return nil, false
+			}
+			if key, ok = addr.KeyOf(v); !ok {
+				s.fail(expr.Range(), "Invalid import address", "A key must be a string or a whole number.")
+				return nil, false
+			}
+		}
+		if i < len(names) {
+			im.To.Module = im.To.Module.Child(names[i], key)
+		} else {
+			im.To.Key = key
+		}
+	}
+	if block.Identity != nil {
+		var ok bool
+		im.Identity, ok = s.importArgument("identity", block.Identity, cty.DynamicPseudoType)
+		return im, ok
+	}
+	id, ok := s.importArgument("id", block.ID, cty.String)
+	if !ok {
+		return nil, false
+	}
+	if im.ID = id.AsString(); im.ID == "" {
+		s.fail(block.ID.Range(), "Invalid import id", "The id cannot be empty.")
+	}
+	return im, im.ID != ""
+}
+
+func (s *Scope) importArgument(name string, expr hcl.Expression, ty cty.Type) (cty.Value, bool) {
+	v, ok := s.Eval(expr)
+	if !ok {
+		return v, false
+	}
+	ev, summary := s.task.ev, "Invalid import argument"
+	converted, err := value.Convert(v, ty)
+	switch {
+	case value.Marked(v):
+		s.fail(expr.Range(), summary, "The %s is shown and stored in the plan, so it cannot be sensitive or ephemeral.", name)
+	case err != nil:
+		s.fail(expr.Range(), summary, "The %s must be a %s.", name, ty.FriendlyName())
+	case v.IsNull():
+		s.fail(expr.Range(), summary, "The %s cannot be null.", name)
+	case value.Known(v):
+		return converted, true
+	case ev.Phase == Validating || s.cell.hold != nil:
+	case ev.AllowDeferral:
+		s.Defer("the " + name + " of " + s.cell.decl.name + " is not known yet")
+	default:
+		s.fail(expr.Range(), summary, "The %s must be known when planning. Apply what it rests on first, or run with -allow-deferral.", name)
+	}
+	return v, false
+}
+
+// Import demands the imports into the instance's block, and gives the one that names the instance, if any does.
+func (in *Instance) Import() *Import {
+	ev := in.task.ev
+	if d := ev.program.imports[in.Addr.Block()]; d != nil {
+		return in.demand(ev.root.main(d), nil).extra.imports[in.Addr]
+	}
+	return nil
+}
+
+// Imports evaluates every import block. The result is in address order.
+func (t *Task) Imports() []*Import {
+	var all []*Import
+	for _, d := range t.ev.program.imports {
+		all = slices.AppendSeq(all, maps.Values(t.force(t.ev.root.main(d)).extra.imports))
+	}
+	slices.SortFunc(all, func(a, b *Import) int { return a.To.Compare(b.To) })
+	return all
+}

@@ -1,0 +1,300 @@
+package eval
+
+import (
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+	"strconv"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// MaxInstances bounds the instances of resources and modules in one run.
+const MaxInstances = 1_000_000
+
+// maxProjected refuses nested repetition before most of it is evaluated. It is far above MaxInstances,
+// because it supposes that all instances of a module are as large as the one at hand.
+const maxProjected = 50 * MaxInstances
+
+// keySet is the instances of one block in one module instance.
+type keySet struct {
+	known bool
+	// sample marks the single instance, with an unknown key, that validation evaluates.
+	sample bool
+	kind   addr.KeyKind
+	// keys are in order; values are those of each.value.
+	keys    []addr.Key
+	values  []cty.Value
+	cells   []cell
+	modules []*moduleInstance
+}
+
+// formerSet gives each.key or count.index to an instance that the configuration no longer has.
+func formerSet(key addr.Key) *keySet {
+	return &keySet{kind: key.Kind, keys: []addr.Key{key}, values: []cty.Value{cty.DynamicVal}}
+}
+
+func (set *keySet) find(key addr.Key) (int, bool) {
+	if set.kind == addr.IntKind && key.Kind == addr.IntKind {
+		return key.Int, 0 <= key.Int && key.Int < len(set.keys)
+	}
+	return slices.BinarySearchFunc(set.keys, key, addr.Key.Compare)
+}
+
+func (set *keySet) has(key addr.Key) bool {
+	_, found := set.find(key)
+	return found
+}
+
+// findSpelled finds the instance that indexing with v would give, and the name that v has as an attribute.
+// A key that only converts to an existing one, such as "01", is not found, since it would miss in a sparse object.
+func (set *keySet) findSpelled(v cty.Value) (index int, name string, found bool) {
+	key, ok := addr.KeyOf(v)
+	if !ok {
+		return 0, "", false
+	}
+	if name = key.Str; key.Kind == addr.IntKind {
+		name = strconv.Itoa(key.Int)
+	}
+	if set.kind == addr.StringKind {
+		key = addr.StringKey(name)
+	} else if i, err := strconv.Atoi(name); err == nil && strconv.Itoa(i) == name {
+		key = addr.IntKey(i)
+	}
+	index, found = set.find(key)
+	return index, name, found
+}
+
+// gather collects the instances' values as the language shows a whole block.
+func (set *keySet) gather(valueOf func(i int) cty.Value) cty.Value {
+	switch {
+	case !set.known:
+		return cty.DynamicVal
+	case set.kind == addr.StringKind:
+		values := make(map[string]cty.Value, len(set.keys))
+		for i, key := range set.keys {
+			values[key.Str] = valueOf(i)
+		}
+		return cty.ObjectVal(values)
+	case set.kind == addr.IntKind:
+		values := make([]cty.Value, len(set.keys))
+		for i := range values {
+			values[i] = valueOf(i)
+		}
+		return cty.TupleVal(values)
+	case len(set.keys) == 0:
+		return cty.NullVal(cty.DynamicPseudoType)
+	}
+	return valueOf(0)
+}
+
+// bind gives each or count to the instance at an index.
+func (set *keySet) bind(variables map[string]cty.Value, index int32) {
+	switch {
+	case set == nil:
+	case set.kind == addr.IntKind && set.sample:
+		variables["count"] = cty.ObjectVal(map[string]cty.Value{"index": cty.UnknownVal(cty.Number)})
+	case set.kind == addr.IntKind:
+		variables["count"] = cty.ObjectVal(map[string]cty.Value{"index": set.keys[index].Value()})
+	case set.kind == addr.StringKind && set.sample:
+		variables["each"] = cty.ObjectVal(map[string]cty.Value{"key": cty.UnknownVal(cty.String), "value": cty.DynamicVal})
+	case set.kind == addr.StringKind && set.values != nil:
+		variables["each"] = cty.ObjectVal(map[string]cty.Value{"key": set.keys[index].Value(), "value": set.values[index]})
+	}
+}
+
+func (s *Scope) keys() {
+	c, d, set := s.cell, s.cell.decl, s.cell.set
+	s.passGate()
+	s.read(c.module, d.keyReads, nil)
+	c.gated = c.gated || c.waitsForChange(false)
+	switch {
+	case d.members != nil:
+		set.kind, set.known = addr.StringKind, true
+		for _, key := range slices.Sorted(maps.Keys(d.members)) {
+			set.keys = append(set.keys, addr.StringKey(key))
+		}
+	case d.repeat.Count != nil:
+		set.kind = addr.IntKind
+		s.count(set, d.repeat.Count)
+	case d.repeat.ForEach != nil:
+		set.kind = addr.StringKind
+		s.forEach(set, d.repeat.ForEach, false)
+	case d.repeat.Enabled != nil:
+		if v, ok := s.repetition("enabled", d.repeat.Enabled, cty.Bool); ok {
+			if set.known = true; v.True() {
+				set.keys = []addr.Key{addr.NoKey}
+			}
+		}
+	default:
+		set.known, set.keys = true, []addr.Key{addr.NoKey}
+	}
+	if s.task.ev.Phase == Validating && d.members == nil {
+		*set = keySet{kind: set.kind, sample: true, keys: []addr.Key{addr.NoKey}}
+		c.hold = nil
+	}
+	if !set.known {
+		s.task.ev.deferred(c.target(), c.hold)
+	}
+	s.populate(set)
+}
+
+// target is the address of all instances of the cell's block.
+func (c *cell) target() addr.Target {
+	switch c.decl.kind {
+	case callDecl:
+		return addr.Target{Module: c.module.addr.Child(c.decl.child.tree.Call.Name, addr.NoKey)}
+	case resourceDecl:
+		return addr.Target{Module: c.module.addr, Resource: c.decl.resource.Addr}
+	}
+	return addr.Target{Module: c.module.addr}
+}
+
+func (s *Scope) populate(set *keySet) {
+	c, d := s.cell, s.cell.decl
+	if d.kind != callDecl {
+		set.cells = make([]cell, len(set.keys))
+		for i := range set.cells {
+			in := &set.cells[i]
+			in.decl, in.module, in.role, in.set, in.index = d, c.module, instanceRole, set, int32(i)
+		}
+		return
+	}
+	set.modules = make([]*moduleInstance, len(set.keys))
+	for i, key := range set.keys {
+		child := newModuleInstance(d.child, c.module, c.module.addr.Child(d.child.tree.Call.Name, key))
+		child.whole.set, child.whole.index = set, int32(i)
+		child.siblings, child.ghost = c.module.siblings*int64(len(set.keys)), c.module.ghost
+		set.modules[i] = child
+	}
+}
+
+// admit counts instances against the limit.
+func (s *Scope) admit(n int64, at hcl.Range) bool {
+	ev := s.task.ev
+	if n <= MaxInstances && n*s.cell.module.siblings <= maxProjected && ev.instances.Add(n) <= MaxInstances {
+		return true
+	}
+	s.fail(at, "Too many instances", "With this block, the configuration has more than the %d instances that one run can hold. Split it into several states.", MaxInstances)
+	return false
+}
+
+// repetition evaluates an argument that decides instances. It reports false unless the value is known and usable.
+func (s *Scope) repetition(name string, expr hcl.Expression, ty cty.Type) (cty.Value, bool) {
+	v, ok := s.Eval(expr)
+	if !ok {
+		return v, false
+	}
+	at, summary := expr.Range(), "Invalid "+name+" argument"
+	if v.HasMark(value.Ephemeral) {
+		s.fail(at, summary, "The instances of a block are recorded in the plan, so %s cannot come from an ephemeral value.", name)
+		return v, false
+	}
+	if v.HasMark(value.Sensitive) && name != "count" {
+		s.fail(at, summary, "%s cannot be sensitive, because the addresses of the instances would give it away. If that does no harm, use nonsensitive().", name)
+		return v, false
+	}
+	v, _ = v.Unmark()
+	v, err := value.Convert(v, ty)
+	switch {
+	case err != nil:
+		s.fail(at, summary, "%s must be a %s.", name, ty.FriendlyName())
+	case v.IsNull():
+		s.fail(at, summary, "%s cannot be null.", name)
+	case !v.IsKnown() && ty != cty.DynamicPseudoType:
+		s.unknownKeys(name, at)
+	default:
+		return v, true
+	}
+	return v, false
+}
+
+func (s *Scope) unknownKeys(name string, at hcl.Range) {
+	c, ev := s.cell, s.task.ev
+	switch {
+	case ev.Phase == Validating, ev.Phase == Inspecting, ev.Lenient, c.hold != nil, c.module.ghost:
+	case ev.AllowDeferral:
+		s.Defer(fmt.Sprintf("the %s of %s is not known yet", name, c))
+	default:
+		first := ""
+		if origin := c.firstOrigin(); origin != nil {
+			first = fmt.Sprintf(", such as %s", origin)
+		}
+		s.fail(at, "Invalid "+name+" argument",
+			"The %s of %s rests on values that only apply will give%s, so loam cannot tell which instances to plan.\n\n"+
+				"Run with -allow-deferral to apply in rounds, or build it from values that are known beforehand.", name, c, first)
+	}
+}
+
+func (s *Scope) count(set *keySet, expr hcl.Expression) {
+	v, ok := s.repetition("count", expr, cty.Number)
+	if !ok {
+		return
+	}
+	number := v.AsBigFloat()
+	if !number.IsInt() || number.Sign() < 0 {
+		s.fail(expr.Range(), "Invalid count argument", "count must be a whole number that is not negative.")
+		return
+	}
+	n := int64(MaxInstances + 1)
+	if number.Cmp(big.NewFloat(MaxInstances)) <= 0 {
+		n, _ = number.Int64()
+	}
+	if set.known = s.admit(n, expr.Range()); set.known {
+		set.keys = make([]addr.Key, n)
+		for i := range set.keys {
+			set.keys[i] = addr.IntKey(i)
+		}
+	}
+}
+
+// forEach fills a key set from a map or a set of strings or, where sequences are allowed, from a list or tuple.
+func (s *Scope) forEach(set *keySet, expr hcl.Expression, sequences bool) {
+	v, ok := s.repetition("for_each", expr, cty.DynamicPseudoType)
+	if !ok {
+		return
+	}
+	at, ty := expr.Range(), v.Type()
+	refuse := func(detail string, args ...any) { s.fail(at, "Invalid for_each argument", detail, args...) }
+	sequence := ty.IsListType() || ty.IsTupleType()
+	switch {
+	case sequence && !sequences:
+		refuse("for_each takes a map or a set of strings, and this is a %s. toset() makes a set of a list of strings.", ty.FriendlyName())
+		return
+	case ty.IsPrimitiveType():
+		refuse("for_each takes a map or a set of strings, and this is a %s.", ty.FriendlyName())
+		return
+	case !v.IsKnown():
+		s.unknownKeys("for_each", at)
+		return
+	}
+	keys, values := make([]addr.Key, 0, v.LengthInt()), make([]cty.Value, 0, v.LengthInt())
+	for k, element := range value.Elements(v) {
+		key, usable := addr.KeyOf(k)
+		switch {
+		case !value.Known(k):
+			s.unknownKeys("for_each", at)
+			return
+		case k.IsNull():
+			refuse("The set holds a null, which cannot be a key. compact() removes nulls from a list.")
+			return
+		case !usable || key.Kind != addr.StringKind && !sequences:
+			refuse("A set in for_each must hold strings, and this is a %s.", ty.FriendlyName())
+			return
+		}
+		keys, values = append(keys, key), append(values, element)
+	}
+	if set.known = s.admit(int64(len(keys)), at); set.known {
+		set.keys, set.values = keys, values
+	}
+}
+
+func (s *Scope) fail(at hcl.Range, summary, detail string, args ...any) {
+	s.Report(diag.Error(&at, summary, detail, args...))
+}

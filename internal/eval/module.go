@@ -1,0 +1,179 @@
+package eval
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+)
+
+// moduleInstance holds the cells of one instance of a module.
+type moduleInstance struct {
+	module *module
+	parent *moduleInstance
+	addr   addr.ModuleInstance
+	cells  []cell
+	// whole is the instance as a value. Its set and index give each and count to the call's arguments.
+	whole cell
+	// siblings is how many instances of this module there would be if every outer instance had as many as this one's.
+	siblings int64
+	// ghost marks an instance that the configuration no longer has, made to evaluate what its leftovers need.
+	ghost bool
+	memo  memo
+	// projections has a *cell for each projectionKey, and ghosts a *moduleInstance for each addr.Step.
+	projections, ghosts sync.Map
+}
+
+func newModuleInstance(m *module, parent *moduleInstance, at addr.ModuleInstance) *moduleInstance {
+	mi := &moduleInstance{module: m, parent: parent, addr: at, cells: make([]cell, m.slots), siblings: 1}
+	mi.whole.decl, mi.whole.module, mi.whole.role = m.call, mi, moduleRole
+	for i, d := range m.decls {
+		end := m.slots
+		if i+1 < len(m.decls) {
+			end = m.decls[i+1].slot
+		}
+		for j, r := range d.roles()[:end-d.slot] {
+			c := &mi.cells[d.slot+j]
+			c.decl, c.module, c.role = d, mi, r
+		}
+	}
+	return mi
+}
+
+// roles are those of the declaration's cells in a module instance.
+func (d *decl) roles() []role {
+	switch {
+	case d.hasKeySet():
+		return []role{hubRole, keysRole}
+	case d.kind == resourceDecl, d.kind == providerDecl:
+		return []role{instanceRole}
+	}
+	return []role{mainRole, givenRole}
+}
+
+func (mi *moduleInstance) main(d *decl) *cell { return &mi.cells[d.slot] }
+
+func (mi *moduleInstance) second(d *decl) *cell { return &mi.cells[d.slot+1] }
+
+// gate is the key set of the call that made the instance. Everything inside rests on it.
+func (mi *moduleInstance) gate() *cell {
+	if mi.parent == nil || mi.ghost {
+		return nil
+	}
+	return mi.parent.second(mi.module.call)
+}
+
+func (s *Scope) passGate() {
+	if gate := s.cell.module.gate(); gate != nil {
+		s.cell.gated = s.demand(gate, nil).gated
+	}
+}
+
+// ghostOf stands in for a child instance that is gone or undecided. Its each.value and its resources are unknown.
+func (mi *moduleInstance) ghostOf(call *decl, step addr.Step) *moduleInstance {
+	if ghost, ok := mi.ghosts.Load(step); ok {
+		return ghost.(*moduleInstance)
+	}
+	ghost := newModuleInstance(call.child, mi, mi.addr.Append(step))
+	ghost.ghost, ghost.whole.set = true, formerSet(step.Key)
+	stored, _ := mi.ghosts.LoadOrStore(step, ghost)
+	return stored.(*moduleInstance)
+}
+
+// wholeModule demands everything in a module instance, and is worth its outputs.
+func (s *Scope) wholeModule() {
+	mi := s.cell.module
+	s.passGate()
+	outputs := make(map[string]cty.Value, len(mi.module.outputs))
+	for _, d := range mi.module.decls {
+		if !d.inModuleHub() {
+			continue
+		}
+		if c := s.demand(mi.main(d), nil); d.kind == outputDecl {
+			outputs[d.output.Name] = c.value
+		}
+	}
+	s.cell.value = cty.ObjectVal(outputs)
+}
+
+type projectionKey struct {
+	call    *decl
+	outputs string
+}
+
+// projectionOf is the cell for some outputs of every instance of a call.
+func (mi *moduleInstance) projectionOf(call *decl, outputs []string) *cell {
+	key := projectionKey{call, strings.Join(outputs, " ")}
+	c, ok := mi.projections.Load(key)
+	if !ok {
+		c, _ = mi.projections.LoadOrStore(key, &cell{decl: call, module: mi, role: projectionRole, extra: &extra{outputs: outputs}})
+	}
+	return c.(*cell)
+}
+
+func (s *Scope) projection() {
+	c := s.cell
+	set := s.demand(c.module.second(c.decl), nil).set
+	c.value = set.gather(func(i int) cty.Value {
+		outputs := make(map[string]cty.Value, len(c.extra.outputs))
+		for _, name := range c.extra.outputs {
+			outputs[name] = s.demand(set.modules[i].main(c.decl.child.outputs[name]), nil).value
+		}
+		return cty.ObjectVal(outputs)
+	})
+}
+
+// hub demands every instance of a resource or call, and is worth them all.
+func (s *Scope) hub() {
+	c, ev := s.cell, s.task.ev
+	set := s.demand(c.module.second(c.decl), nil).set
+	c.set = set
+	if c.decl.kind == callDecl {
+		c.value = set.gather(func(i int) cty.Value { return s.demand(&set.modules[i].whole, nil).value })
+		if len(set.keys) == 0 && set.known {
+			s.waitForArguments()
+		}
+		return
+	}
+	if ev.Phase == Planning && len(set.cells) > 1 {
+		ev.spread(set)
+	}
+	c.deps = append(make([]dep, 0, len(set.keys)+1), c.deps...)
+	c.value = set.gather(func(i int) cty.Value {
+		instance := s.demand(&set.cells[i], nil)
+		c.witness(instance)
+		return instance.value
+	})
+	if !set.known {
+		return
+	}
+	if len(set.keys) == 0 {
+		s.waitFor(c.module, c.decl.reads)
+	}
+	if ev.Leftovers != nil && c.decl.is(addr.Managed) && !c.changed {
+		c.changed = ev.Leftovers(addr.Instance{Module: c.module.addr, Resource: c.decl.resource.Addr}, set.has)
+	}
+}
+
+// waitForArguments keeps the order that a call's arguments give even when it has no instance to read them.
+func (s *Scope) waitForArguments() {
+	for _, d := range s.cell.decl.child.decls {
+		if d.kind == variableDecl {
+			s.waitFor(s.cell.module, d.reads)
+		}
+	}
+}
+
+// waitFor demands what a block with no instances would have read, so that order still passes through it.
+func (s *Scope) waitFor(mi *moduleInstance, r *reads) {
+	if r == nil || s.task.ev.Phase != Planning {
+		return
+	}
+	for _, u := range r.uses {
+		if !u.looped && !u.self && !u.target.is(addr.Ephemeral) {
+			s.demand(s.wholeCell(mi, u, u.outputs), u)
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/ref"
+)
+
+// Source is a changing instance that a value comes from, and the attribute that is read of it if that is known.
+type Source struct {
+	From      addr.Instance
+	Attribute string
+}
+
+func (s Source) String() string {
+	if s.Attribute == "" {
+		return s.From.String()
+	}
+	return s.From.String() + "." + s.Attribute
+}
+
+// everyAttribute is the key of the witness that is created, and so differs in all.
+const everyAttribute = "*"
+
+// witness notes on a hub that one of its instances changes, so that readers need not search them all.
+func (c *cell) witness(instance *cell) {
+	if !instance.changed {
+		return
+	}
+	if !c.changed {
+		c.changed, c.more().witnesses = true, map[string]*cell{"": instance}
+	}
+	attributes := []string{everyAttribute}
+	if instance.extra != nil && instance.extra.differs != nil {
+		attributes = instance.extra.differs
+	}
+	for _, name := range attributes {
+		if c.extra.witnesses[name] == nil {
+			c.extra.witnesses[name] = instance
+		}
+	}
+}
+
+// source finds a change that reaches whoever reads this attribute of the cell, or all of it.
+func (c *cell) source(attribute string) *Source {
+	switch {
+	case !c.done.Load():
+		return nil
+	case c.role == instanceRole:
+		if c.changed && (attribute == "" || c.extra == nil || c.extra.differs == nil || slices.Contains(c.extra.differs, attribute)) {
+			return &Source{c.instance(), attribute}
+		}
+	case c.extra == nil:
+	case c.role == hubRole && c.decl.kind == resourceDecl:
+		for _, name := range []string{attribute, everyAttribute} {
+			if instance := c.extra.witnesses[name]; instance != nil {
+				return &Source{instance.instance(), attribute}
+			}
+		}
+	default:
+		return c.extra.origin
+	}
+	return nil
+}
+
+// source finds a change that reaches the reader through the references that wanted accepts.
+func (d dep) source(wanted func(ref.Ref) bool) *Source {
+	if d.use == nil || d.cell.role == keysRole {
+		return nil
+	}
+	for _, r := range d.use.refs {
+		if wanted(r) {
+			if source := d.cell.source(r.Attribute()); source != nil {
+				return source
+			}
+		}
+	}
+	return nil
+}
+
+// firstOrigin finds a change that the cell's value comes from.
+func (c *cell) firstOrigin() *Source {
+	for _, d := range c.deps {
+		source := d.source(func(ref.Ref) bool { return true })
+		if d.use == nil && d.cell.role != keysRole {
+			source = d.cell.source("")
+		}
+		if source != nil {
+			return source
+		}
+	}
+	return nil
+}
+
+func (c *cell) noteOrigin() {
+	origin := c.firstOrigin()
+	if origin == nil && c.decl.kind == variableDecl && c.decl.reads != nil && len(c.decl.reads.eachValue) > 0 {
+		origin = c.module.whole.eachSource(c.module.gate(), c.decl.reads.eachValue[0])
+	}
+	if origin != nil {
+		c.more().origin = origin
+	}
+}
+
+// eachSource finds a change that reaches an instance through each.value, given the cell of its key set.
+func (c *cell) eachSource(keys *cell, r ref.Ref) *Source {
+	if keys == nil {
+		return nil
+	}
+	for _, d := range keys.deps {
+		if hub := d.cell; hub.role == hubRole && hub.decl.kind == resourceDecl && hub.done.Load() {
+			if index, found := hub.set.find(c.key()); found {
+				return hub.set.cells[index].source(r.Attribute())
+			}
+		}
+	}
+	return keys.source("")
+}
+
+// Origin finds a pending change that reaches one of the instance's arguments, or nil. The empty argument stands
+// for all that is outside the body, such as depends_on, that of outer modules included.
+func (in *Instance) Origin(argument string) *Source {
+	c := in.cell
+	wanted := func(r ref.Ref) bool { return r.Argument == argument }
+	for _, d := range c.deps {
+		if source := d.source(wanted); source != nil {
+			return source
+		}
+	}
+	if i := slices.IndexFunc(in.decl.reads.eachValue, wanted); i >= 0 {
+		return c.eachSource(c.module.second(c.decl), in.decl.reads.eachValue[i])
+	}
+	for mi := c.module; argument == "" && mi.gate() != nil; mi = mi.parent {
+		if source := mi.gate().source(""); source != nil {
+			return source
+		}
+	}
+	return nil
+}

@@ -1,0 +1,275 @@
+// Package eval says what every expression is worth, and what it rests on.
+//
+// A Program is a module tree with its references resolved, and the graph of its blocks. An Evaluator is one pass over
+// a program: a spreadsheet of cells, each computed once, on first demand. What a resource instance is worth is asked
+// of the Host, so the same evaluator serves validation, planning, applying, the console and early evaluation.
+package eval
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/check"
+	"github.com/loam-iac/loam/internal/config"
+)
+
+// Program is a configuration that is ready to be evaluated, any number of times.
+type Program struct {
+	Tree *config.Tree
+
+	root    *module
+	modules map[addr.Module]*module
+	decls   []*decl
+	// imports are by the block that they import into.
+	imports  map[addr.Block]*decl
+	subjects []check.Subject
+	graph    blockGraph
+	// early marks a program of variables and locals alone.
+	early bool
+
+	mu sync.Mutex
+	// unwritten holds the default provider configurations that have no block.
+	unwritten map[addr.Provider]*decl
+}
+
+// module is what all instances of one module call share.
+type module struct {
+	tree *config.Tree
+	// call is the declaration, in the parent, of the call that leads here.
+	call *decl
+	// decls are in a fixed order, and slots is the number of cells that they take in each instance.
+	decls []*decl
+	slots int
+
+	variables, locals, outputs, calls map[string]*decl
+	resources                         map[addr.Resource]*decl
+	providers                         map[*config.Provider]*decl
+	suggestions                       atomic.Int32
+}
+
+type declKind uint8
+
+const (
+	variableDecl declKind = iota
+	localDecl
+	outputDecl
+	resourceDecl
+	callDecl
+	providerDecl
+	checkDecl
+	importDecl
+)
+
+// decl is one named thing in a module. Only the fields for its kind are set.
+type decl struct {
+	kind   declKind
+	module *module
+	// name is the address within the module.
+	name string
+	at   hcl.Range
+	// slot is the place of its main cell in a module instance. A second cell, where there is one, comes next:
+	// the key set of what repeats, or a variable's value before validation.
+	slot int
+	// vertex is its place in the block graph. A call's is for its key set, and the next is for all that is in it.
+	vertex int32
+	// looped marks a declaration that rests on other instances of itself.
+	looped bool
+
+	repeat config.Repetition
+	// keyReads are those of the repetition and of a call's depends_on; ruleReads, those of a variable's validations.
+	// The reads of a child module's variable are those of its argument, in the caller.
+	reads, keyReads, ruleReads *reads
+	// expr and body have their invariant parts hoisted.
+	expr hcl.Expression
+	body hcl.Body
+
+	variable *config.Variable
+	output   *config.Output
+	check    *config.Check
+	resource *config.Resource
+	members  map[string]*decl
+	// binding and server are the provider configuration of a resource; passedKey is what the binding's key reads in a call.
+	binding   config.Binding
+	server    *decl
+	passedKey *reads
+	child     *module
+	provider  addr.ProviderConfig
+	imports   []importBlock
+}
+
+// repeats reports whether the declaration's instances have keys.
+func (d *decl) repeats() bool {
+	return d.repeat.Count != nil || d.repeat.ForEach != nil || d.members != nil
+}
+
+// hasKeySet reports whether the declaration's instances are found in a cell of their own.
+func (d *decl) hasKeySet() bool { return d.repeats() || d.repeat.Enabled != nil || d.kind == callDecl }
+
+func (d *decl) is(mode addr.Mode) bool { return d.kind == resourceDecl && d.resource.Addr.Mode == mode }
+
+func (d *decl) block() addr.Block {
+	return addr.Block{Module: d.module.tree.Path, Resource: d.resource.Addr}
+}
+
+// String is the declaration's address, without keys.
+func (d *decl) String() string { return within(string(d.module.tree.Path), d.name) }
+
+func within(module, name string) string {
+	if module == "" {
+		return name
+	}
+	return module + "." + name
+}
+
+// Compile resolves every reference in the tree and checks it for loops. The program is usable even with errors:
+// they are reported again by the cells that they affect.
+func Compile(tree *config.Tree) (*Program, hcl.Diagnostics) {
+	p := newProgram(tree)
+	p.root = p.declare(tree, nil)
+	p.declareImports()
+	var diags hcl.Diagnostics
+	// Linking can add to decls the provider configurations that nobody wrote, which need none.
+	for _, d := range p.decls {
+		diags = append(diags, p.link(d)...)
+	}
+	return p, append(diags, p.buildGraph()...)
+}
+
+func newProgram(tree *config.Tree) *Program {
+	return &Program{
+		Tree: tree, modules: map[addr.Module]*module{}, imports: map[addr.Block]*decl{}, unwritten: map[addr.Provider]*decl{},
+	}
+}
+
+func (p *Program) add(m *module, d *decl, slots int) *decl {
+	d.module, d.slot = m, m.slots
+	m.decls, m.slots, p.decls = append(m.decls, d), m.slots+slots, append(p.decls, d)
+	return d
+}
+
+func (p *Program) addRepeatable(m *module, d *decl) *decl {
+	if d.hasKeySet() {
+		return p.add(m, d, 2)
+	}
+	return p.add(m, d, 1)
+}
+
+func (p *Program) watch(d *decl, kind check.Kind, rules int) {
+	if rules > 0 {
+		p.subjects = append(p.subjects, check.Subject{Kind: kind, Addr: d.String()})
+	}
+}
+
+// declareValues makes a module that holds only its variables and locals.
+func (p *Program) declareValues(tree *config.Tree, call *decl) *module {
+	m := &module{tree: tree, call: call, variables: map[string]*decl{}, locals: map[string]*decl{}}
+	p.modules[tree.Path] = m
+	for _, name := range slices.Sorted(maps.Keys(tree.Variables)) {
+		v := tree.Variables[name]
+		m.variables[name] = p.add(m, &decl{kind: variableDecl, name: "var." + name, at: v.Range, variable: v}, 1+min(len(v.Validations), 1))
+		p.watch(m.variables[name], check.Variable, len(v.Validations))
+	}
+	for _, name := range slices.Sorted(maps.Keys(tree.Locals)) {
+		l := tree.Locals[name]
+		m.locals[name] = p.add(m, &decl{kind: localDecl, name: "local." + name, at: l.Range, expr: l.Expr}, 1)
+	}
+	return m
+}
+
+func (p *Program) declare(tree *config.Tree, call *decl) *module {
+	m := p.declareValues(tree, call)
+	m.outputs, m.calls = map[string]*decl{}, map[string]*decl{}
+	m.resources, m.providers = make(map[addr.Resource]*decl, len(tree.Resources)), map[*config.Provider]*decl{}
+	for _, block := range inWrittenOrder(tree.Providers, func(b *config.Provider) hcl.Range { return b.Range }) {
+		at := addr.ProviderConfig{Module: tree.Path, Provider: tree.ProviderNamed(block.Name), Alias: block.Alias}
+		m.providers[block] = p.addRepeatable(m, &decl{
+			kind: providerDecl, name: "provider." + block.String(), at: block.Range,
+			provider: at, body: block.Body, repeat: config.Repetition{ForEach: block.ForEach},
+		})
+	}
+	for _, r := range inWrittenOrder(tree.Resources, func(r *config.Resource) hcl.Range { return r.Range }) {
+		d := newResource(m, r)
+		if r.Members != nil {
+			d.members = make(map[string]*decl, len(r.Members))
+			for key, member := range r.Members {
+				d.members[key] = newResource(m, member)
+			}
+		}
+		m.resources[r.Addr] = p.addRepeatable(m, d)
+		p.watch(d, check.Resource, len(r.Preconditions)+len(r.Postconditions))
+	}
+	for _, name := range slices.Sorted(maps.Keys(tree.Children)) {
+		c := tree.Children[name].Call
+		d := p.addRepeatable(m, &decl{kind: callDecl, name: "module." + name, at: c.Range, repeat: c.Repetition})
+		m.calls[name], d.child = d, p.declare(tree.Children[name], d)
+	}
+	for _, name := range slices.Sorted(maps.Keys(tree.Outputs)) {
+		o := tree.Outputs[name]
+		m.outputs[name] = p.add(m, &decl{kind: outputDecl, name: "output." + name, at: o.Range, output: o, expr: o.Expr}, 1)
+		p.watch(m.outputs[name], check.Output, len(o.Preconditions))
+	}
+	for _, name := range slices.Sorted(maps.Keys(tree.Checks)) {
+		c := tree.Checks[name]
+		p.watch(p.add(m, &decl{kind: checkDecl, name: "check." + name, at: c.Range, check: c}, 1), check.Block, 1)
+	}
+	return m
+}
+
+func newResource(m *module, r *config.Resource) *decl {
+	return &decl{kind: resourceDecl, module: m, name: r.Addr.String(), at: r.Range, resource: r, body: r.Body, repeat: r.Repetition}
+}
+
+// unwrittenProvider stands in for a default provider block. Its cell belongs to the evaluator, not to a slot,
+// since state can name providers that the configuration does not.
+func (p *Program) unwrittenProvider(provider addr.Provider) *decl {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.unwritten[provider] == nil {
+		at := addr.ProviderConfig{Provider: provider}
+		p.unwritten[provider] = &decl{
+			kind: providerDecl, module: p.root, name: at.String(), provider: at, body: hcl.EmptyBody(), slot: -1, vertex: -1,
+		}
+	}
+	return p.unwritten[provider]
+}
+
+// resource is the declaration of a block, or nil.
+func (p *Program) resource(b addr.Block) *decl {
+	if m := p.modules[b.Module]; m != nil {
+		return m.resources[b.Resource]
+	}
+	return nil
+}
+
+// member is the declaration that configures one instance of a block, or nil.
+func (d *decl) member(key addr.Key) *decl {
+	if d == nil || d.members == nil {
+		return d
+	}
+	return d.members[key.Str]
+}
+
+// Resource is the configuration that an instance has or had, or nil if its block is gone.
+func (p *Program) Resource(in addr.Instance) *config.Resource {
+	if d := p.resource(in.Block()).member(in.Key); d != nil {
+		return d.resource
+	}
+	return nil
+}
+
+// Subjects are the blocks that have conditions.
+func (p *Program) Subjects() []check.Subject { return p.subjects }
+
+// inWrittenOrder keeps neighbours together: people tend to write a block after those that it reads.
+func inWrittenOrder[K comparable, T any](blocks map[K]T, place func(T) hcl.Range) []T {
+	return slices.SortedFunc(maps.Values(blocks), func(a, b T) int {
+		at, bt := place(a), place(b)
+		return cmp.Or(cmp.Compare(at.Filename, bt.Filename), cmp.Compare(at.Start.Byte, bt.Start.Byte))
+	})
+}

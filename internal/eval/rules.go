@@ -1,0 +1,135 @@
+package eval
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/check"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// Check evaluates conditions and records how they came out. It reports false if one of them stops the scope.
+func (s *Scope) Check(kind check.Kind, summary string, rules []*config.Rule, ctx *hcl.EvalContext) bool {
+	if len(rules) == 0 || !s.Evaluable() {
+		return true
+	}
+	ev, outcome, ok := s.task.ev, check.Object{Status: check.Pass}, true
+	for _, rule := range rules {
+		status, message, diags := judge(rule, ctx)
+		outcome.Status = outcome.Status.Worse(status)
+		// Validation cannot tell whether the block will have an instance, so only a variable's given value counts.
+		if status == check.Fail && (ev.Phase != Validating || kind == check.Variable) {
+			outcome.Messages = append(outcome.Messages, message)
+			diags = append(diags, s.failure(kind, summary, message, rule, ctx))
+		}
+		if ev.Lenient && kind != check.Variable || kind == check.Block && status == check.Fail {
+			diags = diag.Soften(diags)
+		}
+		ok = s.Report(diags) && ok
+	}
+	s.record(kind, outcome)
+	return ok
+}
+
+// Unchecked records that the scope's conditions cannot be judged yet.
+func (s *Scope) Unchecked(kind check.Kind) { s.record(kind, check.Object{Status: check.Unknown}) }
+
+func (s *Scope) record(kind check.Kind, outcome check.Object) {
+	outcome.Addr = s.cell.String()
+	s.task.ev.Checks.Record(check.Subject{Kind: kind, Addr: s.cell.decl.String()}, outcome)
+}
+
+func (s *Scope) failure(kind check.Kind, summary, message string, rule *config.Rule, ctx *hcl.EvalContext) *hcl.Diagnostic {
+	d := &hcl.Diagnostic{
+		Severity: hcl.DiagError, Summary: summary, Detail: message,
+		Subject: rule.Condition.Range().Ptr(), Expression: rule.Condition, EvalContext: ctx,
+		Extra: diag.Label{Address: s.cell.String(), Condition: true},
+	}
+	if kind == check.Variable {
+		d.Detail += fmt.Sprintf("\n\nThe rule is at %s:%d.", rule.Range.Filename, rule.Range.Start.Line)
+		d.Subject = s.cell.decl.givenAt(s.task.ev).Ptr()
+	}
+	return d
+}
+
+// givenAt is where a variable got its value, or else its declaration.
+func (d *decl) givenAt(ev *Evaluator) hcl.Range {
+	if d.expr != nil {
+		return d.expr.Range()
+	}
+	if d.module.call == nil && ev.Inputs != nil {
+		if input, given := ev.Inputs(d.variable); given && input.Range != nil {
+			return *input.Range
+		}
+	}
+	return d.at
+}
+
+func judge(rule *config.Rule, ctx *hcl.EvalContext) (check.Status, string, hcl.Diagnostics) {
+	result, diags := rule.Condition.Value(ctx)
+	if diags.HasErrors() {
+		return check.Errored, "", diags
+	}
+	result, _ = result.Unmark()
+	result, err := value.Convert(result, cty.Bool)
+	if err != nil || result.IsNull() {
+		return check.Errored, "", append(diags, diag.Error(rule.Condition.Range().Ptr(), "Invalid condition", "A condition must be true or false.")...)
+	}
+	if !result.IsKnown() {
+		return check.Unknown, "", diags
+	}
+	// As in the peers, a message is evaluated even if its condition holds, so that a fault in it shows early.
+	message, more := messageOf(rule, ctx, result.False())
+	if diags = append(diags, more...); result.False() {
+		return check.Fail, message, diags
+	}
+	return check.Pass, "", diags
+}
+
+func messageOf(rule *config.Rule, ctx *hcl.EvalContext, needed bool) (string, hcl.Diagnostics) {
+	const fallback = "The condition does not hold, and its message cannot be shown."
+	at := rule.Message.Range().Ptr()
+	v, diags := rule.Message.Value(ctx)
+	if diags.HasErrors() || !needed {
+		return fallback, diags
+	}
+	if value.Marked(v) {
+		return fallback, diag.Warning(at, "Error message holds a secret", "The message rests on a sensitive or ephemeral value, so it is left out.")
+	}
+	v, err := value.Convert(v, cty.String)
+	if err != nil {
+		return fallback, diag.Error(at, "Invalid error message", "error_message must be a string.")
+	}
+	if !v.IsKnown() || v.IsNull() {
+		return fallback, diags
+	}
+	return strings.TrimSpace(v.AsString()), diags
+}
+
+func (s *Scope) checkBlock() {
+	c, block := s.cell, s.cell.decl.check
+	s.passGate()
+	s.read(c.module, c.decl.reads, nil)
+	if c.hold != nil && s.task.ev.Phase != Validating {
+		s.Unchecked(check.Block)
+		return
+	}
+	s.Check(check.Block, "Check block assertion failed", block.Asserts, s.ctx)
+}
+
+// FailCheck is for a data source in a check block, whose errors fail that check and stop nothing else.
+func (in *Instance) FailCheck(diags hcl.Diagnostics) {
+	in.Report(diag.Soften(diags))
+	in.Exclude()
+	name := "check." + in.Config.Check
+	outcome := check.Object{Addr: within(in.Addr.Module.String(), name), Status: check.Fail}
+	for _, d := range diag.Errors(diags) {
+		outcome.Messages = append(outcome.Messages, d.Summary+": "+d.Detail)
+	}
+	in.task.ev.Checks.Record(check.Subject{Kind: check.Block, Addr: within(string(in.Addr.Module.Module()), name)}, outcome)
+}

@@ -1,0 +1,188 @@
+package eval
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/check"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+func (s *Scope) local() {
+	c := s.cell
+	s.passGate()
+	s.read(c.module, c.decl.reads, nil)
+	c.value, _ = s.Eval(c.decl.expr)
+}
+
+func (s *Scope) variable() {
+	c, d := s.cell, s.cell.decl
+	if d.ruleReads == nil {
+		s.given()
+		return
+	}
+	given := s.demand(c.module.second(d), nil)
+	if c.value = given.value; c.module.ghost {
+		return
+	}
+	s.read(c.module, d.ruleReads, nil)
+	if !s.Check(check.Variable, "Invalid value for variable", d.variable.Validations, s.ctx) {
+		c.value = placeholderFor(d.variable)
+	}
+}
+
+func placeholderFor(v *config.Variable) cty.Value {
+	return markVariable(cty.UnknownVal(v.Type.WithoutOptionalAttributesDeep()), v)
+}
+
+func markVariable(val cty.Value, v *config.Variable) cty.Value {
+	if v.Sensitive {
+		val = val.Mark(value.Sensitive)
+	}
+	if v.Ephemeral {
+		val = val.Mark(value.Ephemeral)
+	}
+	return val
+}
+
+// given works out a variable's value from its argument or input, its default and its type.
+func (s *Scope) given() {
+	c, v := s.cell, s.cell.decl.variable
+	c.value = placeholderFor(v)
+	s.passGate()
+	val, at, ok := s.argument()
+	if !ok {
+		return
+	}
+	if val.Type() == cty.NilType || val.IsNull() && !v.Nullable {
+		switch {
+		case v.Default.Type() != cty.NilType:
+			c.value = markVariable(v.Default, v)
+		case val.Type() == cty.NilType:
+			s.fail(v.Range, "No value for required variable", "The variable %q has no default. Give it a value with -var, -var-file or TF_VAR_%[1]s.", v.Name)
+		default:
+			s.fail(at, "Invalid value for variable", "The variable %q has nullable = false and no default, so it cannot be null.", v.Name)
+		}
+		return
+	}
+	if v.Deprecated != "" && !val.IsNull() {
+		s.Report(diag.Warning(&at, "Deprecated variable", "The variable %q is deprecated: %s", v.Name, v.Deprecated))
+	}
+	if !v.Ephemeral && value.Has(val, value.Ephemeral) {
+		s.fail(at, "Ephemeral value in a lasting variable", "To take this value, the variable %q needs ephemeral = true.", v.Name)
+		return
+	}
+	converted, err := conform(val, v.Type, v.Defaults)
+	if err != nil {
+		// The path to the fault can hold the keys of a map.
+		why := ": " + value.ErrorText(err)
+		if v.Sensitive || v.Ephemeral || value.Marked(val) {
+			why = ", which is " + typeexpr.TypeString(v.Type)
+		}
+		s.fail(at, "Invalid value for variable", "The value for %s (%s:%d) does not fit its type%s.", c, v.Range.Filename, v.Range.Start.Line, why)
+		return
+	}
+	c.value = markVariable(converted, v)
+}
+
+// argument is what the caller or the user gave for the variable: cty.NilVal if nothing.
+func (s *Scope) argument() (val cty.Value, at hcl.Range, ok bool) {
+	ev, mi, d := s.task.ev, s.cell.module, s.cell.decl
+	switch {
+	case d.expr != nil:
+		s.read(mi.parent, d.reads, &mi.whole)
+		val, ok = s.Eval(d.expr)
+		return val, d.expr.Range(), ok
+	case mi.parent != nil:
+		return cty.NilVal, d.at, true
+	case ev.Phase == Validating:
+		return cty.NilVal, d.at, false
+	case ev.Inputs == nil:
+		return cty.NilVal, d.at, true
+	}
+	input, given := ev.Inputs(d.variable)
+	if !given {
+		return cty.NilVal, d.at, true
+	}
+	if input.Range == nil {
+		return input.Value, d.at, true
+	}
+	return input.Value, *input.Range, true
+}
+
+func conform(val cty.Value, ty cty.Type, defaults *typeexpr.Defaults) (cty.Value, error) {
+	if defaults != nil && !val.IsNull() {
+		val = defaults.Apply(val)
+	}
+	return value.Convert(val, ty)
+}
+
+func (s *Scope) output() {
+	c, o := s.cell, s.cell.decl.output
+	root := c.module.parent == nil
+	s.passGate()
+	s.read(c.module, c.decl.reads, nil)
+	if !s.Check(check.Output, "Output precondition failed", o.Preconditions, s.ctx) {
+		return
+	}
+	v, ok := s.Eval(c.decl.expr)
+	if !ok {
+		return
+	}
+	if o.Type != cty.NilType && o.Type != cty.DynamicPseudoType {
+		var err error
+		if v, err = conform(v, o.Type, o.Defaults); err != nil {
+			s.fail(o.Expr.Range(), "Invalid value for output", "The value does not fit the output's type, which is %s.", typeexpr.TypeString(o.Type))
+			return
+		}
+	}
+	_, sensitive, ephemeral := value.Unmark(v)
+	switch {
+	case root && o.Ephemeral:
+		s.fail(o.Range, "Ephemeral output in the root module", "The outputs of the root module are stored, so none can be ephemeral.")
+	case len(ephemeral) > 0 && !o.Ephemeral:
+		remedy := "Give the output ephemeral = true, or blank the value with ephemeralasnull()."
+		if root {
+			remedy = "Outputs of the root module are stored; ephemeralasnull() blanks the ephemeral parts."
+		}
+		s.fail(o.Expr.Range(), "Ephemeral value in a lasting output", "This value is ephemeral. %s", remedy)
+	case root && len(sensitive) > 0 && !o.Sensitive && s.task.ev.Phase != Validating:
+		s.fail(o.Range, "Output holds a sensitive value", "To export it on purpose, give the output %q sensitive = true.", o.Name)
+	default:
+		c.value = markVariable(v, &config.Variable{Sensitive: o.Sensitive, Ephemeral: o.Ephemeral})
+	}
+}
+
+// Output is the value of a root output.
+type Output struct {
+	Config *config.Output
+	Value  cty.Value
+	Hold   *Hold
+	// RestsOnResource is false for an output made only of constants and variables.
+	RestsOnResource bool
+}
+
+// Outputs evaluates the root outputs, in the order of their names.
+func (t *Task) Outputs() []Output {
+	var outputs []Output
+	for _, d := range t.ev.root.module.decls {
+		if d.kind == outputDecl {
+			c := t.force(t.ev.root.main(d))
+			outputs = append(outputs, Output{d.output, c.value, c.hold, t.ev.program.restsOnResource(d)})
+		}
+	}
+	return outputs
+}
+
+func (p *Program) restsOnResource(d *decl) bool {
+	g := &p.graph
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.lists == nil {
+		g.rankBlocks()
+	}
+	return len(g.restsOn(d.vertex)) > 0
+}

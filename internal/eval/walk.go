@@ -1,0 +1,76 @@
+package eval
+
+import (
+	"slices"
+
+	"github.com/loam-iac/loam/internal/addr"
+)
+
+// Walk has everything in the configuration evaluated, in the background. Outside validation, providers
+// and actions are left to those that need them.
+func (ev *Evaluator) Walk() {
+	ev.walk(ev.root, func(d *decl) bool {
+		return ev.Phase == Validating || d.kind != providerDecl && d.kind != importDecl && !d.is(addr.Action)
+	})
+}
+
+// WalkConditions has the variables, outputs and check blocks evaluated that have conditions, in the background.
+func (ev *Evaluator) WalkConditions() {
+	ev.walk(ev.root, (*decl).hasConditions)
+}
+
+func (d *decl) hasConditions() bool {
+	return d.kind == checkDecl || d.ruleReads != nil || d.kind == outputDecl && len(d.output.Preconditions) > 0 ||
+		d.kind == callDecl && slices.ContainsFunc(d.child.decls, (*decl).hasConditions)
+}
+
+// WalkTargets has the resources that the targets take in evaluated, and all that they demand, in the background.
+func (ev *Evaluator) WalkTargets(targets []addr.Target) {
+	resources := func(d *decl) bool { return d.kind == callDecl || d.kind == resourceDecl && !d.is(addr.Action) }
+	ev.Each(len(targets), func(t *Task, i int) {
+		target := targets[i]
+		switch {
+		case target.IsModule() && target.Module.Last().Key == addr.NoKey:
+			if mi, _ := t.descend(target.Module.Parent(), false); mi != nil {
+				if call := mi.module.calls[target.Module.Last().Name]; call != nil {
+					t.visit(mi, call, resources)
+				}
+			}
+		case target.IsModule():
+			if mi, _ := t.descend(target.Module, false); mi != nil {
+				ev.walk(mi, resources)
+			}
+		case target.Key != addr.NoKey:
+			t.Demand(target.Instance())
+		default:
+			if mi, _ := t.descend(target.Module, false); mi != nil && mi.module.resources[target.Resource] != nil {
+				t.force(mi.main(mi.module.resources[target.Resource]))
+			}
+		}
+	})
+}
+
+func (ev *Evaluator) walk(mi *moduleInstance, wanted func(*decl) bool) {
+	ev.Each(len(mi.module.decls), func(t *Task, i int) {
+		if d := mi.module.decls[i]; wanted(d) {
+			t.visit(mi, d, wanted)
+		}
+	})
+}
+
+func (t *Task) visit(mi *moduleInstance, d *decl, wanted func(*decl) bool) {
+	switch {
+	case !d.hasKeySet():
+		t.force(mi.main(d))
+	case d.kind == callDecl:
+		children := t.force(mi.second(d)).set.modules
+		t.ev.Each(len(children), func(_ *Task, i int) { t.ev.walk(children[i], wanted) })
+	default:
+		t.ev.spread(t.force(mi.second(d)).set)
+	}
+}
+
+// spread has a block's instances evaluated in the background.
+func (ev *Evaluator) spread(set *keySet) {
+	ev.Each(len(set.cells), func(t *Task, i int) { t.force(&set.cells[i]) })
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/funcs"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/schema"
 )
@@ -30,7 +31,8 @@ type builtin struct {
 func New(remote RemoteState) provider.Package {
 	p := &builtin{data: dataSchema(), remote: remote}
 	return provider.InProcess{
-		New: func() provider.Provider { return p },
+		New:   func() provider.Provider { return p },
+		Funcs: funcs.Builtin,
 		Schema: &provider.StaticSchemas{
 			Resources: map[addr.Mode]map[string]*schema.Resource{
 				addr.Managed: {dataType: {Block: p.data}},

@@ -190,7 +190,7 @@ func (t *Task) force(c *cell) *cell {
 }
 
 func (t *Task) compute(c *cell) {
-	s := &Scope{task: t, cell: c}
+	s := &Scope{task: t, cell: c, quiet: t.ev.Salvage}
 	c.value = cty.DynamicVal
 	if c.role == keysRole {
 		c.set = &keySet{}

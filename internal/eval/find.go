@@ -178,20 +178,20 @@ func (t *Task) Visit(a addr.Instance, refs *ref.Set) *Scope {
 	for at := a.Module; mi == nil; mi, _ = t.descend(at, true) {
 		at = at.Parent()
 	}
-	c := &cell{module: mi, role: visitorRole, set: formerSet(a.Key)}
+	c := &cell{decl: t.ev.program.resource(a.Block()), module: mi, role: visitorRole, set: formerSet(a.Key)}
 	if slices.ContainsFunc(refs.Refs, func(r ref.Ref) bool { return r.Kind == ref.Each && r.Name() == "value" }) {
 		if live, _ := t.find(a); live != nil && live.set != nil {
 			c.set, c.index = live.set, live.index
 		}
 	}
-	s := &Scope{task: t, cell: c}
+	s := &Scope{task: t, cell: c, quiet: t.ev.Salvage}
 	if len(refs.Refs)+len(refs.Functions)+len(refs.Diags) == 0 {
 		s.read(mi, nil, nil)
 		return s
 	}
 	// The block has been checked where it is written. An instance of another kind of key fails only if that is used.
 	present := hcl.StaticExpr(cty.NilVal, hcl.Range{})
-	l := t.ev.program.linker(mi.module, t.ev.program.resource(a.Block()), config.Repetition{})
+	l := t.ev.program.linker(mi.module, c.decl, config.Repetition{})
 	if a.Resource != (addr.Resource{}) {
 		l.repeat, l.self = config.Repetition{Count: present, ForEach: present}, true
 	}

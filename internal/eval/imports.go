@@ -121,7 +121,7 @@ func (s *Scope) importArgument(name string, expr hcl.Expression, ty cty.Type) (c
 	if !ok {
 		return v, false
 	}
-	ev, summary := s.task.ev, "Invalid import argument"
+	const summary = "Invalid import argument"
 	converted, err := value.Convert(v, ty)
 	switch {
 	case value.Marked(v):
@@ -132,11 +132,8 @@ func (s *Scope) importArgument(name string, expr hcl.Expression, ty cty.Type) (c
 		s.fail(expr.Range(), summary, "The %s cannot be null.", name)
 	case value.Known(v):
 		return converted, true
-	case ev.Phase == Validating || s.cell.hold != nil:
-	case ev.AllowDeferral:
-		s.Defer("the " + name + " of " + s.cell.decl.name + " is not known yet")
 	default:
-		s.fail(expr.Range(), summary, "The %s must be known when planning. Apply what it rests on first, or run with -allow-deferral.", name)
+		s.NotKnown(name, expr.Range())
 	}
 	return v, false
 }

@@ -1,7 +1,6 @@
 package eval
 
 import (
-	"fmt"
 	"maps"
 	"math/big"
 	"slices"
@@ -215,20 +214,10 @@ func (s *Scope) repetition(name string, expr hcl.Expression, ty cty.Type) (cty.V
 	return v, false
 }
 
+// unknownKeys is no fault in a run that creates nothing: the block just has no instances that are known.
 func (s *Scope) unknownKeys(name string, at hcl.Range) {
-	c, ev := s.cell, s.task.ev
-	switch {
-	case ev.Phase == Validating, ev.Phase == Inspecting, ev.Lenient, c.hold != nil, c.module.ghost:
-	case ev.AllowDeferral:
-		s.Defer(fmt.Sprintf("the %s of %s is not known yet", name, c))
-	default:
-		first := ""
-		if origin := c.firstOrigin(); origin != nil {
-			first = fmt.Sprintf(", such as %s", origin)
-		}
-		s.fail(at, "Invalid "+name+" argument",
-			"The %s of %s rests on values that only apply will give%s, so loam cannot tell which instances to plan.\n\n"+
-				"Run with -allow-deferral to apply in rounds, or build it from values that are known beforehand.", name, c, first)
+	if ev := s.task.ev; ev.Phase != Inspecting && !ev.Lenient && !s.cell.module.ghost {
+		s.NotKnown(name, at)
 	}
 }
 

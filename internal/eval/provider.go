@@ -5,6 +5,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/value"
 )
@@ -17,6 +18,9 @@ type ProviderBlock struct {
 	// Range is zero for a default configuration that nobody wrote.
 	Range hcl.Range
 }
+
+// Empty reports whether the block sets nothing.
+func (b *ProviderBlock) Empty() bool { return (&config.Provider{Body: b.Body}).IsProxy() }
 
 // Upstream reports whether the configuration rests on a pending change.
 func (b *ProviderBlock) Upstream() bool { return b.cell.upstream }

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ type Scope struct {
 	cell *cell
 	// broken marks a scope whose references are at fault, so that evaluating would only repeat their errors.
 	broken bool
+	// quiet marks a scope that fails without a word.
+	quiet bool
 
 	ctx      *hcl.EvalContext
 	bindings []binding
@@ -61,6 +64,29 @@ func (s *Scope) Abandon() { s.cell.holdFor(failed) }
 // Defer holds the scope back until a later round.
 func (s *Scope) Defer(cause string) { s.cell.holdFor(&Hold{Deferred, cause}) }
 
+// NotKnown deals with a setting that must be known when planning and is not: it defers the scope, or fails it.
+func (s *Scope) NotKnown(setting string, at hcl.Range) {
+	c, ev := s.cell, s.task.ev
+	switch {
+	case ev.Phase == Validating, c.hold != nil:
+	case ev.AllowDeferral:
+		s.Defer(fmt.Sprintf("the %s of %s is not known yet", setting, c))
+	default:
+		such := ""
+		if origin := c.firstOrigin(); origin != nil {
+			such = fmt.Sprintf(", such as %s", origin)
+		}
+		s.fail(at, "Invalid "+setting+" argument",
+			"The %s of %s must be known when planning, but it rests on values that only apply will give%s.\n\n"+
+				"Run with -allow-deferral to apply in rounds, or build it from values that are known beforehand.", setting, c, such)
+	}
+}
+
+// Aside is a scope whose demands hold this one back in no way, and which reports nothing.
+func (s *Scope) Aside() *Scope {
+	return &Scope{task: s.task, cell: &cell{module: s.cell.module}, quiet: true}
+}
+
 // Opens notes that the scope opens something, and gives its depth: it must be closed before anything of a lesser one.
 func (s *Scope) Opens() int32 {
 	s.cell.depth++
@@ -78,7 +104,7 @@ func (s *Scope) Report(diags hcl.Diagnostics) bool {
 	if c := s.cell; c.decl != nil && (c.role == instanceRole || c.role == visitorRole || !c.module.addr.IsRoot()) {
 		diags = diag.About(diags, c)
 	}
-	if !s.task.ev.Salvage || s.cell.role == visitorRole {
+	if !s.quiet {
 		s.task.ev.Report(diags)
 	}
 	if diags.HasErrors() {

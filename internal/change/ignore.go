@@ -1,0 +1,139 @@
+package change
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/ref"
+	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// Ignore is a block's ignore_changes.
+type Ignore struct {
+	Paths []hcl.Traversal
+	All   bool
+}
+
+// config puts the prior values, and their sensitivity, where changes are ignored.
+func (ig Ignore) config(block *schema.Block, prior Object, config Config) Config {
+	if ig.All {
+		return Config{Value: block.Configurable(prior.Value), Sensitive: prior.Sensitive}
+	}
+	if len(ig.Paths) == 0 {
+		return config
+	}
+	ignored := func(p cty.Path) bool {
+		return slices.ContainsFunc(ig.Paths, func(t hcl.Traversal) bool { return within(p, pathOf(t)) })
+	}
+	config.Value = ig.paths(prior.Value, config.Value)
+	config.Sensitive = slices.DeleteFunc(slices.Clone(config.Sensitive), ignored)
+	for _, p := range prior.Sensitive {
+		if ignored(p) {
+			config.Sensitive = append(config.Sensitive, p)
+		}
+	}
+	return config
+}
+
+func (ig Ignore) paths(prior, v cty.Value) cty.Value {
+	for _, t := range ig.Paths {
+		v = keep(prior, v, pathOf(t))
+	}
+	return v
+}
+
+// keep gives v the prior value at a path, where both have one. A path that ends in a map's key in brackets
+// also takes over whether the key is there at all.
+func keep(prior, v cty.Value, path cty.Path) cty.Value {
+	if len(path) == 0 {
+		return prior
+	}
+	key, ok := stepKey(path[0])
+	if _, bracketed := path[0].(cty.IndexStep); ok && bracketed && len(path) == 1 && v.Type().IsMapType() && prior.Type().Equals(v.Type()) {
+		return keepKey(prior, v, key.Str)
+	}
+	if !ok || prior.IsNull() || v.IsNull() || !v.IsKnown() || v.Type().IsSetType() {
+		return v
+	}
+	was, inPrior := at(prior, path[:1])
+	is, inV := at(v, path[:1])
+	if !inPrior || !inV {
+		return v
+	}
+	kept, ty := keep(was, is, path[1:]), v.Type()
+	if ty.IsCollectionType() && !kept.Type().Equals(ty.ElementType()) {
+		return v
+	}
+	switch {
+	case ty.IsObjectType() || ty.IsMapType():
+		elements := v.AsValueMap()
+		if elements[key.Str] = kept; ty.IsMapType() {
+			return cty.MapVal(elements)
+		}
+		return cty.ObjectVal(elements)
+	case key.Kind != addr.IntKind:
+		return v
+	}
+	elements := v.AsValueSlice()
+	if elements[key.Int] = kept; ty.IsListType() {
+		return cty.ListVal(elements)
+	}
+	return cty.TupleVal(elements)
+}
+
+func keepKey(prior, v cty.Value, key string) cty.Value {
+	if !v.IsKnown() {
+		return v
+	}
+	elements := map[string]cty.Value{}
+	if !v.IsNull() && v.LengthInt() > 0 {
+		elements = v.AsValueMap()
+	}
+	if was, had := at(prior, cty.IndexStringPath(key)); had {
+		elements[key] = was
+	} else {
+		delete(elements, key)
+	}
+	switch {
+	case len(elements) > 0:
+		return cty.MapVal(elements)
+	case v.IsNull():
+		return v
+	}
+	return cty.MapValEmpty(v.Type().ElementType())
+}
+
+func pathOf(t hcl.Traversal) cty.Path {
+	path := make(cty.Path, len(t))
+	for i, step := range t {
+		if index, ok := step.(hcl.TraverseIndex); ok {
+			path[i] = cty.IndexStep{Key: index.Key}
+		} else {
+			path[i] = cty.GetAttrStep{Name: ref.StepName(step)}
+		}
+	}
+	return path
+}
+
+func stepKey(step cty.PathStep) (addr.Key, bool) {
+	if index, ok := step.(cty.IndexStep); ok {
+		return addr.KeyOf(index.Key)
+	}
+	return addr.StringKey(step.(cty.GetAttrStep).Name), true
+}
+
+// within reports whether a path leads to or into another, taking attributes and keys as the same.
+func within(path, outer cty.Path) bool {
+	return len(path) >= len(outer) && slices.EqualFunc(path[:len(outer)], outer, func(a, b cty.PathStep) bool {
+		ka, _ := stepKey(a)
+		kb, _ := stepKey(b)
+		return ka == kb
+	})
+}
+
+// Known reports whether every argument is known.
+func (c Config) Known() bool { return value.Known(c.Value) }

@@ -1,0 +1,127 @@
+// Package change takes one object through its provider: upgrade, refresh, plan and apply, with the checks on each answer.
+package change
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// Subject is the object that is worked on, and the provider instance that does the work.
+type Subject struct {
+	Addr     addr.Instance
+	Provider provider.Provider
+	Server   addr.ProviderInstance
+	Traits   provider.Traits
+	Schema   *schema.Resource
+	// Meta is the module's provider_meta, or cty.NilVal.
+	Meta cty.Value
+}
+
+// Object is an object's value without marks, and the paths in it that are sensitive.
+type Object struct {
+	provider.Object
+	Sensitive []cty.Path
+}
+
+// Exists reports whether there is an object at all.
+func (o Object) Exists() bool { return o.Value.Type() != cty.NilType && !o.Value.IsNull() }
+
+// Marked is the value as the language sees it.
+func (o Object) Marked() cty.Value { return value.MarkPaths(o.Value, o.Sensitive, value.Sensitive) }
+
+// Unmarked takes a value of a plan apart again.
+func Unmarked(v, identity cty.Value, private []byte) Object {
+	plain, sensitive, _ := value.Unmark(v)
+	return Object{provider.Object{Value: plain, Private: private, Identity: identity}, sensitive}
+}
+
+// None is the absence of an object of the subject's type.
+func (s Subject) None() Object {
+	return Object{Object: provider.Object{Value: cty.NullVal(s.Schema.Block.ImpliedType())}}
+}
+
+// WithSecrets pairs an object with the given paths, as far as it has them, and those that its schema calls sensitive.
+func WithSecrets(sch *schema.Resource, o provider.Object, paths []cty.Path) Object {
+	paths = slices.Concat(paths, sch.Block.SensitivePaths(o.Value))
+	if len(paths) > 0 {
+		_, paths, _ = value.Unmark(value.MarkPaths(o.Value, paths, value.Sensitive))
+	}
+	return Object{o, paths}
+}
+
+// Record is the base with the object in place of whatever it held.
+func (s Subject) Record(base state.Object, o Object) (*state.Object, hcl.Diagnostics) {
+	var err error
+	base.Provider, base.SchemaVersion, base.Flatmap = s.Server, s.Schema.Version, nil
+	base.Sensitive, base.Private, base.Identity, base.IdentityVersion = o.Sensitive, o.Private, nil, 0
+	base.Attrs, err = value.AppendJSON(nil, o.Value, s.Schema.Block.ImpliedType())
+	if id := o.Identity; err == nil && s.Schema.Identity != nil && id.Type() != cty.NilType && !id.IsNull() && value.Known(id) {
+		base.Identity, err = value.AppendJSON(nil, id, s.Schema.Identity.ImpliedType())
+		base.IdentityVersion = s.Schema.IdentityVersion
+	}
+	if err != nil {
+		return nil, diag.Error(nil, "Object cannot be stored", "%s cannot be written as JSON: %s.", s.Addr, value.ErrorText(err))
+	}
+	return &base, nil
+}
+
+// Recorded decodes a record that is already of the schema's version, without its provider.
+func Recorded(sch *schema.Resource, record *state.Object) (Object, bool) {
+	if sch == nil || record == nil || record.SchemaVersion != sch.Version || record.Attrs == nil {
+		return Object{}, false
+	}
+	ty := sch.Block.ImpliedType()
+	v, err := value.FromJSON(record.Attrs, ty)
+	if err != nil {
+		v, err = value.FromJSON(provider.StripRemoved(record.Attrs, ty), ty)
+	}
+	if err != nil {
+		return Object{}, false
+	}
+	return WithSecrets(sch, provider.Object{Value: v, Private: record.Private}, record.Sensitive), true
+}
+
+// Name is the attribute that best tells the object apart, if it has one that may be shown.
+func (o Object) Name() (key, id string) {
+	if !o.Exists() || !o.Value.IsKnown() {
+		return "", ""
+	}
+	for _, key := range []string{"id", "name"} {
+		if !o.Value.Type().HasAttribute(key) || slices.ContainsFunc(o.Sensitive, cty.GetAttrPath(key).HasPrefix) {
+			continue
+		}
+		if v := o.Value.GetAttr(key); v.Type() == cty.String && v.IsKnown() && !v.IsNull() {
+			return key, v.AsString()
+		}
+	}
+	return "", ""
+}
+
+const maxFaultsShown = 5
+
+// fault blames the provider for an answer that breaks the protocol's rules.
+func (s Subject) fault(summary, what string, errs ...error) hcl.Diagnostics {
+	var list strings.Builder
+	for _, err := range errs[:min(len(errs), maxFaultsShown)] {
+		list.WriteString("\n  " + value.ErrorText(err))
+	}
+	return diag.Error(nil, summary, "For %s, the provider %s %s%s\n\nThe fault is the provider's; please report it to its authors.",
+		s.Addr, s.Server.Provider, what, &list)
+}
+
+func (s Subject) noWriteOnly(v cty.Value, summary string) hcl.Diagnostics {
+	if paths := s.Schema.Block.WriteOnlyPaths(v); len(paths) > 0 {
+		return s.fault(summary, "gave back a value for the write-only attribute "+value.PathString(paths[0])+".")
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package change
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// Config is a block's arguments without marks, and the paths in them that had one.
+type Config struct {
+	Value                cty.Value
+	Sensitive, Ephemeral []cty.Path
+}
+
+// Request is what a change is planned from.
+type Request struct {
+	// Prior does not exist for a create. Its Private is passed on even then.
+	Prior  Object
+	Config Config
+	Ignore Ignore
+	// Replace forces a replacement.
+	Replace bool
+}
+
+// Outcome is a planned change. A replacement is always DeleteThenCreate here: its order is decided later.
+type Outcome struct {
+	Action  plan.Action
+	Planned Object
+	// Config is what the provider planned from, with the ignored changes taken out.
+	Config       Config
+	ReplacePaths []cty.Path
+	Adopted      bool
+}
+
+// Plan works out what becomes of an object.
+func (s Subject) Plan(ctx context.Context, req Request) (Outcome, hcl.Diagnostics) {
+	prior := req.Prior
+	if !prior.Exists() {
+		out, _, diags := s.ask(ctx, s.blank(prior.Private), req.Config, Ignore{})
+		out.Action = plan.Create
+		return out, diags
+	}
+	out, replace, diags := s.ask(ctx, prior, req.Ignore.config(s.Schema.Block, prior, req.Config), req.Ignore)
+	if diags.HasErrors() {
+		return out, diags
+	}
+	same := value.Equal(prior.Value, out.Planned.Value)
+	replace = slices.DeleteFunc(replace, func(p cty.Path) bool {
+		return !s.Schema.Block.IsWriteOnly(p) && (same || equalAt(p, prior.Value, out.Planned.Value))
+	})
+	switch {
+	case req.Replace || len(replace) > 0:
+		again, _, more := s.ask(ctx, s.blank(out.Planned.Private), req.Config, Ignore{})
+		again.Action, again.ReplacePaths, again.Adopted = plan.DeleteThenCreate, replace, false
+		return again, append(diags, diag.Errors(more)...)
+	case same && samePaths(prior.Sensitive, out.Planned.Sensitive):
+		out.Action, out.Planned = plan.NoOp, prior
+	default:
+		out.Action = plan.Update
+	}
+	return out, diags
+}
+
+func (s Subject) blank(private []byte) Object {
+	o := s.None()
+	o.Private = private
+	return o
+}
+
+// ask makes one call, and checks the answer.
+func (s Subject) ask(ctx context.Context, prior Object, config Config, ignore Ignore) (Outcome, []cty.Path, hcl.Diagnostics) {
+	const summary = "Provider produced an invalid plan"
+	block := s.Schema.Block
+	answer, diags := s.Provider.Plan(ctx, provider.PlanRequest{
+		Type: s.Addr.Type, Prior: prior.Object, Config: config.Value, Meta: s.Meta,
+		Proposed: block.NullWriteOnly(block.Proposed(prior.Value, config.Value)),
+	})
+	switch {
+	case diags.HasErrors():
+		return Outcome{}, nil, diags
+	case answer.Value.IsNull() || !answer.Value.IsKnown():
+		return Outcome{}, nil, append(diags, s.fault(summary, "planned no object.")...)
+	case answer.Legacy:
+		answer.Value = ignore.paths(prior.Value, answer.Value)
+	default:
+		if errs := block.CheckPlan(prior.Value, config.Value, answer.Value); errs != nil {
+			return Outcome{}, nil, append(diags, s.fault(summary, "planned what the configuration does not say:", errs...)...)
+		}
+	}
+	if fault := s.noWriteOnly(answer.Value, summary); fault != nil {
+		return Outcome{}, nil, append(diags, fault...)
+	}
+	planned := WithSecrets(s.Schema, answer.Object, config.storedSecrets(s))
+	return Outcome{Planned: planned, Config: config, Adopted: answer.Adopted}, answer.RequiresReplace, diags
+}
+
+// PlanDelete lets a provider that asks for it have its say on a delete. It gives the private data for the call that deletes.
+func (s Subject) PlanDelete(ctx context.Context, prior Object) ([]byte, hcl.Diagnostics) {
+	if !s.Traits.PlansDestroy {
+		return prior.Private, nil
+	}
+	none := s.None().Value
+	answer, diags := s.Provider.Plan(ctx, provider.PlanRequest{Type: s.Addr.Type, Prior: prior.Object, Proposed: none, Config: none, Meta: s.Meta})
+	if !diags.HasErrors() && !answer.Value.IsNull() {
+		diags = append(diags, s.fault("Provider produced an invalid plan", "planned to keep an object that is to be deleted.")...)
+	}
+	return answer.Private, diags
+}
+
+// equalAt reports whether two values are known to be the same at a path. What is absent counts as null.
+func equalAt(path cty.Path, a, b cty.Value) bool {
+	a, inA := at(a, path)
+	b, inB := at(b, path)
+	if !inA || !inB {
+		return (!inA || a.IsNull()) && (!inB || b.IsNull())
+	}
+	return a.IsNull() && b.IsNull() || value.Equal(a, b)
+}
+
+// at follows a path leniently, as providers mix up attributes and keys. Within an unknown or a set, it gives that whole.
+func at(v cty.Value, path cty.Path) (cty.Value, bool) {
+	for _, step := range path {
+		if !v.IsKnown() || v.Type().IsSetType() {
+			break
+		}
+		next, diags := hcl.ApplyPath(v, cty.Path{step}, nil)
+		if diags.HasErrors() {
+			return cty.NilVal, false
+		}
+		v = next
+	}
+	return v, true
+}
+
+func samePaths(a, b []cty.Path) bool { return slices.EqualFunc(a, b, cty.Path.Equals) }
+
+// Differences are the top-level attributes that are not known to be the same in two objects, in order.
+func Differences(before, after cty.Value) []string {
+	names := []string{}
+	for name := range before.Type().AttributeTypes() {
+		if !equalAt(nil, before.GetAttr(name), after.GetAttr(name)) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// DiffersAt reports whether a traversal leads to values that are not known to be the same.
+func DiffersAt(t hcl.Traversal, before, after cty.Value) bool {
+	return !equalAt(pathOf(t), before, after)
+}

@@ -1,0 +1,96 @@
+package change
+
+import (
+	"context"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+func stored(typeName string, r *state.Object) provider.Stored {
+	return provider.Stored{
+		Type: typeName, Version: r.SchemaVersion, JSON: r.Attrs, Flatmap: r.Flatmap,
+		Private: r.Private, Identity: r.Identity, IdentityVersion: r.IdentityVersion,
+	}
+}
+
+// Upgrade decodes a record into the provider's current schema.
+func (s Subject) Upgrade(ctx context.Context, record *state.Object) (Object, hcl.Diagnostics) {
+	if record.SchemaVersion > s.Schema.Version {
+		return Object{}, diag.Error(nil, "State is newer than the provider",
+			"%s was stored with schema version %d, and the installed %s knows only up to %d. Install a newer version of the provider.",
+			s.Addr, record.SchemaVersion, s.Server.Provider, s.Schema.Version)
+	}
+	o, diags := s.Provider.Upgrade(ctx, stored(s.Addr.Type, record))
+	return s.accept(o, record.Sensitive, diags, "Provider produced an invalid upgrade", true)
+}
+
+// Move decodes a record that a moved block brings from another type or provider. The mover need not be configured.
+func (s Subject) Move(ctx context.Context, mover provider.Provider, fromType string, record *state.Object) (Object, hcl.Diagnostics) {
+	o, diags := mover.Move(ctx, record.Provider.Provider, stored(fromType, record), s.Addr.Type)
+	return s.accept(o, record.Sensitive, diags, "Provider produced an invalid move", true)
+}
+
+// Refresh reads an object again. The result does not exist if the object is gone.
+func (s Subject) Refresh(ctx context.Context, prior Object) (Object, hcl.Diagnostics) {
+	o, diags := s.Provider.Read(ctx, provider.ReadRequest{Type: s.Addr.Type, Prior: prior.Object, Meta: s.Meta})
+	if !diags.HasErrors() && !o.Value.IsNull() {
+		o.Value = s.Schema.Block.Normalize(o.Value)
+	}
+	return s.accept(o, prior.Sensitive, diags, "Provider produced an invalid object", false)
+}
+
+// ReadData reads a data source.
+func (s Subject) ReadData(ctx context.Context, config Config) (Object, hcl.Diagnostics) {
+	v, diags := s.Provider.ReadData(ctx, s.Addr.Type, config.Value, s.Meta)
+	return s.accept(provider.Object{Value: v}, config.Sensitive, diags, "Provider produced an invalid object", true)
+}
+
+func (s Subject) accept(o provider.Object, sensitive []cty.Path, diags hcl.Diagnostics, summary string, needed bool) (Object, hcl.Diagnostics) {
+	switch {
+	case diags.HasErrors():
+		return Object{}, diags
+	case o.Value.IsNull() && needed:
+		return Object{}, append(diags, s.fault(summary, "gave back nothing.")...)
+	case o.Value.IsNull():
+		return s.None(), diags
+	case !value.Known(o.Value):
+		return Object{}, append(diags, s.fault(summary, "gave back unknown values for an object that exists.")...)
+	}
+	if fault := s.noWriteOnly(o.Value, summary); fault != nil {
+		return Object{}, append(diags, fault...)
+	}
+	return WithSecrets(s.Schema, o, sensitive), diags
+}
+
+// Import finds an existing object by its id or, if that is not cty.NilVal, its identity.
+func (s Subject) Import(ctx context.Context, id string, identity cty.Value) (Object, hcl.Diagnostics) {
+	found, diags := s.Provider.Import(ctx, s.Addr.Type, id, identity)
+	if diags.HasErrors() {
+		return Object{}, diags
+	}
+	var stubs []provider.Object
+	for _, f := range found {
+		if f.Type == s.Addr.Type && !f.Value.IsNull() {
+			stubs = append(stubs, f.Object)
+		}
+	}
+	if len(stubs) > 1 {
+		return Object{}, append(diags, diag.Error(nil, "Import found several objects",
+			"The provider found %d objects for %s, which can hold one. Import them one by one.", len(stubs), s.Addr)...)
+	}
+	if len(stubs) == 1 {
+		stubs[0].Value = s.Schema.Block.NullWriteOnly(stubs[0].Value)
+		o, more := s.Refresh(ctx, Object{Object: stubs[0]})
+		if diags = append(diags, more...); o.Exists() || more.HasErrors() {
+			return o, diags
+		}
+	}
+	return Object{}, append(diags, diag.Error(nil, "Nothing to import",
+		"The provider found no object for %s. Check the id, and the provider's account and region.", s.Addr)...)
+}

@@ -1,0 +1,145 @@
+// Package session holds what is open during one phase: configured providers and ephemeral resources. It does the part
+// of answering an evaluator that validating, planning and applying have in common.
+package session
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/schema"
+)
+
+// DefaultParallelism is how many provider calls may be under way at once, unless the user says otherwise.
+const DefaultParallelism = 10
+
+// Input is what every phase needs.
+type Input struct {
+	Program   *eval.Program
+	Env       eval.Env
+	Providers provider.Source
+	Observer  event.Observer
+	// Parallelism defaults to DefaultParallelism.
+	Parallelism int
+}
+
+// Session implements all of eval.Host but Resource. Its methods are safe for concurrent use.
+type Session struct {
+	Input
+	// Ctx is for provider calls. An interrupt does not cancel it, as that would lose what they have done.
+	Ctx context.Context
+
+	interrupt context.Context
+	ev        *eval.Evaluator
+	slots     chan struct{}
+	// described has a func() (provider.Schemas, error) for each addr.Provider; metas, a cty.Value for each metaKey;
+	// told, the errors of providers that have been reported; empties, a func() provider.Provider for each addr.ProviderInstance.
+	described, metas, told, empties sync.Map
+
+	mu     sync.Mutex
+	opened []opened
+	// configured says, for each provider instance that was asked to take its configuration, whether it did.
+	configured map[addr.ProviderInstance]bool
+}
+
+// opened is something to close, before anything of a lesser depth.
+type opened struct {
+	depth int32
+	close func() hcl.Diagnostics
+}
+
+// Answer says what a resource instance is worth.
+type Answer func(in *eval.Instance) eval.Result
+
+type host struct {
+	*Session
+	answer Answer
+}
+
+func (h host) Resource(in *eval.Instance) eval.Result { return h.answer(in) }
+
+// Start begins a phase. Once ctx is cancelled, providers are asked to stop and nothing new is begun.
+// The options' Env, Host and Parallelism are filled in.
+func Start(ctx context.Context, in Input, o eval.Options, answer Answer) (*Session, *eval.Evaluator) {
+	in.Parallelism = cmp.Or(max(in.Parallelism, 0), DefaultParallelism)
+	s := &Session{
+		Input: in, Ctx: context.WithoutCancel(ctx), interrupt: ctx,
+		slots: make(chan struct{}, in.Parallelism), configured: map[addr.ProviderInstance]bool{},
+	}
+	o.Env, o.Host, o.Parallelism = in.Env, host{s, answer}, in.Parallelism
+	s.ev = eval.New(ctx, in.Program, o)
+	return s, s.ev
+}
+
+// Interrupted reports whether the user has asked to stop.
+func (s *Session) Interrupted() bool { return s.interrupt.Err() != nil }
+
+// Interrupt is cancelled when the user asks to stop. It is for work that has no result to lose.
+func (s *Session) Interrupt() context.Context { return s.interrupt }
+
+// Slot waits until another provider call may begin. No cell may be demanded until the slot is given back.
+func (s *Session) Slot(traits provider.Traits) (giveBack func()) {
+	if traits.StateOnly {
+		return func() {}
+	}
+	s.slots <- struct{}{}
+	return func() { <-s.slots }
+}
+
+// Schemas describes a provider.
+func (s *Session) Schemas(p addr.Provider) (provider.Schemas, error) {
+	get, ok := s.described.Load(p)
+	if !ok {
+		get, _ = s.described.LoadOrStore(p, sync.OnceValues(func() (provider.Schemas, error) { return s.Providers.Schemas(s.Ctx, p) }))
+	}
+	return get.(func() (provider.Schemas, error))()
+}
+
+// Schema is nil if the provider, or the type, is not to be had.
+func (s *Session) Schema(p addr.Provider, r addr.Resource) *schema.Resource {
+	schemas, err := s.Schemas(p)
+	if err != nil {
+		return nil
+	}
+	return schemas.Resource(r.Mode, r.Type)
+}
+
+// Functions are a provider's own.
+func (s *Session) Functions(p addr.Provider) (map[string]function.Function, error) {
+	return s.Providers.Functions(s.Ctx, p)
+}
+
+func (s *Session) keepOpen(depth int32, close func() hcl.Diagnostics) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.opened = append(s.opened, opened{depth, close})
+}
+
+// Close waits for the evaluator, closes all that is open, and gives every diagnostic of the phase.
+// What was configured from an ephemeral resource is closed before it; things of one depth close together.
+func (s *Session) Close() hcl.Diagnostics {
+	s.ev.Wait()
+	slices.SortStableFunc(s.opened, func(a, b opened) int { return cmp.Compare(b.depth, a.depth) })
+	var group sync.WaitGroup
+	for i, o := range s.opened {
+		if i > 0 && o.depth != s.opened[i-1].depth {
+			group.Wait()
+		}
+		giveBack := s.Slot(provider.Traits{})
+		group.Go(func() {
+			defer giveBack()
+			s.ev.Report(o.close())
+		})
+	}
+	group.Wait()
+	s.opened = nil
+	return s.ev.Diagnostics()
+}

@@ -85,3 +85,12 @@ func (s *State) Apply(updates ...Update) {
 func (s *State) Addrs() []addr.Object {
 	return slices.SortedFunc(maps.Keys(s.Objects), addr.Object.Compare)
 }
+
+// Providers lists, in order, the providers that the objects belong to.
+func (s *State) Providers() []addr.Provider {
+	seen := map[addr.Provider]bool{}
+	for _, o := range s.Objects {
+		seen[o.Provider.Provider] = true
+	}
+	return slices.SortedFunc(maps.Keys(seen), addr.Provider.Compare)
+}

@@ -1,0 +1,201 @@
+package state
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/check"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// Encode writes s in the peers' format 4, indented. Equal states give equal bytes.
+func Encode(s *State) []byte {
+	return append(marshal(fileOf(s), jsontext.WithIndent("  ")), '\n')
+}
+
+// EncodeCompact is Encode on one line, for a state inside another document.
+func EncodeCompact(s *State) []byte { return marshal(fileOf(s)) }
+
+func fileOf(s *State) *fileJSON {
+	f := &fileJSON{
+		Version: new(formatVersion), WriterVersion: writerVersion, Serial: s.Serial, Lineage: s.Lineage,
+		Outputs: make(map[string]outputJSON, len(s.Outputs)), Checks: encodeChecks(s.Checks),
+	}
+	for name, o := range s.Outputs {
+		f.Outputs[name] = encodeOutput(o)
+	}
+	// Sorting resources and then each one's instances compares far fewer names than sorting all addresses.
+	groups := map[addr.Instance][]Update{}
+	var wholes []addr.Instance
+	for a, o := range s.Objects {
+		whole := a.Whole()
+		group, seen := groups[whole]
+		if !seen {
+			wholes = append(wholes, whole)
+		}
+		groups[whole] = append(group, Update{a, o})
+	}
+	slices.SortFunc(wholes, addr.Instance.Compare)
+	var e encoder
+	f.Resources = make([]resourceJSON, len(wholes))
+	for i, whole := range wholes {
+		f.Resources[i] = e.resource(groups[whole])
+	}
+	return f
+}
+
+func encodeOutput(o Output) outputJSON {
+	ty, err := ctyjson.MarshalType(o.Value.Type())
+	if err != nil {
+		return outputJSON{jsontext.Value("null"), jsontext.Value(`"dynamic"`), o.Sensitive}
+	}
+	return outputJSON{value.AppendSimpleJSON(nil, o.Value), ty, o.Sensitive}
+}
+
+func encodeChecks(results []check.Result) (out []checkJSON) {
+	for _, r := range results {
+		c := checkJSON{Kind: r.Kind, Addr: r.Addr, Status: r.Status}
+		for _, o := range r.Objects {
+			c.Objects = append(c.Objects, checkObjectJSON(o))
+		}
+		out = append(out, c)
+	}
+	return out
+}
+
+// encoder remembers the last provider and dependencies, which neighbouring objects nearly always share.
+type encoder struct {
+	lastProvider     addr.ProviderInstance
+	providerText     string
+	lastDependencies []addr.Block
+	dependenciesJSON jsontext.Value
+}
+
+func (e *encoder) provider(p addr.ProviderInstance) string {
+	if p != e.lastProvider || e.providerText == "" {
+		e.lastProvider, e.providerText = p, p.String()
+	}
+	return e.providerText
+}
+
+func (e *encoder) dependencies(blocks []addr.Block) jsontext.Value {
+	if len(blocks) == 0 {
+		return nil
+	}
+	if !slices.Equal(blocks, e.lastDependencies) {
+		e.lastDependencies, e.dependenciesJSON = blocks, marshal(texts(blocks))
+	}
+	return e.dependenciesJSON
+}
+
+func texts[T interface{ String() string }](items []T) (out []string) {
+	for _, item := range items {
+		out = append(out, item.String())
+	}
+	return out
+}
+
+func header(a addr.Object) resourceJSON {
+	return resourceJSON{Module: a.Module.String(), Mode: a.Mode.String(), Type: a.Type, Name: a.Name}
+}
+
+// resource names the provider once, or, as OpenTofu does for a provider block with for_each, on every instance.
+func (e *encoder) resource(objects []Update) resourceJSON {
+	slices.SortFunc(objects, func(a, b Update) int {
+		if c := a.Addr.Key.Compare(b.Addr.Key); c != 0 {
+			return c
+		}
+		return a.Addr.Compare(b.Addr)
+	})
+	r, shared := header(objects[0].Addr), objects[0].Object.Provider
+	if shared.Key == addr.NoKey {
+		r.Provider = e.provider(shared)
+	}
+	r.Instances = make([]instanceJSON, len(objects))
+	for i, u := range objects {
+		in, own, named := e.instance(u), u.Object.Provider, shared
+		if shared.Key != addr.NoKey {
+			if own.ProviderConfig == shared.ProviderConfig && own.Key != addr.NoKey {
+				named = own
+			}
+			in.Provider = e.provider(named)
+		}
+		if own != named {
+			in.OwnProvider = own.String()
+		}
+		r.Instances[i] = in
+	}
+	return r
+}
+
+func (e *encoder) instance(u Update) instanceJSON {
+	o := u.Object
+	in := instanceJSON{
+		Key: encodeKey(u.Addr.Key), Deposed: u.Addr.Deposed, SchemaVersion: o.SchemaVersion,
+		Attrs: orNil(o.Attrs), Flatmap: o.Flatmap, Sensitive: encodePaths(o.Sensitive), Private: o.Private,
+		IdentityVersion: o.IdentityVersion, Identity: orNil(o.Identity),
+		Dependencies: e.dependencies(o.Dependencies), CreateBeforeDestroy: o.CreateBeforeDestroy, SkipDestroy: o.SkipDestroy,
+		Edges: texts(o.Edges), Origin: orNil(o.Origin),
+	}
+	if o.Tainted {
+		in.Status = "tainted"
+	}
+	return in
+}
+
+func orNil(data []byte) jsontext.Value {
+	if len(data) == 0 {
+		return nil
+	}
+	return data
+}
+
+func quote(s string) jsontext.Value {
+	quoted, _ := jsontext.AppendQuote(nil, s) // invalid UTF-8 is replaced
+	return quoted
+}
+
+func encodeKey(k addr.Key) jsontext.Value {
+	switch k.Kind {
+	case addr.IntKind:
+		return strconv.AppendInt(nil, int64(k.Int), 10)
+	case addr.StringKind:
+		return quote(k.Str)
+	}
+	return nil
+}
+
+var noPaths = jsontext.Value("[]")
+
+func encodePaths(paths []cty.Path) jsontext.Value {
+	if len(paths) == 0 {
+		return noPaths
+	}
+	out := make([][]stepJSON, len(paths))
+	for i, path := range paths {
+		out[i] = encodePath(path)
+	}
+	return marshal(out)
+}
+
+// encodePath stops at a key that cannot be written, so that more is hidden rather than less.
+func encodePath(path cty.Path) (steps []stepJSON) {
+	for _, step := range path {
+		switch step := step.(type) {
+		case cty.GetAttrStep:
+			steps = append(steps, stepJSON{"get_attr", quote(step.Name)})
+		case cty.IndexStep:
+			key, err := value.AppendJSON(nil, step.Key, cty.DynamicPseudoType)
+			if err != nil {
+				return steps
+			}
+			steps = append(steps, stepJSON{"index", key})
+		}
+	}
+	return steps
+}

@@ -1,0 +1,124 @@
+package state
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/loam-iac/loam/internal/check"
+)
+
+const (
+	formatVersion = 4
+	// writerVersion goes in terraform_version, which must parse as a version. It is that of the language in which
+	// every field that loam writes is known.
+	writerVersion = "1.11.0"
+)
+
+// lenient takes what the peers' JSON library takes and writes, and leaves providers' strings as they are.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true), json.Deterministic(true))
+
+type fileJSON struct {
+	Version       *int                  `json:"version"`
+	WriterVersion string                `json:"terraform_version"`
+	Serial        uint64                `json:"serial"`
+	Lineage       string                `json:"lineage"`
+	Outputs       map[string]outputJSON `json:"outputs"`
+	Resources     []resourceJSON        `json:"resources"`
+	Checks        []checkJSON           `json:"check_results,format:emitnull"`
+}
+
+type outputJSON struct {
+	Value     jsontext.Value `json:"value"`
+	Type      jsontext.Value `json:"type"`
+	Sensitive bool           `json:"sensitive,omitzero"`
+}
+
+type resourceJSON struct {
+	Module    string         `json:"module,omitzero"`
+	Mode      string         `json:"mode"`
+	Type      string         `json:"type"`
+	Name      string         `json:"name"`
+	Provider  string         `json:"provider,omitzero"`
+	Instances []instanceJSON `json:"instances"`
+}
+
+type instanceJSON struct {
+	Key                 jsontext.Value    `json:"index_key,omitzero"`
+	Status              string            `json:"status,omitzero"`
+	Deposed             string            `json:"deposed,omitzero"`
+	Provider            string            `json:"provider,omitzero"`
+	SchemaVersion       int64             `json:"schema_version"`
+	Attrs               jsontext.Value    `json:"attributes,omitzero"`
+	Flatmap             map[string]string `json:"attributes_flat,omitzero"`
+	Sensitive           jsontext.Value    `json:"sensitive_attributes,omitzero"`
+	IdentityVersion     int64             `json:"identity_schema_version,omitzero"`
+	Identity            jsontext.Value    `json:"identity,omitzero"`
+	Private             []byte            `json:"private,omitempty"`
+	Dependencies        jsontext.Value    `json:"dependencies,omitzero"`
+	CreateBeforeDestroy bool              `json:"create_before_destroy,omitzero"`
+	SkipDestroy         bool              `json:"skip_destroy,omitzero"`
+
+	// OwnProvider is set where instances of one resource belong to different provider blocks, as they do when an
+	// apply that changes the block stops half-way. The peers cannot record that.
+	OwnProvider string         `json:"loam_provider,omitzero"`
+	Edges       []string       `json:"loam_edges,omitzero"`
+	Origin      jsontext.Value `json:"loam_origin,omitzero"`
+}
+
+type stepJSON struct {
+	Type  string         `json:"type"`
+	Value jsontext.Value `json:"value"`
+}
+
+type checkJSON struct {
+	Kind    check.Kind        `json:"object_kind"`
+	Addr    string            `json:"config_addr"`
+	Status  check.Status      `json:"status"`
+	Objects []checkObjectJSON `json:"objects,format:emitnull"`
+}
+
+type checkObjectJSON struct {
+	Addr     string       `json:"object_addr"`
+	Status   check.Status `json:"status"`
+	Messages []string     `json:"failure_messages,omitempty"`
+}
+
+// marshal cannot fail unless an Object holds something other than JSON, which is its maker's bug.
+func marshal[T any](v T, options ...json.Options) []byte {
+	data, err := json.Marshal(v, append(options, lenient)...)
+	if err != nil {
+		panic(fmt.Errorf("state holds invalid JSON: %w", err))
+	}
+	return data
+}
+
+// ErrDamaged is wrapped by the error for input that is not whole JSON, such as a file cut short.
+var ErrDamaged = errors.New("the JSON is damaged")
+
+// TrimBOM removes the mark that Windows editors put at the start of a file.
+func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
+
+func lineAt(data []byte, offset int64) int {
+	return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n"))
+}
+
+// lineOf finds the value at a JSON pointer. Only errors need lines, so decoding keeps no positions.
+func lineOf(data []byte, at jsontext.Pointer) int {
+	dec := jsontext.NewDecoder(bytes.NewReader(data), lenient)
+	depth := 0
+	for range at.Tokens() {
+		depth++
+	}
+	for {
+		if _, err := dec.ReadToken(); err != nil {
+			return 1
+		}
+		if dec.StackDepth() <= depth+1 && dec.StackPointer() == at {
+			return lineAt(data, dec.InputOffset())
+		}
+	}
+}

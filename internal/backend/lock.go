@@ -1,0 +1,70 @@
+package backend
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// LockInfo says who holds a lock. Its JSON is the peers'.
+type LockInfo struct {
+	ID        string
+	Operation string
+	Info      string
+	Who       string
+	Version   string
+	Created   time.Time
+	Path      string
+}
+
+// NewLockInfo describes a lock that this process is about to take.
+func NewLockInfo(operation string) LockInfo {
+	host, _ := os.Hostname()
+	return LockInfo{
+		ID: uuid.NewString(), Operation: operation, Info: "loam, process " + strconv.Itoa(os.Getpid()),
+		Who: cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME"), os.Getenv("LOGNAME")) + "@" + host, Version: "loam", Created: time.Now().UTC(),
+	}
+}
+
+// JSON is the info as it is stored.
+func (i LockInfo) JSON() []byte {
+	data, _ := json.Marshal(i) // only a year past 9999 could fail
+	return data
+}
+
+// ParseLockInfo takes what it can: a lock is held even if its record is unreadable.
+func ParseLockInfo(data []byte) (info LockInfo) {
+	_ = json.Unmarshal(data, &info)
+	return info
+}
+
+// LockedError means that someone else holds the lock. Holder is zero if the backend cannot tell who.
+type LockedError struct {
+	Holder LockInfo
+	// Transient locks end with their process or connection, and cannot be forced.
+	Transient bool
+}
+
+func (e *LockedError) Error() string {
+	if e.Holder.ID == "" {
+		return "the state is locked"
+	}
+	return fmt.Sprintf("the state is locked by %q, with the lock ID %q", e.Holder.Who, e.Holder.ID)
+}
+
+// ErrNotLocked is the answer to ForceUnlock where there is no lock.
+var ErrNotLocked = errors.New("the state is not locked")
+
+// MatchLock is nil if the holder's lock has this ID.
+func MatchLock(holder LockInfo, id string) error {
+	if holder.ID != id {
+		return fmt.Errorf("the lock's ID is not %q: %w", id, &LockedError{Holder: holder})
+	}
+	return nil
+}

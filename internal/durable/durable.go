@@ -1,0 +1,137 @@
+// Package durable writes files so that a crash or a full disk leaves them whole, or at least plainly torn.
+package durable
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// Fault, which only tests set, is asked before each change to the disk. An error stands for that change failing,
+// in the case of a write after half of it.
+var Fault func() error
+
+func step(do func() error) error {
+	if Fault != nil {
+		if err := Fault(); err != nil {
+			return err
+		}
+	}
+	return do()
+}
+
+func writeAt(f *os.File, data []byte, offset int64) error {
+	if Fault != nil {
+		if err := Fault(); err != nil {
+			if errors.Is(err, ErrTorn) {
+				_, _ = f.WriteAt(data[:len(data)/2], offset)
+			}
+			return err
+		}
+	}
+	_, err := f.WriteAt(data, offset)
+	return err
+}
+
+// ErrTorn is the Fault that lets half of a write through.
+var ErrTorn = errors.New("the write was cut short")
+
+func truncate(f *os.File, size int64) error { return step(func() error { return f.Truncate(size) }) }
+
+// syncDir makes a file's name durable. Windows and some network file systems cannot, and then nothing more can be done.
+func syncDir(path string) {
+	if runtime.GOOS == "windows" {
+		return
+	}
+	if dir, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = dir.Sync()
+		_ = dir.Close()
+	}
+}
+
+// Append writes data at the end of a file of the given size. If that fails, the file is cut back.
+func Append(f *os.File, size int64, data []byte) error {
+	err := writeAt(f, data, size)
+	if err == nil {
+		err = step(f.Sync)
+	}
+	if err != nil {
+		_ = truncate(f, size)
+	}
+	return err
+}
+
+// Overwrite replaces a file's content in place. The file grows first, so a full disk leaves the old content. Its first
+// byte is zero until the rest is written, so a mixture of old and new is never valid text.
+func Overwrite(f *os.File, data []byte) error {
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	old, size := info.Size(), int64(len(data))
+	if old == 0 {
+		if err := Append(f, 0, data); err != nil {
+			return err
+		}
+		syncDir(f.Name())
+		return nil
+	}
+	if size > old {
+		if err := writeAt(f, data[old:], old); err != nil {
+			_ = truncate(f, old)
+			return err
+		}
+	}
+	first := min(1, size)
+	for _, do := range []func() error{
+		func() error { return writeAt(f, []byte{0}, 0) },
+		func() error { return writeAt(f, data[first:min(old, size)], first) },
+		func() error { return truncate(f, size) },
+		func() error { return writeAt(f, data[:first], 0) },
+	} {
+		if err := do(); err != nil {
+			return err
+		}
+	}
+	return step(f.Sync)
+}
+
+// Replace gives path this content and mode 0600, all or nothing.
+func Replace(path string, data []byte) error { return replace(path, data, true) }
+
+// ReplaceLazily is Replace without the wait for the disk, for a file that a power cut may take.
+func ReplaceLazily(path string, data []byte) error { return replace(path, data, false) }
+
+func replace(path string, data []byte, sync bool) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return os.WriteFile(path, data, 0o600) // such as /dev/null, which a rename would destroy
+	}
+	// The name is fixed, so that crashes do not pile up copies of secrets.
+	temporary := path + ".new"
+	_ = os.Remove(temporary)
+	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = writeAt(f, data, 0); err == nil && sync {
+		err = step(f.Sync)
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = step(func() error { return os.Rename(temporary, path) })
+	}
+	if err != nil {
+		_ = Remove(temporary)
+	} else if sync {
+		syncDir(path)
+	}
+	return err
+}
+
+// Remove deletes a file if it exists.
+func Remove(path string) error {
+	if err := step(func() error { return os.Remove(path) }); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return nil
+}

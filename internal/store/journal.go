@@ -1,0 +1,163 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/loam-iac/loam/internal/durable"
+)
+
+// A journal is this line, then one line for each durable write: a CRC-32 in hex, a space, and a sealed batch.
+// Each line is synced before the next is begun, so only the last can be torn.
+const (
+	journalMagic  = "loam journal "
+	journalHeader = journalMagic + "1\n"
+)
+
+type batchJSON struct {
+	Entries []entryJSON `json:"entries"`
+	// Encryption is only ever read, from a batch that was not opened.
+	Encryption string `json:"encryption_version,omitzero"`
+}
+
+var rawJSON = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsontext.PreserveRawStrings(true))
+
+// paths are the files that the store keeps for one slot.
+type paths struct{ dir, journal, claim, rescued string }
+
+func pathsOf(dir, location string) paths {
+	stem := filepath.Join(dir, "loam-"+hash([]byte("at " + location))[:12])
+	return paths{dir, stem + ".journal", stem + ".lock", stem + ".recovered.tfstate"}
+}
+
+// journal makes its file on the first append, so a run that changes nothing costs nothing.
+type journal struct {
+	path   string
+	cipher Cipher
+	// start gives the entries that open the file. It is nil once they are written.
+	start func() []entry
+	file  *os.File
+	size  int64
+}
+
+func checksum(payload []byte) []byte { return fmt.Appendf(nil, "%08x ", crc32.ChecksumIEEE(payload)) }
+
+func appendLine(buf []byte, cipher Cipher, entries []entry) ([]byte, error) {
+	batch := batchJSON{Entries: make([]entryJSON, len(entries))}
+	for i, e := range entries {
+		batch.Entries[i] = e.encode()
+	}
+	plain, err := json.Marshal(batch, rawJSON)
+	if err != nil {
+		return nil, err
+	}
+	payload, err := cipher.Seal(plain)
+	if err != nil {
+		return nil, err
+	}
+	return append(append(append(buf, checksum(payload)...), payload...), '\n'), nil
+}
+
+// writeJournal replaces the journal, all or nothing, with a line for each batch.
+func writeJournal(path string, cipher Cipher, batches ...[]entry) (size int64, err error) {
+	data := []byte(journalHeader)
+	for _, batch := range batches {
+		if data, err = appendLine(data, cipher, batch); err != nil {
+			return 0, err
+		}
+	}
+	return int64(len(data)), durable.Replace(path, data)
+}
+
+func (j *journal) append(entries []entry) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("cannot write the journal: %w", err)
+		}
+	}()
+	if j.start != nil {
+		if j.size, err = writeJournal(j.path, j.cipher, j.start(), entries); err == nil {
+			j.start = nil
+		}
+		return err
+	}
+	if j.file == nil {
+		if j.file, err = os.OpenFile(j.path, os.O_WRONLY, 0); err != nil {
+			return err
+		}
+	}
+	line, err := appendLine(nil, j.cipher, entries)
+	if err == nil {
+		err = durable.Append(j.file, j.size, line)
+	}
+	if err == nil {
+		j.size += int64(len(line))
+	}
+	return err
+}
+
+func (j *journal) close() {
+	if j.file != nil {
+		_ = j.file.Close() // every write was synced
+		j.file = nil
+	}
+}
+
+// parseJournal drops a torn last line, whose writer was never told that it was durable.
+func parseJournal(data []byte, cipher Cipher) (entries []entry, err error) {
+	rest, ok := bytes.CutPrefix(data, []byte(journalHeader))
+	switch {
+	case ok:
+	case bytes.HasPrefix([]byte(journalHeader), data):
+		return nil, nil
+	case bytes.HasPrefix(data, []byte(journalMagic)):
+		return nil, errors.New("line 1: a newer loam wrote it; use that one to recover")
+	default:
+		return nil, errors.New("line 1: it is not a journal")
+	}
+	for number := 2; len(rest) > 0; number++ {
+		var line []byte
+		line, rest, _ = bytes.Cut(rest, []byte("\n"))
+		const sumLength = 9
+		if len(line) < sumLength || !bytes.Equal(line[:sumLength], checksum(line[sumLength:])) {
+			if len(rest) == 0 {
+				break
+			}
+			return nil, fmt.Errorf("line %d is damaged", number)
+		}
+		batch, err := parseBatch(line[sumLength:], cipher)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		entries = append(entries, batch...)
+	}
+	return entries, nil
+}
+
+func parseBatch(payload []byte, cipher Cipher) ([]entry, error) {
+	plain, _, err := cipher.Open(payload)
+	if err != nil {
+		return nil, err
+	}
+	var batch batchJSON
+	if json.Unmarshal(plain, &batch, rawJSON) != nil {
+		return nil, errors.New("it is not a list of entries")
+	}
+	if batch.Encryption != "" {
+		return nil, errors.New("it is encrypted, and no encryption block or TF_ENCRYPTION gives a key for it")
+	}
+	entries := make([]entry, len(batch.Entries))
+	for i, j := range batch.Entries {
+		if entries[i], err = j.decode(); err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}

@@ -1,0 +1,117 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/filelock"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// stored is what a slot holds.
+type stored struct {
+	// state is nil if there is none, or none that can be read.
+	state *state.State
+	plain []byte
+	stale bool
+	// empty and damage tell those cases from a slot that holds nothing at all.
+	empty  bool
+	damage error
+}
+
+// parseStored fails only for what is whole but cannot be read, such as a newer format or a wrong key.
+// Nothing may repair or overwrite that.
+func parseStored(raw []byte, cipher Cipher) (stored, error) {
+	if len(bytes.TrimSpace(state.TrimBOM(raw))) == 0 {
+		return stored{empty: raw != nil}, nil
+	}
+	raw = state.TrimBOM(raw)
+	plain, stale, err := cipher.Open(raw)
+	if err != nil {
+		if jsontext.Value(raw).IsValid(rawJSON) {
+			return stored{}, err
+		}
+		plain = raw
+	}
+	s, err := state.Decode(plain)
+	if errors.Is(err, state.ErrDamaged) {
+		return stored{damage: err}, nil
+	}
+	return stored{state: s, plain: plain, stale: stale}, err
+}
+
+// readStored waits out a write in progress, which a reader with no lock can meet in a file.
+func readStored(ctx context.Context, slot backend.Slot, cipher Cipher, locked bool) (stored, error) {
+	_, inPlace := slot.(backend.File)
+	for tries := 1; ; tries++ {
+		raw, err := slot.Read(ctx)
+		if err != nil {
+			return stored{}, err
+		}
+		found, err := parseStored(raw, cipher)
+		if found.damage == nil || locked || !inPlace || tries == 20 || tries > 1 && !filelock.Held(slot.Location()) {
+			return found, err
+		}
+		time.Sleep(time.Duration(tries) * 5 * time.Millisecond)
+	}
+}
+
+// usable is an error if the slot is damaged, or is empty although its backup shows that objects existed.
+func (f stored) usable(slot backend.Slot, cipher Cipher) error {
+	if f.damage == nil && !f.empty {
+		return nil
+	}
+	backup := goodBackup(slot, cipher)
+	restore := fmt.Sprintf("To restore the state from before the last change, copy %s over %s", backup, slot.Location())
+	switch {
+	case f.damage != nil && backup != "":
+		return fmt.Errorf("%w.\n\n%s", f.damage, restore)
+	case f.damage != nil:
+		return fmt.Errorf("%w.\n\nMend it, or restore an earlier copy", f.damage)
+	case backup != "":
+		return fmt.Errorf("it is empty, but its backup is not, so objects may exist.\n\n%s. To start from nothing, delete the empty file", restore)
+	}
+	return nil
+}
+
+// goodBackup is the path of a backup that may record objects, or empty.
+func goodBackup(slot backend.Slot, cipher Cipher) string {
+	file, ok := slot.(backend.File)
+	if !ok {
+		return ""
+	}
+	// Commands differ in where they put backups, but the usual place is evidence for all of them.
+	for _, path := range []string{file.BackupPath(), file.Location() + ".backup"} {
+		raw, _ := os.ReadFile(path)
+		if found, err := parseStored(raw, cipher); err != nil || found.state != nil && len(found.state.Objects) > 0 {
+			return path
+		}
+	}
+	return ""
+}
+
+// Peek reads another configuration's state, with no lock and no journal. It gives nil if there is none. cipher may be nil.
+func Peek(ctx context.Context, b backend.Backend, workspace string, cipher Cipher) (*state.State, error) {
+	if cipher == nil {
+		cipher = noCipher{}
+	}
+	slot, err := b.Slot(workspace)
+	if err != nil {
+		return nil, err
+	}
+	found, err := readStored(ctx, slot, cipher, false)
+	if err == nil {
+		err = found.usable(slot, cipher)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", slot.Location(), err)
+	}
+	return found.state, nil
+}

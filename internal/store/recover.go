@@ -1,0 +1,192 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/durable"
+	"github.com/loam-iac/loam/internal/filelock"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// history is what a journal says. A journal that only carries doubts has no base and no result.
+type history struct {
+	base, result *state.State
+	// hashes are those of the base and of every snapshot that was begun.
+	hashes []string
+	doubts map[addr.Object]intent
+}
+
+// replay gives the result a serial above every one that the run may have stored. It depends on the journal alone,
+// so a plan saved by a reader still fits the state once a writer has recovered it.
+func replay(entries []entry) (h history) {
+	result, f := state.New(), newFlights()
+	for _, e := range entries {
+		switch e.kind {
+		case began:
+			h.base, result = e.summary, e.summary.Clone()
+			result.Serial++
+			h.hashes = append(h.hashes, e.mark.Hash)
+		case snapshot:
+			result.Serial = max(result.Serial, e.mark.Serial+1)
+			h.hashes = append(h.hashes, e.mark.Hash)
+		case replaced:
+			result.Lineage, result.Serial = e.summary.Lineage, max(result.Serial, e.summary.Serial)
+		}
+		e.apply(result, f)
+	}
+	if h.doubts = f.all(); h.base != nil {
+		h.result = result
+	}
+	return h
+}
+
+// known reports whether the state has one of the hashes, even if a server has laid its JSON out anew.
+func (f stored) known(hashes []string) bool {
+	return slices.Contains(hashes, hash(f.plain)) || f.state != nil && slices.Contains(hashes, hash(state.Encode(f.state)))
+}
+
+// missing is the run's changes that s lacks. Only attributes count, since the peers drop some of the rest.
+func (h history) missing(s *state.State) []state.Update {
+	return slices.DeleteFunc(state.Diff(h.base, h.result), func(u state.Update) bool {
+		have := s.Objects[u.Addr]
+		if have == nil || u.Object == nil {
+			return have == u.Object
+		}
+		return have.Tainted == u.Object.Tainted && state.SameJSON(have.Attrs, u.Object.Attrs)
+	})
+}
+
+type verdict int
+
+const (
+	keepStored verdict = iota // the journal adds nothing
+	takeResult                // the stored state is behind the journal, or torn
+	conflict                  // someone else has written or removed the state
+)
+
+func (h history) judge(found stored) verdict {
+	switch {
+	case h.result == nil:
+		return keepStored
+	case found.damage != nil:
+		return takeResult
+	case found.state == nil && h.hashes[0] == "" && state.Equal(h.base, h.result) && len(h.hashes) == 1:
+		return keepStored
+	case found.empty:
+		return takeResult
+	case found.state != nil && found.state.Lineage == h.result.Lineage && state.Equal(found.state, h.result):
+		return keepStored
+	case found.known(h.hashes):
+		return takeResult
+	case found.state == nil && len(h.missing(state.New())) == 0, found.state != nil && len(h.missing(found.state)) == 0:
+		return keepStored
+	}
+	return conflict
+}
+
+// load reads the state and brings it up to date from the journal, if there is one.
+func (s *Store) load(ctx context.Context) hcl.Diagnostics {
+	found, err := readStored(ctx, s.slot, s.opts.Encryption, s.locked)
+	if err != nil {
+		return s.unreadable(err)
+	}
+	// The journal is read second, so that it is never older than the state, even while its run goes on.
+	data, err := os.ReadFile(s.paths.journal)
+	journalled := !errors.Is(err, fs.ErrNotExist)
+	var h history
+	if journalled {
+		var entries []entry
+		if err == nil {
+			entries, err = parseJournal(data, s.opts.Encryption)
+		}
+		if err != nil {
+			return s.unreadableJournal(err)
+		}
+		h = replay(entries)
+	}
+	var diags hcl.Diagnostics
+	verdict := h.judge(found)
+	switch verdict {
+	case takeResult:
+		diags = s.recovered(h, found)
+		if s.opts.Write {
+			if found, err = s.restore(h.result, found); err != nil {
+				return diag.Error(nil, "Cannot store the recovered state",
+					"An earlier run left changes in %s, and writing them to %s failed: %s.\n\nNothing is lost. Remove the cause and run the command again.",
+					s.paths.journal, s.slot.Location(), err)
+			}
+		} else {
+			found = stored{state: h.result}
+		}
+	case conflict:
+		if diags = s.conflicted(h, found); s.opts.Write {
+			return diags
+		}
+		diags = diag.Soften(diags)
+	}
+	if err := found.usable(s.slot, s.opts.Encryption); err != nil && !s.opts.Overwrite {
+		return s.unreadable(err)
+	}
+	s.adopt(found)
+	if !journalled {
+		return nil
+	}
+	if s.claim == nil && filelock.Held(s.paths.claim) {
+		return nil // the journal's run is still going, so nothing is wrong
+	}
+	maps.Copy(s.flights.doubts, h.doubts)
+	maps.DeleteFunc(s.flights.doubts, func(a addr.Object, in intent) bool { return in.Was != fingerprint(s.current.Objects[a]) })
+	if s.opts.Write && (h.result != nil || len(s.flights.doubts) != len(h.doubts) || len(h.doubts) == 0) {
+		diags = append(diags, s.retireJournal()...)
+	}
+	return append(diags, s.inFlight(s.flights.doubts)...)
+}
+
+func (s *Store) adopt(found stored) {
+	if s.exists = found.state != nil; !s.exists {
+		found.state = state.New()
+	}
+	s.current = found.state
+	if s.opts.Write {
+		s.saved = saved{state: found.state.Clone(), exists: s.exists, base: found.plain}
+		s.saved.stale = s.exists && (found.stale || s.file != nil && s.file.Redirected())
+	}
+}
+
+// restore needs no entry of its own: if it is cut short, the next run finds the same journal, and a state that is
+// as before, torn, or equal to the result.
+func (s *Store) restore(result *state.State, found stored) (stored, error) {
+	plain := state.Encode(result)
+	sealed, err := s.opts.Encryption.Seal(plain)
+	if err == nil {
+		err = s.backUp(found.plain)
+	}
+	if err == nil {
+		err = retry(func() error { return s.write(sealed) })
+	}
+	return stored{state: result, plain: plain}, err
+}
+
+// retireJournal is for when the stored state has every change. Only the calls with no result are still worth keeping.
+func (s *Store) retireJournal() hcl.Diagnostics {
+	var err error
+	if doubts := s.flights.all(); len(doubts) > 0 {
+		_, err = writeJournal(s.paths.journal, s.opts.Encryption, doubtEntries(doubts))
+	} else {
+		err = durable.Remove(s.paths.journal)
+	}
+	_ = os.Remove(s.paths.rescued)
+	if err != nil {
+		return diag.Warning(nil, "Cannot clear the journal", "The state is stored, and the next run will try again: %s.", err)
+	}
+	return nil
+}

@@ -1,0 +1,236 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/durable"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// Tests shorten these.
+var (
+	snapshotEvery = 5 * time.Second
+	retryAfter    = []time.Duration{250 * time.Millisecond, time.Second, 2 * time.Second}
+)
+
+// callTimeout ends a call to a backend that has stopped answering.
+const callTimeout = 5 * time.Minute
+
+var errOverwritten = errors.New("someone else has written the state during this run")
+
+// saved is what the backend is known to hold.
+type saved struct {
+	state  *state.State
+	exists bool
+	// changes is the Store's count when state was taken.
+	changes uint64
+	// stale asks for a write even of an equal state.
+	stale bool
+	// base is the text that was read, until it is backed up.
+	base     []byte
+	baseHash func() string
+	// hashes are those of the snapshots that were begun.
+	hashes []string
+}
+
+// journalStart puts off hashing and encoding the base until there is something to journal.
+func (s *Store) journalStart() func() []entry {
+	base, text, doubts := *s.saved.state, s.saved.base, doubtEntries(s.flights.doubts)
+	base.Lineage = s.lineage
+	baseHash := sync.OnceValue(func() string { return hash(text) })
+	s.saved.baseHash = baseHash
+	return func() []entry {
+		return append([]entry{{kind: began, summary: &base, mark: mark{Hash: baseHash()}}}, doubts...)
+	}
+}
+
+func (s *Store) startSnapshots() {
+	ctx, stop := context.WithCancel(s.ctx)
+	s.stop, s.finished = stop, make(chan struct{})
+	go func() {
+		defer close(s.finished)
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(snapshotEvery):
+				// The journal holds what a failure leaves out. The next turn tries again, and Close reports.
+				_ = s.snapshot(false)
+			}
+		}
+	}()
+}
+
+func retry(do func() error) error {
+	err := do()
+	for _, pause := range retryAfter {
+		_, disk := errors.AsType[*os.PathError](err)
+		if err == nil || disk || errors.Is(err, errOverwritten) {
+			break
+		}
+		time.Sleep(pause)
+		err = do()
+	}
+	return err
+}
+
+// Flush writes a snapshot now, if there is news.
+func (s *Store) Flush() error {
+	if !s.opts.Write {
+		return nil
+	}
+	return retry(func() error { return s.snapshot(false) })
+}
+
+// snapshot writes the state if it has changed. The last one also rewrites a state that is only stale.
+func (s *Store) snapshot(last bool) error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	s.mu.Lock()
+	if s.closed || s.changes == s.saved.changes && (!last || !s.saved.stale) {
+		s.mu.Unlock()
+		return nil
+	}
+	next, changes := s.current.Clone(), s.changes
+	next.Lineage, next.Serial = s.lineage, s.serial
+	s.mu.Unlock()
+	if s.saved.exists && !s.saved.stale && state.Equal(next, s.saved.state) {
+		s.saved.changes = changes
+		return nil
+	}
+	if err := s.checkUntouched(); err != nil {
+		return err
+	}
+	// The journal catches up while the snapshot is encoded, which halves the wait for a large state.
+	var catchUp sync.WaitGroup
+	if len(next.Objects)+len(s.saved.state.Objects) > 1000 {
+		catchUp.Go(func() { _ = s.Sync() })
+	}
+	plain := state.Encode(next)
+	m := mark{next.Serial, hash(plain)}
+	catchUp.Wait()
+	sealed, err := s.opts.Encryption.Seal(plain)
+	if err != nil {
+		return err
+	}
+	// A write that seems to fail may have landed, so its serial is never used again, and the next is not skipped.
+	s.saved.hashes, s.saved.stale = append(s.saved.hashes, m.Hash), true
+	s.mu.Lock()
+	s.serial++
+	err = s.queueLocked(entry{kind: snapshot, mark: m})
+	s.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	// With no journal a torn file could not be repaired. A remote write cannot tear, and is then the only safe place.
+	if err := s.Sync(); err != nil && s.file != nil {
+		return err
+	}
+	if err := s.backUp(s.saved.base); err != nil {
+		return err
+	}
+	s.saved.base = nil
+	if err := s.write(sealed); err != nil {
+		return err
+	}
+	s.saved.state, s.saved.exists, s.saved.changes, s.saved.stale = next, true, changes, false
+	s.mu.Lock()
+	s.current.Lineage, s.current.Serial, s.exists = next.Lineage, next.Serial, true
+	s.mu.Unlock()
+	return nil
+}
+
+// checkUntouched catches a second writer where there is no lock, or the lock was forced. It cannot close the gap
+// between its read and the write. What cannot be read is left for the write to report.
+func (s *Store) checkUntouched() error {
+	if s.file != nil && s.locked {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, callTimeout)
+	defer cancel()
+	raw, err := s.slot.Read(ctx)
+	if err != nil {
+		return nil
+	}
+	hashes := append([]string{s.saved.baseHash()}, s.saved.hashes...)
+	if (stored{plain: raw}).known(hashes) {
+		return nil
+	}
+	if found, err := parseStored(raw, s.opts.Encryption); err == nil &&
+		(found.state == nil || found.known(hashes) || s.saved.begunHere(found.state)) {
+		return nil
+	}
+	s.mu.Lock()
+	s.refusal = errOverwritten
+	s.mu.Unlock()
+	return errOverwritten
+}
+
+// begunHere recognises the last snapshot on a server that reorders JSON as it stores it.
+func (v *saved) begunHere(found *state.State) bool {
+	return len(v.hashes) > 0 && found.Lineage == v.state.Lineage && found.Serial == v.state.Serial
+}
+
+func (s *Store) write(sealed []byte) error {
+	ctx, cancel := context.WithTimeout(s.ctx, callTimeout)
+	defer cancel()
+	return s.slot.Write(ctx, sealed)
+}
+
+// backUp seals the text anew, so that turning encryption on leaves no plain copy.
+func (s *Store) backUp(plain []byte) error {
+	if s.file == nil || s.file.BackupPath() == "" || len(plain) == 0 {
+		return nil
+	}
+	sealed, err := s.opts.Encryption.Seal(plain)
+	if err == nil {
+		err = durable.ReplaceLazily(s.file.BackupPath(), sealed)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the backup: %w", err)
+	}
+	return nil
+}
+
+func (s *Store) finish() hcl.Diagnostics {
+	s.stop()
+	<-s.finished
+	defer s.journal.close()
+	if err := retry(func() error { return s.snapshot(true) }); err != nil {
+		journalErr := s.Sync()
+		var copied string
+		if s.file == nil || journalErr != nil {
+			copied = s.saveErrored()
+		}
+		return s.notStored(err, journalErr, copied)
+	}
+	s.journal.close()
+	if s.queued == 0 {
+		return nil
+	}
+	return s.retireJournal()
+}
+
+// saveErrored leaves the whole state where the peers do, for a machine whose data folder will not outlive the job.
+func (s *Store) saveErrored() (path string) {
+	whole := s.State()
+	whole.Lineage, whole.Serial = s.lineage, s.serial
+	sealed, err := s.opts.Encryption.Seal(state.Encode(whole))
+	if err != nil {
+		return ""
+	}
+	for _, path := range []string{"errored.tfstate", filepath.Join(os.TempDir(), "errored-"+hash(sealed)+".tfstate")} {
+		if durable.Replace(path, sealed) == nil {
+			return path
+		}
+	}
+	return ""
+}

@@ -67,14 +67,7 @@ func (t *Tree) visit(yield func(*Tree) bool) bool {
 
 // ProviderNamed is the provider that a local name stands for in this module.
 func (t *Tree) ProviderNamed(name string) addr.Provider {
-	p := addr.Provider{Namespace: "hashicorp", Type: name}
-	if req := t.Requirements[name]; req != nil {
-		p = req.Source
-	} else if name == addr.BuiltinTerraform.Type {
-		return addr.BuiltinTerraform
-	} else if name == addr.BuiltinKube.Type {
-		return addr.BuiltinKube
-	}
+	p := t.sourceOf(name)
 	if p.Host == "" {
 		host := addr.DefaultHost
 		if choose := t.Root().Host; choose != nil {

@@ -1,0 +1,95 @@
+package config
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// step is a name in an address, with the key that follows it, if any.
+type step struct {
+	name string
+	key  hcl.Expression
+}
+
+// stepsOf reads an address whose keys may be any expressions. It is nil for anything else.
+func stepsOf(expr hclsyntax.Expression) []step {
+	switch e := expr.(type) {
+	case *hclsyntax.ScopeTraversalExpr:
+		return appendSteps(nil, e.Traversal)
+	case *hclsyntax.RelativeTraversalExpr:
+		if steps := stepsOf(e.Source); steps != nil {
+			return appendSteps(steps, e.Traversal)
+		}
+	case *hclsyntax.IndexExpr:
+		return withKey(stepsOf(e.Collection), e.Key)
+	}
+	return nil
+}
+
+func appendSteps(steps []step, t hcl.Traversal) []step {
+	for _, next := range t {
+		switch next := next.(type) {
+		case hcl.TraverseRoot:
+			steps = append(steps, step{name: next.Name})
+		case hcl.TraverseAttr:
+			steps = append(steps, step{name: next.Name})
+		case hcl.TraverseIndex:
+			if steps = withKey(steps, &hclsyntax.LiteralValueExpr{Val: next.Key, SrcRange: next.SrcRange}); steps == nil {
+				return nil
+			}
+		}
+	}
+	return steps
+}
+
+func withKey(steps []step, key hcl.Expression) []step {
+	if len(steps) == 0 || steps[len(steps)-1].key != nil {
+		return nil
+	}
+	steps[len(steps)-1].key = key
+	return steps
+}
+
+// isAddress reports whether there are n steps, with no key before the last.
+func isAddress(steps []step, n int) bool {
+	return len(steps) == n && !slices.ContainsFunc(steps[:n-1], func(s step) bool { return s.key != nil })
+}
+
+// stepName is the name at a place in a traversal, written after a dot or as a string in brackets.
+func stepName(t hcl.Traversal, i int) string {
+	if i < len(t) {
+		switch s := t[i].(type) {
+		case hcl.TraverseAttr:
+			return s.Name
+		case hcl.TraverseIndex:
+			if s.Key.Type() == cty.String {
+				return s.Key.AsString()
+			}
+		}
+	}
+	return ""
+}
+
+// traversal reads a reference with literal keys. It is nil after an error.
+func (d *decoder) traversal(expr hclsyntax.Expression) hcl.Traversal {
+	if expr == nil {
+		return nil
+	}
+	t, diags := hcl.AbsTraversalForExpr(expr)
+	if diags.HasErrors() {
+		d.fail(expr.Range(), "Invalid reference", "Only names and literal keys can stand here, with no calls, operators or templates.")
+	}
+	return t
+}
+
+func (d *decoder) dependsOn(f fields) (refs []hcl.Traversal) {
+	for _, expr := range d.list(f.expr("depends_on")) {
+		if t := d.traversal(d.unquoted(expr)); t != nil {
+			refs = append(refs, t)
+		}
+	}
+	return refs
+}

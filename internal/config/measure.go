@@ -1,0 +1,242 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+)
+
+// pieceBytes is the least size of a piece that is parsed by itself.
+const pieceBytes = 16 << 10
+
+// shape is what one quick pass over native syntax finds. Offsets are -1 where there is nothing.
+type shape struct {
+	// tooDeep is where a limit is passed. HCL's parser and evaluator recurse, and a stack overflow cannot be caught.
+	tooDeep int
+	// cuts are starts of lines that lie outside every block.
+	cuts        []int
+	crlfHeredoc int
+}
+
+type mode uint8
+
+const (
+	inBody     mode = iota // a line ends an expression
+	inBrackets             // it does not
+	inQuotes
+	inHeredoc
+	inTemplate // a JSON string's content
+)
+
+type frame struct {
+	mode   mode
+	closer byte
+	marker []byte
+	// chain counts the operators of the current expression, and directives those that are open in a template.
+	chain, directives int
+}
+
+// scanner follows only brackets, strings and comments, which costs a hundredth of HCL's lexer.
+type scanner struct {
+	shape
+	src               []byte
+	at                int
+	stack             []frame
+	chain, directives int // sums over the stack
+	lastCut           int
+}
+
+func measure(src []byte, start mode) shape {
+	s := scanner{shape: shape{tooDeep: -1, crlfHeredoc: -1}, src: src, stack: []frame{{mode: start}}}
+	for s.at < len(src) {
+		at := s.at
+		if top := &s.stack[len(s.stack)-1]; top.mode < inQuotes {
+			s.code(top)
+		} else {
+			s.text(top)
+		}
+		if len(s.stack)-1+s.directives > MaxNesting || s.chain > MaxChain {
+			s.tooDeep = at
+			break
+		}
+	}
+	return s.shape
+}
+
+func (s *scanner) code(top *frame) {
+	c := s.src[s.at]
+	s.at++
+	switch c {
+	case ' ':
+	case '\n':
+		if top.mode == inBody {
+			s.endExpression(top)
+		}
+		if len(s.stack) == 1 && s.at-s.lastCut >= pieceBytes && s.at < len(s.src) && 'a' <= s.src[s.at] && s.src[s.at] <= 'z' {
+			s.cuts, s.lastCut = append(s.cuts, s.at), s.at
+		}
+	case ',':
+		s.endExpression(top)
+	case '"':
+		s.push(frame{mode: inQuotes})
+	case '(':
+		s.push(frame{mode: inBrackets, closer: ')'})
+	case '[':
+		s.operator(top)
+		s.push(frame{mode: inBrackets, closer: ']'})
+	case '{':
+		s.push(frame{mode: inBody, closer: '}'})
+	case ')', ']', '}':
+		if c == top.closer {
+			s.pop()
+		}
+	case '#':
+		s.skipTo("\n")
+	case '/':
+		if s.accept("/") {
+			s.skipTo("\n")
+		} else if s.accept("*") {
+			s.skipTo("*/")
+			s.accept("*/")
+		} else {
+			s.operator(top)
+		}
+	case '<':
+		if !s.heredoc() {
+			s.operator(top)
+		}
+	case '=':
+		if s.accept("=") {
+			s.operator(top)
+		}
+	case '+', '-', '*', '%', '!', '?', '&', '|', '>':
+		s.operator(top)
+	default:
+		if isLetter(c) {
+			s.at--
+			if string(s.word()) == "in" && top.closer == '}' { // a `for` in braces spans lines
+				top.mode = inBrackets
+			}
+		}
+	}
+}
+
+func (s *scanner) text(top *frame) {
+	if top.mode == inHeredoc && s.src[s.at-1] == '\n' {
+		if line, _, _ := bytes.Cut(s.src[s.at:], []byte("\n")); bytes.Equal(bytes.TrimSpace(line), top.marker) {
+			s.at += len(line)
+			s.pop()
+			return
+		}
+	}
+	c := s.src[s.at]
+	s.at++
+	switch {
+	case c == '"' && top.mode == inQuotes:
+		s.pop()
+	case c == '\\' && top.mode == inQuotes:
+		s.at++
+	case c == '$' && s.accept("${"), c == '%' && s.accept("%{"): // escaped
+	case (c == '$' || c == '%') && s.accept("{"):
+		if c == '%' {
+			s.directive(top)
+		}
+		s.push(frame{mode: inBrackets, closer: '}'})
+	}
+}
+
+func (s *scanner) directive(top *frame) {
+	for s.at < len(s.src) && strings.IndexByte("~ \t\r\n", s.src[s.at]) >= 0 {
+		s.at++
+	}
+	step := 1
+	switch string(s.word()) {
+	case "else":
+		step = 0
+	case "endif", "endfor":
+		step = -min(1, top.directives)
+	}
+	top.directives += step
+	s.directives += step
+}
+
+// heredoc opens one if the "<" just read begins it.
+func (s *scanner) heredoc() bool {
+	start := s.at
+	if s.accept("<") {
+		s.accept("-")
+		marker := s.word()
+		if crlf := s.accept("\r"); len(marker) > 0 && s.accept("\n") {
+			if crlf && s.crlfHeredoc < 0 {
+				s.crlfHeredoc = start - 1
+			}
+			s.push(frame{mode: inHeredoc, marker: marker})
+			return true
+		}
+	}
+	s.at = start
+	return false
+}
+
+func (s *scanner) push(f frame) { s.stack = append(s.stack, f) }
+
+func (s *scanner) pop() {
+	top := s.stack[len(s.stack)-1]
+	s.stack, s.chain, s.directives = s.stack[:len(s.stack)-1], s.chain-top.chain, s.directives-top.directives
+}
+
+func (s *scanner) operator(top *frame) { top.chain, s.chain = top.chain+1, s.chain+1 }
+
+func (s *scanner) endExpression(top *frame) { top.chain, s.chain = 0, s.chain-top.chain }
+
+func (s *scanner) accept(text string) bool {
+	ok := bytes.HasPrefix(s.src[s.at:], []byte(text))
+	if ok {
+		s.at += len(text)
+	}
+	return ok
+}
+
+func (s *scanner) skipTo(text string) {
+	before, _, _ := bytes.Cut(s.src[s.at:], []byte(text))
+	s.at += len(before)
+}
+
+func (s *scanner) word() []byte {
+	start := s.at
+	for ; s.at < len(s.src); s.at++ {
+		if c := s.src[s.at]; !isLetter(c) && c != '-' && (c < '0' || c > '9') {
+			break
+		}
+	}
+	return s.src[start:s.at]
+}
+
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c >= 0x80 }
+
+// tooDeepJSON is the offset at which JSON, or a template in one of its strings, passes a limit, or -1.
+func tooDeepJSON(src []byte) int {
+	depth := 0
+	for i := 0; i < len(src); i++ {
+		switch src[i] {
+		case '[', '{':
+			if depth++; depth > MaxNesting {
+				return i
+			}
+		case ']', '}':
+			depth = max(depth-1, 0)
+		case '"':
+			start := i
+			for i++; i < len(src) && src[i] != '"' && src[i] >= ' '; i++ {
+				if src[i] == '\\' {
+					i++
+				}
+			}
+			var text string
+			if i < len(src) && i-start > MaxNesting && json.Unmarshal(src[start:i+1], &text) == nil && measure([]byte(text), inTemplate).tooDeep >= 0 {
+				return start
+			}
+		}
+	}
+	return -1
+}

@@ -1,0 +1,170 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/diag"
+)
+
+// The versions of the two dialects that loam speaks. A required_version holds if it admits either.
+const (
+	TerraformVersion = "1.15.5"
+	TofuVersion      = "1.11.5"
+)
+
+var (
+	storageSchema   = newSchema(nil, "backend type", "cloud", "encryption")
+	terraformSchema = newSchema([]string{"required_version", "experiments", "language"},
+		"backend type", "cloud", "encryption", "required_providers", "provider_meta provider")
+)
+
+// settings is what must be remembered from one terraform block to the next.
+type settings struct {
+	coreVersions []constraint
+	// versionsFile is the override file that last set required_version.
+	versionsFile string
+	requirements *hcl.Block
+}
+
+type constraint struct {
+	text string
+	at   hcl.Range
+}
+
+func (b *builder) terraform(block *hcl.Block, override bool) {
+	f := b.closed(block, terraformSchema)
+	if expr := f.expr("required_version"); expr != nil {
+		if file := block.DefRange.Filename; override && file != b.settings.versionsFile {
+			b.settings.coreVersions, b.settings.versionsFile = nil, file
+		}
+		if text := b.constraint(expr); text != "" {
+			b.settings.coreVersions = append(b.settings.coreVersions, constraint{text, expr.Range()})
+		}
+	}
+	if expr := f.expr("language"); expr != nil && hcl.ExprAsKeyword(expr) != "TF2021" {
+		b.fail(expr.Range(), "Unsupported language edition", "The only edition is TF2021. Remove this argument.")
+	}
+	for _, expr := range b.list(f.expr("experiments")) {
+		b.fail(expr.Range(), "Unsupported experiment", "There are no language experiments to turn on. Remove this one.")
+	}
+	for _, nested := range f.blocks {
+		switch nested.Type {
+		case "required_providers":
+			b.requiredProviders(nested, override)
+		case "provider_meta":
+			b.providerMeta(nested, override)
+		default:
+			b.storage(nested, override)
+		}
+	}
+}
+
+// constraint reads a version constraint. It is empty for null, and after an error.
+func (d *decoder) constraint(expr hcl.Expression) string {
+	if v, diags := expr.Value(nil); v.IsNull() && !diags.HasErrors() {
+		return ""
+	}
+	v := d.constant(expr, "a version constraint", cty.String)
+	if v.IsNull() {
+		return ""
+	}
+	if _, err := version.NewConstraint(v.AsString()); err != nil {
+		d.fail(expr.Range(), "Invalid version constraint", `Write terms such as ">= 1.2" or "~> 1.2.3", with commas between.`)
+		return ""
+	}
+	return v.AsString()
+}
+
+func (b *builder) checkCoreVersion() (diags hcl.Diagnostics) {
+	for _, c := range b.settings.coreVersions {
+		terms := version.MustConstraints(version.NewConstraint(c.text))
+		admits := func(v string) bool { return terms.Check(version.Must(version.NewVersion(v))) }
+		if slices.ContainsFunc(terms, (*version.Constraint).Prerelease) {
+			diags = append(diags, diag.Error(&c.at, "Invalid version constraint", "required_version cannot name a prerelease. Remove the part after the dash.")...)
+		} else if !admits(TerraformVersion) && !admits(TofuVersion) {
+			diags = append(diags, diag.Error(&c.at, "Unsupported language version",
+				"loam speaks the language of Terraform %s and OpenTofu %s, and %q admits neither. Widen the constraint if the module works with one of them.",
+				TerraformVersion, TofuVersion, c.text)...)
+		}
+	}
+	return diags
+}
+
+// storage takes a backend, cloud or encryption block.
+func (b *builder) storage(block *hcl.Block, override bool) {
+	if block.Type == "encryption" {
+		switch first := b.Encryption; {
+		case first == nil:
+			b.Encryption = &Encryption{Body: block.Body, Range: block.DefRange}
+		case override:
+			first.Body = overlayByHeader(first.Body, block.Body)
+		default:
+			b.fail(block.DefRange, "Duplicate encryption block", "There is one already at %s. Merge the two.", place(first.Range))
+		}
+		return
+	}
+	if first := b.Backend; first != nil && (!override || first.Range.Filename == block.DefRange.Filename) {
+		at, other := block.DefRange, first.Range
+		if block.Type == "cloud" && first.Type != "cloud" {
+			at, other = other, at
+		}
+		b.fail(at, "Duplicate backend", "A module has one backend or cloud block, and there is another at %s. Remove one of the two.", place(other))
+		return
+	}
+	b.Backend = &Backend{Type: "cloud", Body: block.Body, Range: block.DefRange}
+	if block.Type == "backend" {
+		b.Backend.Type = block.Labels[0]
+	}
+}
+
+// Settings loads only what finding and opening state needs: the backend, cloud and encryption blocks,
+// and the variables and locals that they may use. Only mistakes that bear on those blocks are reported.
+func (p *Parser) Settings(dir string) (*Module, hcl.Diagnostics) {
+	files, diags := p.parseFolder(cleanPath(dir))
+	b := newBuilder(dir)
+	for _, f := range files {
+		if f.diags.HasErrors() && mayHideStorage(f) {
+			diags = append(diags, f.diags...)
+		}
+		content, _, _ := f.Body.PartialContent(fileSchema)
+		for _, block := range content.Blocks {
+			switch block.Type {
+			case "variable", "locals":
+				b.collect(block, f.override)
+			case "terraform":
+				b.diags = nil
+				settings, _, more := block.Body.PartialContent(storageSchema)
+				for _, nested := range settings.Blocks {
+					b.storage(nested, f.override)
+				}
+				diags = slices.Concat(diags, more, b.diags)
+			}
+		}
+	}
+	b.decode()
+	return b.Module, diags
+}
+
+// mayHideStorage reports whether a file's errors could have cost a block that says where state is.
+// To go on without that block would be to work on the wrong state.
+func mayHideStorage(f parsedFile) bool {
+	if f.Bytes == nil {
+		return true
+	}
+	mentions := regexp.MustCompile(`\bbackend\s+["\w]|\b(backend|cloud|encryption)("\s*:|\s*\{)`).FindAllIndex(f.Bytes, -1)
+	if mentions == nil {
+		return false
+	}
+	native, ok := f.Body.(*hclsyntax.Body)
+	return !ok || !slices.ContainsFunc(native.Blocks, func(block *hclsyntax.Block) bool {
+		at := block.Range()
+		return block.Type == "terraform" && at.ContainsOffset(mentions[len(mentions)-1][0]) &&
+			!slices.ContainsFunc(diag.Errors(f.diags), func(d *hcl.Diagnostic) bool { return d.Subject == nil || d.Subject.Start.Byte <= at.End.Byte })
+	})
+}

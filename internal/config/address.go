@@ -19,6 +19,8 @@ func stepsOf(expr hclsyntax.Expression) []step {
 	switch e := expr.(type) {
 	case *hclsyntax.ScopeTraversalExpr:
 		return appendSteps(nil, e.Traversal)
+	case *hclsyntax.LiteralValueExpr: // null is the name of a provider too
+		return appendSteps(nil, e.AsTraversal())
 	case *hclsyntax.RelativeTraversalExpr:
 		if steps := stepsOf(e.Source); steps != nil {
 			return appendSteps(steps, e.Traversal)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
 )
 
 // step is a name in an address, with the key that follows it, if any.
@@ -60,16 +59,11 @@ func isAddress(steps []step, n int) bool {
 	return len(steps) == n && !slices.ContainsFunc(steps[:n-1], func(s step) bool { return s.key != nil })
 }
 
-// stepName is the name at a place in a traversal, written after a dot or as a string in brackets.
+// stepName is the name at a place in a traversal, if it is written after a dot.
 func stepName(t hcl.Traversal, i int) string {
 	if i < len(t) {
-		switch s := t[i].(type) {
-		case hcl.TraverseAttr:
+		if s, ok := t[i].(hcl.TraverseAttr); ok {
 			return s.Name
-		case hcl.TraverseIndex:
-			if s.Key.Type() == cty.String {
-				return s.Key.AsString()
-			}
 		}
 	}
 	return ""

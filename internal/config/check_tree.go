@@ -21,7 +21,7 @@ func (d *decoder) checkTree(root *Tree) {
 	for t := range root.All() {
 		if !modules[t.Module] {
 			modules[t.Module] = true
-			d.checkRemoved(t)
+			d.checkImports(t.Module)
 			d.checkProviderKeys(t)
 		}
 		if t == root {
@@ -119,11 +119,7 @@ func (d *decoder) checkOwnProviders(t *Tree) {
 	}
 }
 
-func (p *Provider) configures() bool {
-	unversioned := *p
-	unversioned.Version = ""
-	return !unversioned.IsProxy()
-}
+func (p *Provider) configures() bool { return !p.IsProxy() }
 
 func (d *decoder) checkPassing(t *Tree) {
 	passed := map[ProviderName]bool{}

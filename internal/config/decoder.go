@@ -170,16 +170,18 @@ func (d *decoder) native(expr hcl.Expression) hclsyntax.Expression {
 		d.fail(expr.Range(), "Wrong type of value", "In JSON, this must be a string that holds what the native syntax would have here.")
 		return nil
 	}
-	return d.reparse(v.AsString(), expr.Range())
-}
-
-func (d *decoder) reparse(text string, quoted hcl.Range) hclsyntax.Expression {
-	quoted.Start.Byte, quoted.Start.Column = quoted.Start.Byte+1, quoted.Start.Column+1
-	native, diags := ParseExpression([]byte(text), quoted.Filename, quoted.Start)
+	at := inside(expr.Range())
+	native, diags := ParseExpression([]byte(v.AsString()), at.Filename, at.Start)
 	if !d.add(diags[:min(len(diags), 1)]) {
 		return nil
 	}
 	return native
+}
+
+// inside starts after the opening quote.
+func inside(quoted hcl.Range) hcl.Range {
+	quoted.Start.Byte, quoted.Start.Column = quoted.Start.Byte+1, quoted.Start.Column+1
+	return quoted
 }
 
 // unquoted is native, and also takes the quotes off a reference or keyword, which early versions of the language needed.
@@ -192,11 +194,13 @@ func (d *decoder) unquoted(expr hcl.Expression) hclsyntax.Expression {
 	if v.Type() != cty.String || !v.IsKnown() {
 		return template
 	}
-	native := d.reparse(v.AsString(), expr.Range())
-	if native != nil {
-		d.warn(expr.Range(), "Quotes are outdated here", "References and keywords are written without quotes. Remove them.")
+	at := inside(expr.Range())
+	t, diags := hclsyntax.ParseTraversalAbs([]byte(v.AsString()), at.Filename, at.Start)
+	if !d.add(diags[:min(len(diags), 1)]) {
+		return nil
 	}
-	return native
+	d.warn(expr.Range(), "Quotes are outdated here", "References and keywords are written without quotes. Remove them.")
+	return &hclsyntax.ScopeTraversalExpr{Traversal: t, SrcRange: expr.Range()}
 }
 
 // keyword reads one of two words, and reports whether it is the second.

@@ -101,11 +101,13 @@ type builder struct {
 	*Module
 	index        map[header]int
 	declarations []declaration
-	settings     settings
+	// unmatched are the overrides with no top-level original. Theirs may yet be found in a check block.
+	unmatched map[header]declaration
+	settings  settings
 }
 
 func newBuilder(dir string) *builder {
-	return &builder{Module: NewModule(dir), index: map[header]int{}}
+	return &builder{Module: NewModule(dir), index: map[header]int{}, unmatched: map[header]declaration{}}
 }
 
 func (b *builder) collect(block *hcl.Block, override bool) {
@@ -138,7 +140,7 @@ func (b *builder) collect(block *hcl.Block, override bool) {
 	case declared:
 		b.duplicate(block.DefRange, b.declarations[i][0].DefRange, block.Type+" block")
 	case override && (block.Type != "provider" || h.second != ""): // a default provider configuration exists unwritten
-		b.fail(block.DefRange, "Nothing to override", "No other file of this module has this %s block. Declare it in a file that is not an override file.", block.Type)
+		b.unmatched[h] = append(b.unmatched[h], block)
 	default:
 		b.index[h] = len(b.declarations)
 		b.declarations = append(b.declarations, declaration{block})
@@ -147,37 +149,48 @@ func (b *builder) collect(block *hcl.Block, override bool) {
 
 func (b *builder) decode() {
 	for _, decl := range b.declarations {
-		switch block := decl[0]; block.Type {
-		case "variable":
-			b.Variables[block.Labels[0]] = b.variable(decl)
-		case "output":
-			if o := b.output(decl); o.Expr != nil {
-				b.Outputs[o.Name] = o
-			}
-		case "module":
-			if c := b.call(decl); c.Source != nil {
-				b.Calls[c.Name] = c
-			}
-		case "provider":
-			p := b.provider(decl)
-			b.Providers[p.ProviderName] = p
-		case "check":
-			c := b.check(block)
-			b.Checks[c.Name] = c
-			b.addResource(c.Data)
-		case "moved":
-			b.Moved = appendValid(b.Moved, b.moved(block))
-		case "removed":
-			b.Removed = appendValid(b.Removed, b.removed(block))
-		case "import":
-			b.Imports = appendValid(b.Imports, b.importBlock(block))
-		case "action":
-			b.addResource(b.action(decl))
-		default:
-			b.addResource(b.resource(decl))
+		if len(decl) > 1 { // the original must be right by itself too
+			alone := newBuilder(b.Dir)
+			alone.declare(decl[:1])
+			b.add(alone.diags)
 		}
+		b.declare(decl)
 	}
-	b.checkImports(b.Module)
+	for h, decl := range b.unmatched {
+		b.fail(decl[0].DefRange, "Nothing to override", "No other file of this module has this %s block. Declare it in a file that is not an override file.", h.blockType)
+	}
+}
+
+func (b *builder) declare(decl declaration) {
+	switch block := decl[0]; block.Type {
+	case "variable":
+		b.Variables[block.Labels[0]] = b.variable(decl)
+	case "output":
+		if o := b.output(decl); o.Expr != nil {
+			b.Outputs[o.Name] = o
+		}
+	case "module":
+		if c := b.call(decl); c.Source != nil {
+			b.Calls[c.Name] = c
+		}
+	case "provider":
+		p := b.provider(decl)
+		b.Providers[p.ProviderName] = p
+	case "check":
+		c := b.check(block)
+		b.Checks[c.Name] = c
+		b.addResource(c.Data)
+	case "moved":
+		b.Moved = appendValid(b.Moved, b.moved(block))
+	case "removed":
+		b.Removed = appendValid(b.Removed, b.removed(block))
+	case "import":
+		b.Imports = appendValid(b.Imports, b.importBlock(block))
+	case "action":
+		b.addResource(b.action(decl))
+	default:
+		b.addResource(b.resource(decl))
+	}
 }
 
 func appendValid[T any](list []*T, item *T) []*T {

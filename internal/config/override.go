@@ -17,8 +17,8 @@ func (d *decoder) merged(decl declaration, read func(*hcl.Block) fields) fields 
 	for _, block := range decl[1:] {
 		over := read(block)
 		if expr := over.expr("depends_on"); expr != nil {
-			if len(d.list(expr)) > 0 {
-				d.fail(expr.Range(), "Cannot override depends_on", "Set depends_on in the original block.")
+			if items := d.list(expr); len(items) > 0 {
+				d.fail(items[0].Range(), "Cannot override depends_on", "Set depends_on in the original block.")
 			}
 			delete(over.attrs, "depends_on")
 		}

@@ -1,7 +1,10 @@
 package config
 
 import (
+	"strings"
+
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
@@ -63,7 +66,10 @@ func (d *decoder) providerRef(expr hcl.Expression) *ProviderRef {
 	if expr == nil {
 		return nil
 	}
-	native := d.unquoted(hcl.UnwrapExpression(expr))
+	if key, ok := expr.(*hclsyntax.ObjectConsKeyExpr); ok {
+		expr = key.Wrapped
+	}
+	native := d.unquoted(expr)
 	if native == nil {
 		return nil
 	}
@@ -174,14 +180,20 @@ func (d *decoder) requirement(attr *hcl.Attribute) *Requirement {
 			}
 		case "configuration_aliases":
 			for _, expr := range d.list(pair.Value) {
-				if ref := d.providerRef(expr); ref != nil && (ref.Name != req.Name || ref.Key != nil) {
-					d.fail(pair.Value.Range(), "Invalid configuration alias", "Write %s.ALIAS.", req.Name)
+				_, quoted := expr.(*hclsyntax.TemplateExpr)
+				if ref := d.providerRef(expr); ref != nil && (ref.Name != req.Name || ref.Key != nil || quoted) {
+					d.fail(pair.Value.Range(), "Invalid configuration alias", "Write %s.ALIAS, without quotes.", req.Name)
 				} else if ref != nil {
 					req.Aliases = append(req.Aliases, ref.ProviderName)
 				}
 			}
 		default:
 			d.fail(pair.Key.Range(), "Invalid provider requirement", "%q is not source, version or configuration_aliases. A provider's settings go in a provider block.", name)
+		}
+	}
+	for term := range strings.SplitSeq(req.Version, ",") {
+		if strings.HasPrefix(strings.TrimLeft(term, " <>=!~"), "v") {
+			d.fail(req.Range, "Invalid version constraint", `Write the version without the "v" before it.`)
 		}
 	}
 	return req

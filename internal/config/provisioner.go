@@ -26,8 +26,11 @@ func (d *decoder) provisioners(f fields) (list []*Provisioner) {
 			}
 		}
 		if p.OnDestroy {
-			for _, body := range append([]hcl.Body{p.Body}, p.Connections...) {
-				d.checkOnlySelf(body)
+			d.checkOnlySelf(p.Body)
+			for _, body := range p.Connections {
+				if body.MissingItemRange().Filename == p.Range.Filename { // the peers let an override file's pass
+					d.checkOnlySelf(body)
+				}
 			}
 		}
 		list = append(list, p)

@@ -25,7 +25,10 @@ func (d *decoder) target(f fields, name string) (addr.Target, bool) {
 		return addr.Target{}, false
 	}
 	target, err := addr.TargetOf(t)
-	if err != nil || target.Mode == addr.Action || target.Mode == addr.Ephemeral {
+	if target.Mode == addr.Action || target.Mode == addr.Ephemeral {
+		d.fail(f.header, "Invalid address", "State holds no actions or ephemeral resources, so they need no such block. Delete it.")
+		return target, false
+	} else if err != nil {
 		d.fail(expr.Range(), "Invalid address", "The value of %s must be the address of a resource or module, such as TYPE.NAME or module.NAME.", name)
 		return target, false
 	}
@@ -146,8 +149,8 @@ func (d *decoder) checkImports(m *Module) {
 		}
 		if im.To.Module != "" {
 			d.fail(im.Provider.Range, "Invalid provider for import", "A resource in a module takes its provider from the module call. Remove this argument.")
-		} else if r := m.Resources[im.To.Resource]; r != nil && r.Provider.ProviderName != im.Provider.ProviderName {
-			d.fail(im.Provider.Range, "Invalid provider for import", "The block of %s uses the provider %s. Remove this argument, or make the two agree.", r.Addr, r.Provider.ProviderName)
+		} else if r := m.Resources[im.To.Resource]; r != nil && (r.Provider.ProviderName != im.Provider.ProviderName || r.Provider.Range == r.Range) {
+			d.fail(im.Provider.Range, "Invalid provider for import", "The block of %s decides its provider. Remove this argument, or write the same one there.", r.Addr)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -59,6 +60,9 @@ func (d *decoder) newResource(block *hcl.Block, f, lifecycle fields) *Resource {
 		r.Provider = *ref
 	} else {
 		r.Provider = ProviderRef{ProviderName: ProviderName{Name: strings.ToLower(r.Addr.ImpliedProvider())}, Range: block.DefRange}
+		if r.Provider.Name == "" {
+			d.fail(block.DefRange, "Invalid type name", "A type's name starts with that of its provider, as in aws_instance.")
+		}
 	}
 	return r
 }
@@ -66,11 +70,14 @@ func (d *decoder) newResource(block *hcl.Block, f, lifecycle fields) *Resource {
 func (d *decoder) repetition(f, lifecycle fields) Repetition {
 	r := Repetition{f.expr("count"), f.expr("for_each"), lifecycle.expr("enabled")}
 	switch {
+	case r.Count != nil && r.ForEach != nil && r.Count.Range().Filename != r.ForEach.Range().Filename:
+		d.warn(f.attrs["for_each"].NameRange, "Both count and for_each are set", "An override file brings the two together. Only count is used.")
+		r = Repetition{Count: r.Count}
 	case r.Count != nil && r.ForEach != nil:
 		d.fail(f.attrs["for_each"].NameRange, "Both count and for_each are set", "Each of them decides the block's instances. Keep one.")
 		r = Repetition{Count: r.Count}
 	case r.Enabled != nil && (r.Count != nil || r.ForEach != nil):
-		d.fail(lifecycle.attrs["enabled"].NameRange, "Both enabled and count or for_each are set", "Each of them decides the block's instances. Keep one.")
+		d.fail(cmp.Or(r.Count, r.ForEach).Range(), "Both enabled and count or for_each are set", "Each of them decides the block's instances. Keep one.")
 		r.Enabled = nil
 	}
 	return r

@@ -50,8 +50,8 @@ func (b *builder) terraform(block *hcl.Block, override bool) {
 	if expr := f.expr("language"); expr != nil && hcl.ExprAsKeyword(expr) != "TF2021" {
 		b.fail(expr.Range(), "Unsupported language edition", "The only edition is TF2021. Remove this argument.")
 	}
-	for _, expr := range b.list(f.expr("experiments")) {
-		b.fail(expr.Range(), "Unsupported experiment", "There are no language experiments to turn on. Remove this one.")
+	if expr := f.expr("experiments"); expr != nil {
+		b.fail(expr.Range(), "Unsupported experiment", "There are no language experiments to turn on. Remove this argument.")
 	}
 	for _, nested := range f.blocks {
 		switch nested.Type {
@@ -81,19 +81,21 @@ func (d *decoder) constraint(expr hcl.Expression) string {
 	return v.AsString()
 }
 
-func (b *builder) checkCoreVersion() (diags hcl.Diagnostics) {
+func (b *builder) checkCoreVersion() hcl.Diagnostics {
+	admitted := []string{TerraformVersion, TofuVersion}
 	for _, c := range b.settings.coreVersions {
 		terms := version.MustConstraints(version.NewConstraint(c.text))
-		admits := func(v string) bool { return terms.Check(version.Must(version.NewVersion(v))) }
 		if slices.ContainsFunc(terms, (*version.Constraint).Prerelease) {
-			diags = append(diags, diag.Error(&c.at, "Invalid version constraint", "required_version cannot name a prerelease. Remove the part after the dash.")...)
-		} else if !admits(TerraformVersion) && !admits(TofuVersion) {
-			diags = append(diags, diag.Error(&c.at, "Unsupported language version",
-				"loam speaks the language of Terraform %s and OpenTofu %s, and %q admits neither. Widen the constraint if the module works with one of them.",
-				TerraformVersion, TofuVersion, c.text)...)
+			return diag.Error(&c.at, "Invalid version constraint", "required_version cannot name a prerelease. Remove the part after the dash.")
+		}
+		admitted = slices.DeleteFunc(admitted, func(v string) bool { return !terms.Check(version.Must(version.NewVersion(v))) })
+		if len(admitted) == 0 {
+			return diag.Error(&c.at, "Unsupported language version",
+				"loam speaks the language of Terraform %s and OpenTofu %s, and this module admits neither. Widen the constraint if the module works with one of them.",
+				TerraformVersion, TofuVersion)
 		}
 	}
-	return diags
+	return nil
 }
 
 // storage takes a backend, cloud or encryption block.

@@ -38,8 +38,8 @@ func (d *decoder) variable(decl declaration) *Variable {
 	v.Literal = f.expr("type") == nil || v.Type.IsPrimitiveType()
 	if expr := f.expr("default"); expr != nil {
 		at := expr.Range()
-		if len(decl) > 1 && at.Filename == f.header.Filename {
-			at = f.header // an override made it wrong
+		if len(decl) > 1 {
+			at = decl[len(decl)-1].DefRange
 		}
 		v.Default = d.defaultOf(v, expr, at)
 	}
@@ -141,7 +141,8 @@ func (d *decoder) rules(f fields, blockType string) (rules []*Rule) {
 	return rules
 }
 
-func (d *decoder) check(block *hcl.Block) *Check {
+func (b *builder) check(block *hcl.Block) *Check {
+	d := &b.decoder
 	f := d.closed(block, checkSchema)
 	c := &Check{Name: block.Labels[0], Asserts: d.rules(f, "assert"), Range: block.DefRange}
 	d.checkName(c.Name, block.LabelRanges[0], "check name")
@@ -149,11 +150,16 @@ func (d *decoder) check(block *hcl.Block) *Check {
 		d.fail(block.DefRange, "Check has no assertion", "Give it at least one assert block.")
 	}
 	if data := d.single(f, "data"); data != nil {
-		c.Data = d.resource(declaration{data})
+		h := header{"data", data.Labels[0], data.Labels[1]}
+		c.Data = d.resource(append(declaration{data}, b.unmatched[h]...))
+		delete(b.unmatched, h)
+		if lifecycle := d.single(d.open(data, readSchema), "lifecycle"); lifecycle != nil {
+			d.fail(lifecycle.DefRange, "Invalid data block in a check", "It cannot have a lifecycle block. Write its conditions as assert blocks.")
+		}
 		c.Data.Check = c.Name
-		for _, expr := range []hcl.Expression{c.Data.Count, c.Data.ForEach, c.Data.Enabled} {
+		for _, expr := range []hcl.Expression{c.Data.Count, c.Data.ForEach} {
 			if expr != nil {
-				d.fail(expr.Range(), "Invalid data block in a check", "It has exactly one instance, so it cannot use count, for_each or enabled.")
+				d.fail(expr.Range(), "Invalid data block in a check", "It has exactly one instance, so it cannot use count or for_each.")
 			}
 		}
 	}

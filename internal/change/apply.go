@@ -38,10 +38,13 @@ func (s Subject) Apply(ctx context.Context, prior Object, out Outcome) (Object, 
 		Type: s.Addr.Type, Prior: prior.Value, Planned: out.Planned.Object, Config: out.Config.Value, Meta: s.Meta,
 	})
 	if answer.Value.IsNull() || !answer.Value.IsKnown() {
+		if !answer.Value.IsNull() || !diags.HasErrors() {
+			answer.Value = cty.NilVal
+		}
 		if !diags.HasErrors() {
 			diags = append(diags, s.fault(summary, "reported success but gave back no object. One may exist all the same.")...)
 		}
-		return Object{}, diags
+		return Object{Object: provider.Object{Value: answer.Value}}, diags
 	}
 	if !value.Known(answer.Value) {
 		if answer.Value = value.UnknownAsNull(answer.Value); !diags.HasErrors() {
@@ -79,7 +82,7 @@ func (s Subject) Delete(ctx context.Context, prior Object) (Object, hcl.Diagnost
 		Planned: provider.Object{Value: none, Private: prior.Private, Identity: prior.Identity},
 	})
 	if answer.Value.IsNull() {
-		return Object{}, diags
+		return Object{Object: provider.Object{Value: answer.Value}}, diags
 	}
 	if !diags.HasErrors() {
 		diags = append(diags, s.fault("Provider did not delete the object", "reported success but gave the object back. It stays in state.")...)

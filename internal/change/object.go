@@ -125,3 +125,6 @@ func (s Subject) noWriteOnly(v cty.Value, summary string) hcl.Diagnostics {
 	}
 	return nil
 }
+
+// Answered reports whether the provider said what became of the object, if only that there is none.
+func (o Object) Answered() bool { return o.Value.Type() != cty.NilType }

@@ -184,7 +184,27 @@ func (t *Task) Visit(a addr.Instance, refs *ref.Set) *Scope {
 			c.set, c.index = live.set, live.index
 		}
 	}
-	s := &Scope{task: t, cell: c, quiet: t.ev.Salvage}
+	return t.scopeOf(c, a, refs)
+}
+
+// Detached is Visit for expressions that read no cell, such as those of a destroy provisioner. It works out
+// no key set, since that could demand an object which is yet to be applied.
+func (t *Task) Detached(a addr.Instance, refs *ref.Set) *Scope {
+	mi := t.ev.root
+	for _, step := range a.Module.Steps() {
+		call := mi.module.calls[step.Name]
+		if call == nil {
+			break
+		}
+		mi = mi.ghostOf(call, step)
+	}
+	s := t.scopeOf(&cell{decl: t.ev.program.resource(a.Block()), module: mi, role: visitorRole, set: formerSet(a.Key)}, a, refs)
+	s.quiet = false
+	return s
+}
+
+func (t *Task) scopeOf(c *cell, a addr.Instance, refs *ref.Set) *Scope {
+	s, mi := &Scope{task: t, cell: c, quiet: t.ev.Salvage}, c.module
 	if len(refs.Refs)+len(refs.Functions)+len(refs.Diags) == 0 {
 		s.read(mi, nil, nil)
 		return s

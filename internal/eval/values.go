@@ -165,16 +165,11 @@ type Output struct {
 	RestsOnResource bool
 }
 
-// Outputs evaluates the root outputs, in the order of their names.
-func (t *Task) Outputs() []Output {
-	var outputs []Output
-	for _, d := range t.ev.root.module.decls {
-		if d.kind == outputDecl {
-			c := t.force(t.ev.root.main(d))
-			outputs = append(outputs, Output{d.output, c.value, c.hold, t.ev.program.restsOnResource(d)})
-		}
-	}
-	return outputs
+// Output evaluates a root output, which must be declared.
+func (t *Task) Output(name string) Output {
+	d := t.ev.root.module.outputs[name]
+	c := t.force(t.ev.root.main(d))
+	return Output{d.output, c.value, c.hold, t.ev.program.restsOnResource(d)}
 }
 
 func (p *Program) restsOnResource(d *decl) bool {

@@ -146,6 +146,8 @@ type Invocation struct {
 	Provider addr.ProviderInstance
 	// Config has nulls in place of its ephemeral parts.
 	Config cty.Value
+	// Settled marks a Config that is known and had no ephemeral part, so that apply need not evaluate it again.
+	Settled bool
 	// Event is as an action_trigger spells it, or empty for -invoke, which also leaves the fields after it zero.
 	Event   string
 	Trigger addr.Instance

@@ -60,7 +60,7 @@ func (s Subject) Plan(ctx context.Context, req Request) (Outcome, hcl.Diagnostic
 		again, _, more := s.ask(ctx, s.blank(out.Planned.Private), req.Config, Ignore{})
 		again.Action, again.ReplacePaths, again.Adopted = plan.DeleteThenCreate, replace, false
 		return again, append(diags, diag.Errors(more)...)
-	case same && samePaths(prior.Sensitive, out.Planned.Sensitive):
+	case same && slices.EqualFunc(prior.Sensitive, out.Planned.Sensitive, cty.Path.Equals):
 		out.Action, out.Planned = plan.NoOp, prior
 	default:
 		out.Action = plan.Update
@@ -138,8 +138,6 @@ func at(v cty.Value, path cty.Path) (cty.Value, bool) {
 	}
 	return v, true
 }
-
-func samePaths(a, b []cty.Path) bool { return slices.EqualFunc(a, b, cty.Path.Equals) }
 
 // Differences are the top-level attributes that are not known to be the same in two objects, in order.
 func Differences(before, after cty.Value) []string {

@@ -153,10 +153,15 @@ func (ev *Evaluator) Seal() { ev.sealed.Store(true) }
 
 func (ev *Evaluator) deferred(a addr.Target, h *Hold) {
 	if h != nil && h.Kind == Deferred {
-		ev.mu.Lock()
-		defer ev.mu.Unlock()
-		ev.deferrals = append(ev.deferrals, Deferral{a, h.Cause})
+		ev.Defer(a, h.Cause)
 	}
+}
+
+// Defer notes that something is left for a later round.
+func (ev *Evaluator) Defer(a addr.Target, cause string) {
+	ev.mu.Lock()
+	defer ev.mu.Unlock()
+	ev.deferrals = append(ev.deferrals, Deferral{a, cause})
 }
 
 func (ev *Evaluator) recoverTask() {

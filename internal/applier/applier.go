@@ -1,0 +1,216 @@
+// Package applier runs the steps of a plan, and records what comes of each.
+package applier
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/check"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/moves"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/schedule"
+	"github.com/loam-iac/loam/internal/session"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// Recorder keeps what an apply has done. Its methods are called concurrently.
+type Recorder interface {
+	// Intend is durable on return. The intent stands until the object is recorded or settled.
+	Intend(a addr.Object, verb string) error
+	Record(updates ...state.Update) error
+	Settle(a addr.Object)
+	// Sync makes all that has been recorded durable.
+	Sync() error
+	SetOutputs(outputs map[string]state.Output, checks []check.Result)
+}
+
+// Result says what an apply did.
+type Result struct {
+	Added, Changed, Destroyed, Imported, Forgotten, Invoked int
+	Outputs                                                 map[string]state.Output
+	// CriticalPath is the chain of work that the apply could not have been shorter than, in order.
+	CriticalPath []event.Timing
+}
+
+type applier struct {
+	*session.Session
+	ev       *eval.Evaluator
+	plan     *plan.Plan
+	recorder Recorder
+	removals moves.Removals
+	progress map[addr.Object]*progress
+	// halted is set once results can no longer be recorded; over, once no step is left to run.
+	halted, over                                  atomic.Bool
+	added, changed, destroyed, forgotten, invoked atomic.Int64
+}
+
+// progress is how far one change has come.
+type progress struct {
+	change *plan.Change
+	// value is set once the change has made its object.
+	value atomic.Pointer[cty.Value]
+	// deposed is the key under which a replacement has put the old object.
+	deposed string
+}
+
+// Apply carries out a plan that was made from the stored state. Once ctx is cancelled, the steps under way finish
+// and no other begins.
+func Apply(ctx context.Context, in session.Input, p *plan.Plan, stored *state.State, recorder Recorder) (Result, hcl.Diagnostics) {
+	steps, diags := schedule.Build(p)
+	if p.Errored || diags.HasErrors() {
+		return Result{}, diag.Error(nil, "Plan cannot be applied", "It is incomplete, because there were errors while it was made. Fix those, and plan again.")
+	}
+	a := &applier{
+		plan: p, recorder: recorder, removals: moves.CollectRemovals(in.Program.Tree),
+		progress: make(map[addr.Object]*progress, len(p.Changes)),
+	}
+	var result Result
+	all := make([]progress, len(p.Changes))
+	for i, c := range p.Changes {
+		all[i].change, a.progress[c.Addr] = c, &all[i]
+		if c.Importing != nil {
+			result.Imported++
+		}
+	}
+	a.Session, a.ev = session.Start(ctx, in, eval.Options{
+		Phase: eval.Applying, Timestamp: p.Timestamp, BlockOrdering: p.BlockOrdering,
+		AllowDeferral: len(p.Deferred) > 0, Lenient: !a.converges(), Salvage: p.FromState,
+	}, a.answer)
+
+	complete := a.record(false, a.openingUpdates(stored)...)
+	if complete {
+		complete, result.CriticalPath = a.run(steps)
+	}
+	a.over.Store(true)
+	result.Outputs = a.finish(complete)
+	result.Added, result.Changed, result.Destroyed = int(a.added.Load()), int(a.changed.Load()), int(a.destroyed.Load())
+	result.Forgotten, result.Invoked = int(a.forgotten.Load()), int(a.invoked.Load())
+	switch diags = a.Close(); {
+	case a.Interrupted():
+		diags = append(diags, diag.Error(nil, "Apply was interrupted", "What had begun was finished and recorded. Plan again to see what is left.")...)
+	case !complete && !diags.HasErrors():
+		diags = append(diags, diag.Error(nil, "Apply is incomplete", "Some changes could not be made. Plan again to see what is left.")...)
+	}
+	return result, diags
+}
+
+func (a *applier) converges() bool { return a.plan.Mode == plan.Normal && len(a.plan.Invoke) == 0 }
+
+// openingUpdates bring the stored state up to what planning found, and to what the configuration now says of each object.
+func (a *applier) openingUpdates(stored *state.State) []state.Update {
+	opened := a.plan.Prior.Clone()
+	for _, c := range a.plan.Changes {
+		record := opened.Objects[c.Addr]
+		if record == nil || c.Addr.Mode != addr.Managed || c.Action == plan.Delete || c.Action == plan.Forget {
+			continue
+		}
+		next := a.settings(c, *record)
+		if c.Action != plan.NoOp {
+			// Until it is changed, the object still rests on what it did.
+			next.Dependencies, next.Edges = state.MergeDependencies(record.Dependencies, c.Dependencies), record.Edges
+			if len(next.Dependencies) > len(record.Dependencies) {
+				next.Edges = nil
+			}
+		}
+		opened.Objects[c.Addr] = &next
+	}
+	return state.Diff(stored, opened)
+}
+
+// settings is the record with what the configuration says of the object.
+func (a *applier) settings(c *plan.Change, record state.Object) state.Object {
+	record.Dependencies, record.Edges = c.Dependencies, c.Edges
+	record.CreateBeforeDestroy, record.SkipDestroy = c.CreateBeforeDestroy, c.SkipDestroy
+	if r := a.Program.Resource(c.Addr.Instance); r != nil {
+		record.Origin = r.Origin
+	}
+	return record
+}
+
+// answer gives what a step has made, or else what the plan knows. It never waits: the schedule has seen to the order.
+func (a *applier) answer(in *eval.Instance) eval.Result {
+	if in.Addr.Mode == addr.Ephemeral {
+		return a.Ephemeral(in)
+	}
+	p := a.progress[addr.Object{Instance: in.Addr}]
+	switch {
+	case p == nil:
+		return eval.Result{Value: a.Recorded(in, a.plan.Prior)}
+	case !p.change.Action.Makes():
+		return eval.Result{Value: p.change.Before}
+	}
+	if v := p.value.Load(); v != nil {
+		return eval.Result{Value: *v}
+	}
+	if in.Abandon(); !a.over.Load() {
+		in.Report(diag.Error(&in.Config.Range, "Value is needed too early", "%s was read before it was applied. This is a fault in loam; please report it.", in.Addr))
+	}
+	return eval.Result{}
+}
+
+// record keeps updates. If it cannot, nothing more is begun, since further results would be lost as well.
+func (a *applier) record(durable bool, updates ...state.Update) bool {
+	if len(updates) == 0 {
+		return true
+	}
+	err := a.recorder.Record(updates...)
+	if err == nil && durable {
+		err = a.recorder.Sync()
+	}
+	return a.recorded(err)
+}
+
+func (a *applier) recorded(err error) bool {
+	if err != nil && !a.halted.Swap(true) {
+		a.ev.Report(diag.Error(nil, "Progress cannot be recorded", "%s. No further change was begun.", err))
+	}
+	return err == nil
+}
+
+// finish works out the outputs and the checks.
+func (a *applier) finish(complete bool) map[string]state.Output {
+	end := &state.State{Outputs: a.plan.Prior.Clone().Outputs}
+	if complete && a.converges() && !a.plan.Partial() && len(a.plan.Deferred) == 0 {
+		a.ev.WalkConditions()
+		a.ev.Wait()
+	}
+	task := a.ev.Task()
+	for _, c := range a.plan.Outputs {
+		v := c.After
+		if c.Action != plan.Delete && a.converges() {
+			output := task.Output(c.Name)
+			if output.Hold != nil {
+				continue
+			}
+			v, _, _ = value.Unmark(output.Value)
+		}
+		if value.Known(v) || a.converges() {
+			end.SetOutput(c.Name, value.UnknownAsNull(v), c.AfterSensitive)
+		}
+	}
+	if complete {
+		dropped := make([]state.Update, len(a.plan.Dropped))
+		for i, data := range a.plan.Dropped {
+			dropped[i].Addr.Instance = data
+		}
+		a.record(false, dropped...)
+	}
+	checks := a.ev.Checks.Over(a.plan.Checks)
+	if a.plan.Mode == plan.Destroy {
+		checks = slices.Clone(checks)
+		for i := range checks {
+			checks[i].Status, checks[i].Objects = check.Unknown, nil
+		}
+	}
+	a.recorder.SetOutputs(end.Outputs, checks)
+	return end.Outputs
+}

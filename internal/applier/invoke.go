@@ -1,0 +1,92 @@
+package applier
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/change"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// invoke runs actions one at a time, and stops at the first that fails.
+func (a *applier) invoke(task *eval.Task, invocations []*plan.Invocation) bool {
+	for i, inv := range invocations {
+		subject, arguments, ok := a.prepareAction(task, inv)
+		if !ok || a.Interrupted() {
+			return false
+		}
+		diags := a.runAction(inv, subject, arguments)
+		failed := diags.HasErrors()
+		header := inv.Range
+		if r := a.Program.Resource(inv.Action); inv.Event == "" && r != nil {
+			header = r.Range
+		}
+		a.ev.Report(diag.About(diag.Map(a.Locate(nil, header, diags), func(d *hcl.Diagnostic) {
+			if d.Severity == hcl.DiagError && inv.Event != "" {
+				d.Detail = strings.TrimSpace(d.Detail + "\n\n" + aftermath(inv, invocations[i+1:]))
+			}
+		}), inv.Action))
+		if failed {
+			return false
+		}
+		a.invoked.Add(1)
+	}
+	return true
+}
+
+func (a *applier) prepareAction(task *eval.Task, inv *plan.Invocation) (change.Subject, change.Config, bool) {
+	if !inv.Settled {
+		in, prepared, ok := a.prepare(task, inv.Action)
+		return prepared.Subject, prepared.Config, ok && a.TellOf(in, diag.Errors(prepared.Validate(a.Ctx)))
+	}
+	scope := task.Blank()
+	served := a.Stored(scope, addr.Object{Instance: inv.Action}, inv.Provider)
+	subject, ok := a.Subject(scope, inv.Action, served, inv.Range)
+	var arguments change.Config
+	arguments.Value, arguments.Sensitive, _ = value.Unmark(inv.Config)
+	return subject, arguments, ok && served.Provider != nil
+}
+
+func (a *applier) runAction(inv *plan.Invocation, subject change.Subject, arguments change.Config) hcl.Diagnostics {
+	defer a.Slot(subject.Traits)()
+	at := addr.Object{Instance: inv.Action}
+	ctx, end := a.Observer.Begin(a.Ctx, at, inv.Provider)
+	work := a.Observer.Start(event.Event{Op: event.Invoke, Addr: at, Provider: inv.Provider, Trigger: inv.Trigger})
+	say := work.Say
+	if len(arguments.Sensitive)+len(arguments.Ephemeral) > 0 {
+		work.Say("(progress is hidden, as the arguments hold a sensitive or ephemeral value)")
+		say = func(string) {}
+	}
+	diags := subject.Provider.InvokeAction(ctx, inv.Action.Type, arguments.Value, func(message string) {
+		for line := range strings.Lines(message) {
+			say(strings.TrimRight(line, "\r\n"))
+		}
+	})
+	work.End(diags.HasErrors())
+	end(diags)
+	return diags
+}
+
+// aftermath says what set off an action that failed, and what is left undone.
+func aftermath(inv *plan.Invocation, skipped []*plan.Invocation) string {
+	text := fmt.Sprintf("%s was run at %s of %s (%s:%d).", inv.Action, inv.Event, inv.Trigger, inv.Range.Filename, inv.Range.Start.Line)
+	if strings.HasPrefix(inv.Event, "before_") {
+		text += " That change was not made."
+	} else {
+		text += " That change has been made, so the next apply will not run its actions again; -invoke can."
+	}
+	if len(skipped) > 0 {
+		text += " These did not run:"
+		for _, later := range skipped {
+			text += "\n  " + later.Action.String()
+		}
+	}
+	return text
+}

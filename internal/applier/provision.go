@@ -1,0 +1,58 @@
+package applier
+
+import (
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/change"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/provisioner"
+	"github.com/loam-iac/loam/internal/session"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// provision runs provisioners in order, and reports whether the change can go on.
+func (a *applier) provision(scope *eval.Scope, c *plan.Change, provisioners []*config.Provisioner, self cty.Value) bool {
+	if !scope.Evaluable() {
+		return false
+	}
+	ctx := scope.WithSelf(self)
+	for _, p := range provisioners {
+		arguments, connection, diags := session.DecodeProvisioner(p, ctx)
+		if !scope.Report(diags) {
+			return false
+		}
+		if !value.Known(arguments) || !value.Known(connection) {
+			return scope.Report(change.Unresolved(p.Range))
+		}
+		err := a.runProvisioner(c, p.Type, arguments, connection)
+		if err == nil {
+			continue
+		}
+		diags = diag.Error(&p.Range, p.Type+" provisioner error", "%s", err)
+		if diags[0].Extra = (diag.Label{Address: c.Addr.String(), Inner: diag.PerInstance{}}); p.ContinueOnFailure && !a.Interrupted() {
+			diags = diag.Soften(diags)
+		}
+		if !scope.Report(diags) {
+			return false
+		}
+	}
+	return true
+}
+
+func (a *applier) runProvisioner(c *plan.Change, typ string, arguments, connection cty.Value) error {
+	work := a.Observer.Start(event.Event{Op: event.Provision, Addr: c.Addr, Provider: c.Provider, Provisioner: typ})
+	say := work.Say
+	if value.Marked(arguments) {
+		work.Say("(output is hidden, as the arguments hold a sensitive or ephemeral value)")
+		say = func(string) {}
+	}
+	arguments, _, _ = value.Unmark(arguments)
+	connection, _, _ = value.Unmark(connection)
+	err := provisioner.Run(a.Interrupt(), typ, arguments, connection, say)
+	work.End(err != nil)
+	return err
+}

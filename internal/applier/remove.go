@@ -1,0 +1,106 @@
+package applier
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/change"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/ref"
+	"github.com/loam-iac/loam/internal/schedule"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// remove deletes or forgets an object.
+func (a *applier) remove(task *eval.Task, step schedule.Step) bool {
+	c := step.Change
+	if c.Action == plan.Forget {
+		work := a.Observer.Start(event.Event{Op: event.Forget, Addr: c.Addr, Provider: c.Provider})
+		ok := a.record(false, state.Update{Addr: c.Addr})
+		if work.End(!ok); ok {
+			a.forgotten.Add(1)
+		}
+		return ok
+	}
+	at, record := c.Addr, a.plan.Prior.Objects[c.Addr]
+	if c.Action == plan.CreateThenDelete {
+		at.Deposed = a.progress[c.Addr].deposed
+	}
+	scope := task.Blank()
+	served := a.Stored(scope, at, c.Provider)
+	subject, ok := a.Subject(scope, at.Instance, served, hcl.Range{})
+	if !ok || served.Provider == nil {
+		return false
+	}
+	// As in the peers, what was never sound, or has been succeeded, is not provisioned on its way out.
+	if at.Deposed == "" && !record.Tainted && !a.provisionDestroy(task, c) {
+		return false
+	}
+	private := record.Private
+	if c.Action == plan.Delete {
+		private = c.Private
+	}
+	prior := change.Unmarked(c.Before, c.BeforeIdentity, private)
+	return a.invoke(task, step.Before) && !a.Interrupted() && a.delete(subject, at, *record, prior) && a.invoke(task, step.After)
+}
+
+func (a *applier) delete(subject change.Subject, at addr.Object, record state.Object, prior change.Object) bool {
+	remote := !subject.Traits.StateOnly
+	if remote && !a.recorded(a.recorder.Intend(at, string(event.Delete))) {
+		return false
+	}
+	e := event.Event{Op: event.Delete, Addr: at}
+	e.IDKey, e.ID = prior.Name()
+	kept := true
+	_, diags := a.Call(subject, e, func(ctx context.Context) (change.Object, hcl.Diagnostics) {
+		left, diags := subject.Delete(ctx, prior)
+		switch {
+		case !diags.HasErrors():
+			kept = a.record(remote, state.Update{Addr: at})
+		case left.Exists():
+			record.CreateBeforeDestroy = record.CreateBeforeDestroy || at.Deposed != ""
+			if rest, more := subject.Record(record, left); !more.HasErrors() {
+				kept = a.record(remote, state.Update{Addr: at, Object: rest})
+			}
+		case remote && left.Answered():
+			a.recorder.Settle(at)
+		}
+		return change.Object{}, diags
+	})
+	a.ev.Report(diag.About(a.Locate(nil, hcl.Range{}, diags), at))
+	if diags.HasErrors() {
+		return false
+	}
+	a.destroyed.Add(1)
+	return kept
+}
+
+// provisionDestroy runs the destroy provisioners of the object's block or, if that is gone, of its removed block.
+func (a *applier) provisionDestroy(task *eval.Task, c *plan.Change) bool {
+	at := c.Addr.Instance
+	var provisioners []*config.Provisioner
+	if r := a.Program.Resource(at); r != nil {
+		provisioners = r.Provisioners
+	} else if removal, found := a.removals.Of(at); found {
+		provisioners, at.Module = removal.Provisioners, at.Module.Ancestor(removal.Depth)
+	}
+	provisioners = slices.DeleteFunc(slices.Clone(provisioners), func(p *config.Provisioner) bool { return !p.OnDestroy })
+	if len(provisioners) == 0 {
+		return true
+	}
+	var refs ref.Set
+	for _, p := range provisioners {
+		refs.Body(p.Body)
+		for _, connection := range p.Connections {
+			refs.Body(connection)
+		}
+	}
+	return a.provision(task.Detached(at, &refs), c, provisioners, c.Before)
+}

@@ -1,0 +1,171 @@
+package planner
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/check"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// assemble fills in the plan once the evaluation is over.
+func (p *planner) assemble(result *plan.Plan) {
+	entries := slices.SortedFunc(maps.Values(p.entries), func(a, b *entry) int { return a.Addr.Compare(b.Addr) })
+	p.spreadCreateBeforeDestroy(entries)
+	p.draw(result, entries)
+	result.Prior, result.Drift = p.prior(result.Outputs), p.drift()
+	if p.Mode == plan.Destroy {
+		result.Dropped = p.droppedData(result.Prior)
+	}
+	for _, d := range p.ev.Deferrals() {
+		result.Deferred = append(result.Deferred, plan.Deferral(d))
+	}
+	slices.SortFunc(result.Deferred, func(a, b plan.Deferral) int { return a.Addr.Instance().Compare(b.Addr.Instance()) })
+	unseen := check.Pass
+	if p.Partial() || !p.converges() || len(result.Deferred) > 0 {
+		unseen = check.Unknown
+	}
+	result.Checks = p.ev.Checks.Results(p.Program.Subjects(), unseen)
+	result.Variables, result.Ephemeral = p.variables()
+	result.Schemas, result.ProviderSchemas = p.Describe(result.Prior)
+}
+
+// spreadCreateBeforeDestroy passes the setting on to all that an object which has it rests on. Were one of those
+// deleted first, the object would have to be deleted before it, and so before its own successor exists.
+func (p *planner) spreadCreateBeforeDestroy(entries []*entry) {
+	asks := map[addr.Block]bool{}
+	for _, e := range entries {
+		if e.CreateBeforeDestroy && e.Action != plan.Delete && e.Action != plan.Forget {
+			asks[e.Addr.Block()] = true
+		}
+	}
+	for tree := range p.Program.Tree.All() {
+		for _, r := range tree.Resources {
+			if r.CreateBeforeDestroy != nil {
+				// A constant holds even for a block with no instance in this run.
+				if v, diags := r.CreateBeforeDestroy.Value(nil); !diags.HasErrors() && v.RawEquals(cty.True) {
+					asks[addr.Block{Module: tree.Path, Resource: r.Addr}] = true
+				}
+			}
+		}
+	}
+	if len(asks) == 0 {
+		return
+	}
+	below := p.Program.Below(slices.Collect(maps.Keys(asks)))
+	for _, e := range entries {
+		if block := e.Addr.Block(); e.Addr.Mode == addr.Managed && (below[block] || asks[block] && e.Action == plan.Delete) {
+			e.CreateBeforeDestroy = true
+		}
+		if e.CreateBeforeDestroy && e.Action == plan.DeleteThenCreate {
+			e.Action = plan.CreateThenDelete
+		}
+	}
+}
+
+// draw gives the changes and invocations their places in the graph.
+func (p *planner) draw(result *plan.Plan, entries []*entry) {
+	kept := make([]eval.Handle, len(entries))
+	for i, e := range entries {
+		kept[i] = e.cell
+	}
+	g := eval.NewGrapher(kept)
+	result.Changes = make([]*plan.Change, len(entries))
+	for i, e := range entries {
+		e.Node, e.ProviderNode = plan.NodeID(g.Node(e.cell)), plan.NodeID(g.Node(e.server))
+		if e.Addr.Mode == addr.Managed && e.Action != plan.Delete && e.Action != plan.Forget {
+			e.Dependencies, e.Edges = p.Program.Dependencies(e.Addr.Block()), g.Edges(e.cell)
+		}
+		result.Changes[i] = &e.Change
+	}
+	result.Invocations = slices.DeleteFunc(p.invocations, func(inv *plan.Invocation) bool {
+		return inv.Event != "" && p.entries[addr.Object{Instance: inv.Trigger}] == nil
+	})
+	slices.SortFunc(result.Invocations, func(a, b *plan.Invocation) int {
+		return cmp.Or(a.Trigger.Compare(b.Trigger), cmp.Compare(a.Block, b.Block), cmp.Compare(a.Index, b.Index),
+			cmp.Compare(b.Event, a.Event), a.Action.Compare(b.Action))
+	})
+	for _, inv := range result.Invocations {
+		a := p.actions[inv.Action]
+		inv.Node, inv.ProviderNode = plan.NodeID(g.Node(a.cell)), plan.NodeID(g.Node(a.ServedBy))
+	}
+	result.Nodes = make([]plan.Node, len(g.Nodes))
+	for i, n := range g.Nodes {
+		result.Nodes[i] = plan.Node{After: nodeIDs(n.After), Soft: nodeIDs(n.Soft)}
+	}
+}
+
+func nodeIDs(numbers []int32) []plan.NodeID {
+	var ids []plan.NodeID
+	for _, n := range numbers {
+		ids = append(ids, plan.NodeID(n))
+	}
+	return ids
+}
+
+// prior is the state as planning has found the world to be.
+func (p *planner) prior(outputs []plan.OutputChange) *state.State {
+	s := p.state.Clone()
+	for _, o := range p.objects {
+		if o.dropped || o.upgraded && !o.problems.HasErrors() {
+			s.Apply(state.Update{Addr: o.addr, Object: o.currentRecord})
+		}
+	}
+	s.Apply(p.learnt...)
+	for _, c := range outputs {
+		if c.Action != plan.Delete && value.Known(c.After) {
+			s.SetOutput(c.Name, c.After, c.AfterSensitive)
+		}
+	}
+	return s
+}
+
+func (p *planner) drift() []*plan.Change {
+	var drift []*plan.Change
+	for _, o := range p.objects {
+		action := plan.Update
+		switch drifted := o.drifted(); {
+		case o.addr.Deposed != "" || !drifted && (!o.moved() || p.Mode != plan.RefreshOnly || o.currentRecord == nil):
+			continue
+		case !drifted:
+			action = plan.NoOp
+		case !o.current.Exists():
+			action = plan.Delete
+		}
+		drift = append(drift, &plan.Change{
+			Addr: o.addr, PrevAddr: o.from, Provider: o.subject.Server, Action: action,
+			Before: o.recorded.Marked(), After: o.current.Marked(), BeforeIdentity: o.recorded.Identity, AfterIdentity: o.current.Identity,
+		})
+	}
+	slices.SortFunc(drift, func(a, b *plan.Change) int { return a.Addr.Compare(b.Addr) })
+	return drift
+}
+
+func (p *planner) variables() (values map[string]cty.Value, ephemeral []string) {
+	values = map[string]cty.Value{}
+	for name, v := range p.Program.Tree.Variables {
+		var input eval.Input
+		given := false
+		if p.Env.Inputs != nil {
+			input, given = p.Env.Inputs(v)
+		}
+		switch {
+		case v.Ephemeral && given:
+			ephemeral = append(ephemeral, name)
+		case v.Ephemeral:
+		case given:
+			values[name] = input.Value
+		case v.Default.Type() != cty.NilType:
+			values[name] = v.Default
+		}
+	}
+	slices.Sort(ephemeral)
+	return values, ephemeral
+}

@@ -1,0 +1,103 @@
+package planner
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/change"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/session"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+var (
+	isNew      = []plan.Cause{{Kind: plan.CauseNew}}
+	wasDeleted = []plan.Cause{{Kind: plan.CauseDrift}}
+)
+
+// causes explains a change by the attributes that force it or, for an update, that differ.
+func (d *draft) causes(differs []string) []plan.Cause {
+	switch {
+	case d.Action == plan.Create && d.object == nil:
+		return isNew
+	case d.Action == plan.Create:
+		return wasDeleted
+	case d.Reason == plan.ReplaceTriggered:
+		return []plan.Cause{*d.trigger}
+	case d.Reason == plan.ReplaceCannotUpdate:
+		differs = firstSteps(d.ReplacePaths)
+	case d.Action != plan.Update:
+		return nil
+	}
+	var drift []string
+	if d.object != nil && d.object.drifted() {
+		drift = change.Differences(d.object.recorded.Value, d.prior.Value)
+	}
+	var causes, computed []plan.Cause
+	for _, name := range differs {
+		cause := argumentCause(d.in, name)
+		cause.Forces = d.Action.Replaces()
+		switch {
+		case cause.Kind == plan.CauseUpstream:
+		case slices.Contains(drift, name):
+			cause.Kind = plan.CauseDrift
+		case d.Config.Value.GetAttr(name).IsNull() && !d.outcome.Planned.Value.GetAttr(name).IsNull():
+			cause.Kind = plan.CauseProvider
+			computed = append(computed, cause)
+			continue
+		}
+		causes = append(causes, cause)
+	}
+	// What the provider works out is mostly an effect of the other causes.
+	if causes == nil {
+		return computed
+	}
+	return causes
+}
+
+func firstSteps(paths []cty.Path) []string {
+	var names []string
+	for _, path := range paths {
+		if len(path) > 0 {
+			if step, ok := path[0].(cty.GetAttrStep); ok {
+				names = append(names, step.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func argumentCause(in *eval.Instance, name string) plan.Cause {
+	cause := plan.Cause{Kind: plan.CauseConfig, Argument: name, Range: in.Config.Range}
+	if name != "" {
+		if at := schema.Locate(in.Config.Body, cty.GetAttrPath(name)); at != nil {
+			cause.Range = *at
+		}
+	}
+	if source := in.Origin(name); source != nil {
+		cause.Kind, cause.From, cause.FromAttribute = plan.CauseUpstream, source.From, source.Attribute
+	}
+	return cause
+}
+
+// readCauses finds the changes that a read waits for: those behind its unknown arguments, else any that it rests on.
+func readCauses(in *eval.Instance, p session.Prepared) []plan.Cause {
+	var causes []plan.Cause
+	known := p.Config.Known()
+	for _, name := range slices.Sorted(maps.Keys(p.Config.Value.Type().AttributeTypes())) {
+		if v := p.Config.Value.GetAttr(name); !v.IsNull() && (known || !value.Known(v)) {
+			if cause := argumentCause(in, name); cause.Kind == plan.CauseUpstream || !known {
+				causes = append(causes, cause)
+			}
+		}
+	}
+	if cause := argumentCause(in, ""); causes == nil && cause.Kind == plan.CauseUpstream {
+		causes = append(causes, cause)
+	}
+	return causes
+}

@@ -1,0 +1,61 @@
+package planner
+
+import (
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/change"
+	"github.com/loam-iac/loam/internal/check"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/session"
+)
+
+func (p *planner) planData(in *eval.Instance) eval.Result {
+	recorded := p.at[addr.Object{Instance: in.Addr}] != nil
+	if p.Mode == plan.Destroy && recorded && (p.SkipRefresh || p.FromState) {
+		return eval.Result{Value: p.Recorded(in, p.state)}
+	}
+	prepared, ok := p.Prepare(in)
+	switch {
+	case !ok:
+		return eval.Result{}
+	case !prepared.Config.Known() && !p.converges():
+		return eval.Result{Value: p.Recorded(in, p.state)}
+	case !prepared.Config.Known():
+		return p.postpone(in, prepared, plan.ReadConfigUnknown)
+	case in.Pending():
+		return p.postpone(in, prepared, plan.ReadDependencyPending)
+	}
+	v, record := p.ReadData(in, prepared)
+	if record == nil {
+		return eval.Result{}
+	}
+	p.learn(in.Addr, record)
+	if in.Config.Check != "" && p.converges() {
+		// A check is about the world after the apply, so its data source is read again then.
+		p.enter(readEntry(in, prepared, plan.ReadInCheck, v))
+	}
+	return eval.Result{Value: v}
+}
+
+// postpone leaves a read for apply. What state holds of it is out of date from now on.
+func (p *planner) postpone(in *eval.Instance, prepared session.Prepared, reason plan.Reason) eval.Result {
+	expected := provider.Object{Value: prepared.Schema.Block.PlannedData(prepared.Config.Value)}
+	e := readEntry(in, prepared, reason, change.WithSecrets(prepared.Schema, expected, prepared.Config.Sensitive).Marked())
+	e.Causes = readCauses(in, prepared)
+	p.enter(e)
+	p.learn(in.Addr, nil)
+	if len(in.Config.Postconditions) > 0 {
+		in.Unchecked(check.Resource)
+	}
+	return eval.Result{Value: e.After, Changed: true}
+}
+
+func readEntry(in *eval.Instance, prepared session.Prepared, reason plan.Reason, after cty.Value) *entry {
+	return &entry{cell: in.Handle(), server: prepared.ServedBy, Change: plan.Change{
+		Addr: addr.Object{Instance: in.Addr}, PrevAddr: in.Addr, Provider: prepared.Server,
+		Action: plan.Read, Reason: reason, Before: prepared.None().Value, After: after,
+	}}
+}

@@ -1,0 +1,92 @@
+package planner
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/schedule"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// walkToDestroy refreshes and evaluates, so that providers see the world as it is, and then plans the deletes.
+func (p *planner) walkToDestroy() {
+	doomed := p.doomed()
+	var prefetch sync.WaitGroup
+	switch {
+	case p.FromState:
+	case p.Partial():
+		p.ev.Each(len(doomed), func(t *eval.Task, i int) { t.Demand(doomed[i].addr.Instance) })
+	default:
+		p.prefetch(&prefetch)
+		p.ev.Walk()
+	}
+	p.ev.Wait()
+	prefetch.Wait()
+	p.ev.Each(len(doomed), func(t *eval.Task, i int) {
+		if o := doomed[i]; o.addr.Mode == addr.Managed {
+			p.planRemoval(t, o, "")
+		}
+	})
+	p.ev.Wait()
+	p.planInvocations()
+	p.ev.Seal()
+}
+
+// doomed lists the objects that the destroy takes in. A target takes its dependents along; an exclusion spares what it rests on.
+func (p *planner) doomed() []*object {
+	if !p.Partial() {
+		return p.objects
+	}
+	relation, targeted := schedule.Relate(p.configured(), p.BlockOrdering), len(p.Targets) > 0
+	named, closure := p.excludes, relation.Dependencies
+	if targeted {
+		named, closure = p.targets, relation.Dependents
+	}
+	reached := closure(func(a addr.Object) bool { return named.Contains(a.Instance) })
+	return slices.DeleteFunc(slices.Clone(p.objects), func(o *object) bool {
+		return (reached[o.addr] || named.Contains(o.addr.Instance)) != targeted
+	})
+}
+
+// configured is the state with the dependencies that the configuration has gained since it was applied.
+func (p *planner) configured() *state.State {
+	s := p.state.Clone()
+	for a, record := range s.Objects {
+		if merged := state.MergeDependencies(record.Dependencies, p.Program.Dependencies(a.Block())); len(merged) > len(record.Dependencies) {
+			wider := *record
+			wider.Dependencies, wider.Edges = merged, nil
+			s.Objects[a] = &wider
+		}
+	}
+	return s
+}
+
+// droppedData lists the data sources that leave state: all, or those that a partial destroy takes in.
+func (p *planner) droppedData(prior *state.State) []addr.Instance {
+	var dropped []addr.Instance
+	for a := range prior.Objects {
+		if a.Mode == addr.Data && (!p.Partial() || p.dropsData(a.Instance)) {
+			dropped = append(dropped, a.Instance)
+		}
+	}
+	slices.SortFunc(dropped, addr.Instance.Compare)
+	return dropped
+}
+
+func (p *planner) dropsData(a addr.Instance) bool {
+	if len(p.Targets) == 0 {
+		return !p.excludes.Contains(a)
+	}
+	return p.targets.Contains(a)
+}
+
+// findDestroyedBlocks is the set of blocks of which the plan removes an object.
+func (p *planner) findDestroyedBlocks() map[addr.Block]bool {
+	blocks := map[addr.Block]bool{}
+	for a := range p.entries {
+		blocks[a.Block()] = true
+	}
+	return blocks
+}

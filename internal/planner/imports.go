@@ -1,0 +1,104 @@
+package planner
+
+import (
+	"context"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/change"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/genconfig"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// importObject finds an object, which from then on counts as part of the prior state.
+func (p *planner) importObject(scope *eval.Scope, subject change.Subject, im *eval.Import) (change.Object, *plan.Import, bool) {
+	how := &plan.Import{ID: im.ID, Identity: im.Identity}
+	if im.Identity.Type() != cty.NilType {
+		at := im.Config.Identity.Range().Ptr()
+		if subject.Schema.Identity == nil {
+			return change.Object{}, nil, scope.Report(diag.Error(at, "Invalid import identity", "The type %s has no identity. Import it by id.", im.To.Type))
+		}
+		var err error
+		if how.Identity, err = subject.Schema.Identity.Coerce(im.Identity); err != nil {
+			return change.Object{}, nil, scope.Report(diag.Error(at, "Invalid import identity", "This is not an identity of %s: %s.", im.To.Type, value.ErrorText(err)))
+		}
+	}
+	e := event.Event{Op: event.Import, IDKey: "id", ID: im.ID}
+	o, diags := p.Call(subject, e, func(ctx context.Context) (change.Object, hcl.Diagnostics) {
+		return subject.Import(ctx, how.ID, how.Identity)
+	})
+	if !p.Tell(scope, nil, im.Config.Range, diags) {
+		return o, nil, false
+	}
+	record, diags := subject.Record(state.Object{}, o)
+	if record != nil {
+		p.learn(im.To, record)
+	}
+	return o, how, p.Tell(scope, nil, im.Config.Range, diags)
+}
+
+// checkImports deals with the import blocks that name no instance of the configuration.
+func (p *planner) checkImports() {
+	if len(p.Program.Tree.Imports) == 0 {
+		return
+	}
+	if len(p.Targets) > 0 && !p.GenerateConfig {
+		return
+	}
+	imports := p.ev.Task().Imports()
+	p.ev.Each(len(imports), func(t *eval.Task, i int) {
+		im := imports[i]
+		if len(p.Targets) > 0 && !p.targets.Contains(im.To) || p.excludes.Contains(im.To) {
+			return
+		}
+		fate := t.Fate(im.To)
+		canGenerate := fate == eval.NoBlock && im.To.Module.IsRoot() && im.To.Key == addr.NoKey
+		switch {
+		case !fate.Gone():
+		case canGenerate && p.GenerateConfig && p.at[addr.Object{Instance: im.To}] == nil:
+			p.generate(t.Blank(), im)
+		case canGenerate:
+			p.ev.Report(diag.Error(&im.Config.ToRange, "Import target has no configuration",
+				"Write a resource block for %s, or have one written with -generate-config-out=FILE.", im.To))
+		default:
+			p.ev.Report(diag.Error(&im.Config.ToRange, "Import target has no configuration", "The configuration has no instance %s.", im.To))
+		}
+	})
+	p.ev.Wait()
+}
+
+// generate imports an object that has no block, and writes one that describes it.
+func (p *planner) generate(scope *eval.Scope, im *eval.Import) {
+	named := config.ProviderRef{ProviderName: config.ProviderName{Name: im.To.ImpliedProvider()}, Range: im.Config.Range}
+	written := ""
+	if im.Config.Provider != nil {
+		named, written = *im.Config.Provider, im.Config.Provider.String()
+	}
+	binding, problem := p.Program.Tree.Bind(named)
+	if problem != nil {
+		scope.Report(hcl.Diagnostics{problem})
+		return
+	}
+	at := addr.Object{Instance: im.To}
+	served := p.Stored(scope, at, addr.ProviderInstance{ProviderConfig: binding.Addr})
+	subject, ok := p.Subject(scope, im.To, served, im.Config.Range)
+	if !ok || served.Provider == nil {
+		return
+	}
+	if o, how, ok := p.importObject(scope, subject, im); ok {
+		v := o.Marked()
+		how.Config = genconfig.Resource(im.To.Resource, written, subject.Schema.Block, v)
+		p.enter(&entry{server: served.Handle, Change: plan.Change{
+			Addr: at, PrevAddr: im.To, Provider: served.Addr, Importing: how, Private: o.Private,
+			Before: v, After: v, BeforeIdentity: o.Identity, AfterIdentity: o.Identity,
+		}})
+	}
+}

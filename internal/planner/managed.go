@@ -1,0 +1,182 @@
+package planner
+
+import (
+	"context"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/change"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/session"
+)
+
+// draft is a managed instance on its way to a change.
+type draft struct {
+	*entry
+	in *eval.Instance
+	session.Prepared
+	// object is nil if state does not hold the instance.
+	object  *object
+	prior   change.Object
+	outcome change.Outcome
+	// trigger is the cause of a replacement by replace_triggered_by.
+	trigger *plan.Cause
+}
+
+func (p *planner) planManaged(in *eval.Instance) eval.Result {
+	d := &draft{entry: &entry{cell: in.Handle()}, in: in}
+	d.Change.Addr, d.PrevAddr = addr.Object{Instance: in.Addr}, in.Addr
+	d.object = p.at[d.Change.Addr]
+	var wanted *eval.Import
+	if d.object == nil {
+		wanted = in.Import()
+	}
+	var ok bool
+	if d.Prepared, ok = p.Prepare(in); !ok {
+		return eval.Result{}
+	}
+	d.Change.Provider, d.server = d.Server, d.ServedBy
+	if !p.findPrior(d, wanted) || !p.decide(d) || !p.applyLifecycle(d) {
+		return eval.Result{}
+	}
+	d.Before, d.BeforeIdentity = d.prior.Marked(), d.prior.Identity
+	planned := d.outcome.Planned
+	d.After, d.AfterIdentity, d.Private = planned.Marked(), planned.Identity, planned.Private
+	d.ReplacePaths, d.Adopted = d.outcome.ReplacePaths, d.outcome.Adopted
+
+	result := eval.Result{Value: d.After, Changed: d.Action != plan.NoOp}
+	if result.Changed && d.prior.Exists() {
+		result.Differs = change.Differences(d.prior.Value, planned.Value)
+	}
+	d.Causes = d.causes(result.Differs)
+	p.enter(d.entry)
+	p.fire(in.Scope, in.Config, &d.Change)
+	session.Postconditions(in, d.After)
+	return result
+}
+
+func (p *planner) findPrior(d *draft, wanted *eval.Import) bool {
+	var diags hcl.Diagnostics
+	switch {
+	case d.object != nil:
+		d.PrevAddr = d.object.from
+		d.prior, diags = p.load(d.object, d.Subject, !p.MinimalRefresh)
+	case wanted != nil:
+		var ok bool
+		d.prior, d.Importing, ok = p.importObject(d.in.Scope, d.Subject, wanted)
+		return ok
+	default:
+		d.prior = d.None()
+	}
+	return p.TellOf(d.in, diags)
+}
+
+func (p *planner) decide(d *draft) bool {
+	switch {
+	case !d.prior.Exists():
+	case d.object != nil && d.object.record.Tainted:
+		d.Reason = plan.ReplaceTainted
+	case p.replace[d.in.Addr]:
+		d.Reason = plan.ReplaceRequested
+	default:
+		if d.trigger = p.triggered(d.in); d.trigger != nil {
+			d.Reason = plan.ReplaceTriggered
+		}
+	}
+	if d.in.Hold() != nil || !p.ask(d) {
+		return false
+	}
+	if p.MinimalRefresh && d.object != nil && d.Action != plan.NoOp {
+		var diags hcl.Diagnostics
+		if d.prior, diags = p.load(d.object, d.Subject, true); !p.TellOf(d.in, diags) || d.object.drifted() && !p.ask(d) {
+			return false
+		}
+	}
+	if !d.Action.Replaces() {
+		d.Reason = ""
+	} else if d.Reason == "" {
+		d.Reason = plan.ReplaceCannotUpdate
+	}
+	return true
+}
+
+// ask has the provider plan. A tainted object is replaced whatever it holds, so its successor is planned from nothing.
+func (p *planner) ask(d *draft) bool {
+	req := change.Request{
+		Prior: d.prior, Config: d.Config, Replace: d.Reason != "",
+		Ignore: change.Ignore{Paths: d.in.Config.IgnoreChanges, All: d.in.Config.IgnoreAll},
+	}
+	tainted := d.Reason == plan.ReplaceTainted && d.prior.Exists()
+	if tainted {
+		req.Prior = d.None()
+	}
+	_, diags := p.Call(d.Subject, event.Event{}, func(ctx context.Context) (change.Object, hcl.Diagnostics) {
+		diags := d.Validate(ctx)
+		if !diags.HasErrors() {
+			var more hcl.Diagnostics
+			d.outcome, more = d.Plan(ctx, req)
+			diags = append(diags, more...)
+		}
+		return change.Object{}, diags
+	})
+	if d.Action = d.outcome.Action; tainted {
+		d.Action, d.outcome.Adopted = plan.DeleteThenCreate, false
+	}
+	return p.TellOf(d.in, diags)
+}
+
+func (p *planner) applyLifecycle(d *draft) bool {
+	r, scope := d.in.Config, d.in.Scope
+	d.CreateBeforeDestroy, _ = session.Flag(scope, "create_before_destroy", r.CreateBeforeDestroy, false)
+	destroy, _ := session.Flag(scope, "destroy", r.Destroy, true)
+	if d.SkipDestroy = !destroy; d.SkipDestroy && d.Action.Replaces() {
+		d.Action = plan.ForgetThenCreate
+	}
+	if d.Action.Deletes() {
+		refuseIfProtected(scope, r, d.Change.Addr, "replace")
+	}
+	return d.in.Hold() == nil
+}
+
+// refuseIfProtected reports whether prevent_destroy stops the scope.
+func refuseIfProtected(scope *eval.Scope, r *config.Resource, a addr.Object, verb string) bool {
+	protected, _ := session.Flag(scope, "prevent_destroy", r.PreventDestroy, false)
+	if protected {
+		// Blank, since the scope of a destroy from state reports nothing.
+		scope.Task().Blank().Report(diag.Error(&r.Range, "Instance cannot be destroyed",
+			"The plan would %s %s, which has prevent_destroy set. Turn that off, or leave the instance out with -target or -exclude.", verb, a))
+		scope.Abandon()
+	}
+	return protected
+}
+
+// refreshOnly answers with the object as it is now.
+func (p *planner) refreshOnly(in *eval.Instance) eval.Result {
+	in.Demand()
+	o := p.at[addr.Object{Instance: in.Addr}]
+	if !in.Evaluable() {
+		return eval.Result{}
+	}
+	session.Preconditions(in)
+	if o == nil {
+		return eval.Result{Value: in.Unknown()}
+	}
+	served := in.Provider()
+	subject, ok := p.Subject(in.Scope, in.Addr, served, in.Config.Range)
+	if !ok || served.Provider == nil {
+		return eval.Result{}
+	}
+	o.visited = &visit{in.Handle(), served}
+	current, diags := p.load(o, subject, true)
+	if !p.TellOf(in, diags) || !current.Exists() {
+		return eval.Result{Value: in.Unknown()}
+	}
+	v := current.Marked()
+	session.Postconditions(in, v)
+	return eval.Result{Value: v}
+}

@@ -1,0 +1,171 @@
+// Package planner works out what must change for the objects of a state to match a configuration.
+package planner
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/moves"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/schedule"
+	"github.com/loam-iac/loam/internal/session"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+type planner struct {
+	*session.Session
+	plan.Options
+	ev *eval.Evaluator
+	*stored
+	removals          moves.Removals
+	targets, excludes addr.TargetSet
+	replace           map[addr.Instance]bool
+	destroyedBlocks   func() map[addr.Block]bool
+
+	mu      sync.Mutex
+	entries map[addr.Object]*entry
+	// touched has, for each resource with an instance that is updated or replaced, the least such instance.
+	touched map[addr.Instance]addr.Instance
+	// learnt is what planning adds to the state or takes from it: reads and imports.
+	learnt []state.Update
+	// fired are the invocations whose actions are yet to be planned.
+	fired       []*plan.Invocation
+	invocations []*plan.Invocation
+	actions     map[addr.Instance]*action
+}
+
+// entry is a change, and the cells that give it its place in the graph.
+type entry struct {
+	plan.Change
+	cell, server eval.Handle
+}
+
+// Plan plans. With errors the plan is incomplete, and may be nil. The state is not changed.
+func Plan(ctx context.Context, in session.Input, from *state.State, o plan.Options) (*plan.Plan, hcl.Diagnostics) {
+	rules, diags := moves.Collect(in.Program.Tree)
+	if o.FromState {
+		rules = nil // a broken configuration says nothing that can be trusted about where objects belong
+	} else if diags.HasErrors() {
+		return nil, diags
+	}
+	p := &planner{
+		Options: o, removals: moves.CollectRemovals(in.Program.Tree),
+		targets: addr.NewTargetSet(o.Targets), excludes: addr.NewTargetSet(o.Excludes), replace: map[addr.Instance]bool{},
+		entries: make(map[addr.Object]*entry, len(from.Objects)), touched: map[addr.Instance]addr.Instance{},
+		actions: map[addr.Instance]*action{},
+	}
+	p.destroyedBlocks = sync.OnceValue(p.findDestroyedBlocks)
+	for _, a := range o.Replace {
+		p.replace[a] = true
+	}
+	p.stored, diags = relocate(from, rules)
+	timestamp := time.Now().UTC().Truncate(time.Second)
+	options := eval.Options{
+		Phase: eval.Planning, Timestamp: timestamp, BlockOrdering: o.BlockOrdering,
+		AllowDeferral: o.AllowDeferral && p.converges(), Lenient: !p.converges(), Salvage: o.FromState,
+	}
+	if p.converges() {
+		options.Leftovers = p.hasLeftovers
+	}
+	p.Session, p.ev = session.Start(ctx, in, options, p.answer)
+	p.ev.Report(diags)
+
+	result := &plan.Plan{Options: o, Timestamp: timestamp}
+	p.walk()
+	result.Outputs = p.outputs(from.Outputs)
+	p.checkMoves(rules)
+	p.checkReplacements()
+	if o.FromState {
+		p.ev.Report(p.Salvaged())
+	}
+	diags = p.Close()
+	if p.Interrupted() {
+		return nil, append(diags, diag.Error(nil, "Planning was interrupted", "Nothing has been changed.")...)
+	}
+	p.assemble(result)
+	if result.Errored = diags.HasErrors(); !result.Errored {
+		_, more := schedule.Build(result)
+		diags, result.Errored = append(diags, more...), more.HasErrors()
+	}
+	return result, append(p.remarks(result), diags...)
+}
+
+// converges reports whether the run brings objects in line with their blocks, rather than just reading or deleting them.
+func (p *planner) converges() bool { return p.Mode == plan.Normal && len(p.Invoke) == 0 }
+
+func (p *planner) walk() {
+	if p.Mode == plan.Destroy {
+		p.walkToDestroy()
+		return
+	}
+	var prefetch sync.WaitGroup
+	defer prefetch.Wait()
+	switch {
+	case len(p.Invoke) > 0:
+		p.invokeByName()
+	case len(p.Targets) > 0:
+		p.ev.WalkTargets(p.Targets)
+	default:
+		p.prefetch(&prefetch)
+		p.ev.Walk()
+	}
+	p.ev.Wait()
+	// In a targeted run, the providers of leftovers and the arguments of actions can bring in further resources.
+	for left, known := p.objects, -1; known != len(p.entries); {
+		known = len(p.entries)
+		left = p.planLeftovers(left)
+		p.planInvocations()
+		if len(p.Targets) == 0 {
+			break
+		}
+	}
+	if p.converges() {
+		p.checkImports()
+	}
+	if len(p.Targets)+len(p.Invoke) > 0 {
+		p.ev.Seal()
+	}
+}
+
+func (p *planner) answer(in *eval.Instance) eval.Result {
+	if p.Mode != plan.Destroy && len(p.excludes) > 0 && p.excludes.Contains(in.Addr) {
+		in.Exclude()
+		return eval.Result{}
+	}
+	switch {
+	case in.Addr.Mode == addr.Ephemeral:
+		return p.Ephemeral(in)
+	case in.Addr.Mode == addr.Action:
+		return p.planAction(in)
+	case in.Addr.Mode == addr.Data:
+		return p.planData(in)
+	case p.FromState:
+		return eval.Result{Value: p.Recorded(in, p.state)}
+	case p.converges():
+		return p.planManaged(in)
+	}
+	return p.refreshOnly(in)
+}
+
+func (p *planner) enter(e *entry) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.entries[e.Addr] = e
+	if e.Action == plan.Update || e.Action.Replaces() {
+		if first, seen := p.touched[e.Addr.Whole()]; !seen || e.Addr.Key.Compare(first.Key) < 0 {
+			p.touched[e.Addr.Whole()] = e.Addr.Instance
+		}
+	}
+}
+
+func (p *planner) learn(a addr.Instance, record *state.Object) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.learnt = append(p.learnt, state.Update{Addr: addr.Object{Instance: a}, Object: record})
+}

@@ -1,0 +1,45 @@
+package planner
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/plan"
+)
+
+// remarks are the warnings about a plan as a whole.
+func (p *planner) remarks(result *plan.Plan) hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	if len(p.Targets)+len(p.Excludes) > 0 {
+		diags = diag.Warning(nil, "Resource targeting is in effect",
+			"This plan covers only part of the configuration. Plan again without -target and -exclude to see what else differs.")
+	}
+	var forgotten []addr.Object
+	for _, c := range result.Changes {
+		if c.Action == plan.Forget || c.Action == plan.ForgetThenCreate {
+			forgotten = append(forgotten, c.Addr)
+		}
+	}
+	if forgotten != nil {
+		diags = append(diags, diag.Warning(nil, "Some objects will no longer be managed",
+			"These leave state but go on existing. To manage them again, import them:%s", list(forgotten))...)
+	}
+	return diags
+}
+
+const maxListed = 20
+
+func list[T fmt.Stringer](items []T) string {
+	var text strings.Builder
+	for _, item := range items[:min(len(items), maxListed)] {
+		text.WriteString("\n  " + item.String())
+	}
+	if more := len(items) - maxListed; more > 0 {
+		fmt.Fprintf(&text, "\n  and %d more", more)
+	}
+	return text.String()
+}

@@ -1,0 +1,106 @@
+package planner
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/change"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/ref"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// triggered finds the first entry of replace_triggered_by that names an update or a replacement.
+func (p *planner) triggered(in *eval.Instance) *plan.Cause {
+	for _, expr := range in.Config.ReplaceTriggeredBy {
+		if _, ok := in.Eval(expr); !ok {
+			return nil
+		}
+		steps, ok := fixSteps(in.Scope, expr)
+		if !ok || len(steps) < 2 {
+			in.Report(diag.Error(expr.Range().Ptr(), "Invalid replace_triggered_by entry",
+				"An entry names a managed resource, an instance or an attribute, with keys that are known when planning."))
+			return nil
+		}
+		source := addr.Instance{Module: in.Addr.Module, Resource: addr.Resource{Type: steps.RootName(), Name: ref.StepName(steps[1])}}
+		rest := steps[2:]
+		if len(rest) > 0 {
+			source.Key, rest = p.splitKey(source, rest)
+		}
+		if from, fires := p.fires(source, rest); fires {
+			cause := &plan.Cause{Kind: plan.CauseUpstream, Forces: true, Range: expr.Range(), From: from}
+			if len(rest) > 0 {
+				cause.FromAttribute = ref.StepName(rest[0])
+			}
+			return cause
+		}
+	}
+	return nil
+}
+
+// splitKey takes the instance key off the steps, converting it as an index would.
+func (p *planner) splitKey(whole addr.Instance, steps hcl.Traversal) (addr.Key, hcl.Traversal) {
+	r := p.Program.Resource(whole)
+	index, indexed := steps[0].(hcl.TraverseIndex)
+	if r == nil || !indexed || r.Count == nil && r.ForEach == nil {
+		return addr.NoKey, steps
+	}
+	sample := addr.StringKey("")
+	if r.Count != nil {
+		sample = addr.IntKey(0)
+	}
+	converted, _ := value.Convert(index.Key, sample.Value().Type()) // the entry has been evaluated, so the key fits
+	key, _ := addr.KeyOf(converted)
+	return key, steps[1:]
+}
+
+func (p *planner) fires(source addr.Instance, attribute hcl.Traversal) (addr.Instance, bool) {
+	p.mu.Lock()
+	first, touched := p.touched[source]
+	e := p.entries[addr.Object{Instance: source}]
+	p.mu.Unlock()
+	switch {
+	case source.Key == addr.NoKey && len(attribute) == 0:
+		return first, touched
+	case e == nil || e.Action != plan.Update && !e.Action.Replaces():
+		return source, false
+	case len(attribute) == 0:
+		return source, true
+	}
+	before, _, _ := value.Unmark(e.Before)
+	after, _, _ := value.Unmark(e.After)
+	return source, change.DiffersAt(attribute, before, after)
+}
+
+// fixSteps turns a reference into a traversal by evaluating its keys.
+func fixSteps(scope *eval.Scope, expr hcl.Expression) (hcl.Traversal, bool) {
+	switch e := expr.(type) {
+	case *hclsyntax.RelativeTraversalExpr:
+		steps, ok := fixSteps(scope, e.Source)
+		return append(steps[:len(steps):len(steps)], e.Traversal...), ok
+	case *hclsyntax.IndexExpr:
+		steps, ok := fixSteps(scope, e.Collection)
+		key, _ := scope.Eval(e.Key)
+		key, _ = key.Unmark()
+		return append(steps[:len(steps):len(steps)], hcl.TraverseIndex{Key: key}), ok && key.IsKnown()
+	}
+	steps, diags := hcl.AbsTraversalForExpr(expr)
+	return steps, !diags.HasErrors()
+}
+
+// checkReplacements warns of a -replace that names nothing to replace.
+func (p *planner) checkReplacements() {
+	for _, a := range p.Replace {
+		if p.entries[addr.Object{Instance: a}] != nil || p.Partial() {
+			continue
+		}
+		hint := "The configuration has no such instance."
+		if r := p.Program.Resource(a); r != nil && a.Key == addr.NoKey && (r.Count != nil || r.ForEach != nil) {
+			hint = "The block has count or for_each, so name each instance with its key."
+		}
+		p.ev.Report(diag.Warning(nil, "Nothing to replace", "-replace=%s has no effect. %s", a, hint))
+	}
+}

@@ -1,0 +1,203 @@
+// Package schedule turns a plan into ordered steps. It is a pure function, and proves at plan time that they hold no loop.
+package schedule
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/check"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/digraph"
+	"github.com/loam-iac/loam/internal/plan"
+)
+
+// Kind is what a step does.
+type Kind uint8
+
+// The kinds of step.
+const (
+	// Join does nothing. It stands between many steps and many others.
+	Join Kind = iota
+	// Make creates, updates or reads.
+	Make
+	// Remove deletes or forgets an object, or the one that a replacement leaves.
+	Remove
+	// Recheck judges the conditions of an unchanged object again.
+	Recheck
+	// Invoke runs the actions in After.
+	Invoke
+)
+
+// Step is one piece of an apply.
+type Step struct {
+	Kind Kind
+	// Change is nil for a Join and for -invoke.
+	Change *plan.Change
+	// Before and After are the actions that run, in order, within the step.
+	Before, After []*plan.Invocation
+}
+
+// Schedule is the steps of a plan, and for each the steps that it waits for.
+type Schedule struct {
+	Steps []Step
+	Waits digraph.Graph
+}
+
+// builder numbers a step as the plan numbers its node, and adds the steps that have no node after those.
+type builder struct {
+	Schedule
+	plan *plan.Plan
+	// makes and removes have the steps of each change, or zero.
+	makes, removes []int32
+	// followUps has, for the node of a change, the step that runs its after-actions.
+	followUps map[int32]int32
+	quiet     []digraph.Edge
+	diags     hcl.Diagnostics
+}
+
+// Build orders a plan's changes. Its warnings name the recorded dependencies that cannot be kept.
+func Build(p *plan.Plan) (Schedule, hcl.Diagnostics) {
+	size := max(len(p.Nodes), 1)
+	b := &builder{
+		Schedule: Schedule{make([]Step, size), make(digraph.Graph, size)}, plan: p,
+		makes: make([]int32, len(p.Changes)), removes: make([]int32, len(p.Changes)), followUps: map[int32]int32{},
+	}
+	var soft []digraph.Edge
+	for n, node := range p.Nodes {
+		b.Waits[n] = vertices(node.After)
+		for _, m := range node.Soft {
+			soft = append(soft, digraph.Edge{From: int32(n), To: int32(m)})
+		}
+	}
+	b.addChanges()
+	b.addInvocations()
+	if slices.ContainsFunc(b.removes, func(step int32) bool { return step != 0 }) {
+		b.orderRemovals()
+	}
+	b.addSoftly(append(soft, b.quiet...))
+	b.awaitFollowUps()
+	return b.Schedule, b.diags
+}
+
+func vertices(nodes []plan.NodeID) []int32 {
+	list := make([]int32, len(nodes))
+	for i, n := range nodes {
+		list[i] = int32(n)
+	}
+	return list
+}
+
+func (b *builder) add(s Step, waits ...int32) int32 {
+	b.Steps, b.Waits = append(b.Steps, s), append(b.Waits, slices.DeleteFunc(waits, func(w int32) bool { return w == 0 }))
+	return int32(len(b.Steps) - 1)
+}
+
+func (b *builder) addChanges() {
+	conditional := map[string]bool{}
+	for _, result := range b.plan.Checks {
+		if result.Kind == check.Resource {
+			conditional[result.Addr] = true
+		}
+	}
+	for i, c := range b.plan.Changes {
+		node := int32(c.Node)
+		switch {
+		case c.Action.Makes():
+			b.Steps[node], b.makes[i] = Step{Kind: Make, Change: c}, node
+		case c.Action == plan.NoOp && node != 0 && len(conditional) > 0 && conditional[c.Addr.Block().String()]:
+			b.Steps[node] = Step{Kind: Recheck, Change: c}
+		}
+		switch c.Action {
+		case plan.Delete, plan.Forget:
+			b.removes[i] = b.add(Step{Kind: Remove, Change: c}, int32(c.ProviderNode))
+		case plan.CreateThenDelete:
+			b.removes[i] = b.add(Step{Kind: Remove, Change: c}, node)
+		case plan.DeleteThenCreate:
+			b.removes[i] = b.add(Step{Kind: Remove, Change: c}, int32(c.ProviderNode))
+			b.Waits[node] = append(b.Waits[node], b.removes[i])
+		}
+	}
+}
+
+func (b *builder) addInvocations() {
+	var needs []digraph.Edge
+	var needers []*plan.Invocation
+	for _, inv := range b.plan.Invocations {
+		step := b.place(inv)
+		need := inv.Node
+		if inv.Settled {
+			need = inv.ProviderNode
+			if inv.Node != 0 && b.Steps[step].Kind != Remove {
+				b.quiet = append(b.quiet, digraph.Edge{From: step, To: int32(inv.Node)})
+			}
+		}
+		if need != 0 {
+			needs, needers = append(needs, digraph.Edge{From: step, To: int32(need)}), append(needers, inv)
+		}
+	}
+	if len(needs) == 0 {
+		return
+	}
+	for _, i := range b.Waits.AddWithoutLoops(needs) {
+		inv := needers[i]
+		b.diags = append(b.diags, diag.Error(&inv.Range, "Action needs what comes after it",
+			"%s is to run at %s of %s, but its arguments or its provider need values that exist only after that. Use an after_ event, or other values.",
+			inv.Action, inv.Event, inv.Trigger)...)
+	}
+}
+
+// place puts an invocation in the step that runs it.
+func (b *builder) place(inv *plan.Invocation) int32 {
+	if inv.Event == "" {
+		return b.add(Step{Kind: Invoke, After: []*plan.Invocation{inv}})
+	}
+	i, _ := slices.BinarySearchFunc(b.plan.Changes, addr.Object{Instance: inv.Trigger},
+		func(c *plan.Change, a addr.Object) int { return c.Addr.Compare(a) })
+	step := b.makes[i]
+	switch config.Event(inv.Event) {
+	case config.BeforeDestroy:
+		step = b.removes[i]
+		fallthrough
+	case config.BeforeCreate, config.BeforeUpdate:
+		b.Steps[step].Before = append(b.Steps[step].Before, inv)
+		return step
+	case config.AfterDestroy:
+		step = b.removes[i]
+	default:
+		// These are a step of their own, since they may read the object that the change makes.
+		if b.followUps[step] == 0 {
+			b.followUps[step] = b.add(Step{Kind: Invoke, Change: b.plan.Changes[i]}, step)
+		}
+		step = b.followUps[step]
+	}
+	b.Steps[step].After = append(b.Steps[step].After, inv)
+	return step
+}
+
+// awaitFollowUps has an object's dependents, and the end of its own replacement, wait for its after-actions.
+func (b *builder) awaitFollowUps() {
+	if len(b.followUps) == 0 {
+		return
+	}
+	nodes := make(digraph.Graph, len(b.plan.Nodes))
+	for n, node := range b.plan.Nodes {
+		nodes[n] = vertices(node.After)
+	}
+	edges := b.connect(nodes,
+		func(n int32) int32 { return b.followUps[n] },
+		func(n int32) int32 {
+			if b.Steps[n].Kind == Make {
+				return n
+			}
+			return 0
+		})
+	for i, c := range b.plan.Changes {
+		if followUp := b.followUps[b.makes[i]]; followUp != 0 && c.Action == plan.CreateThenDelete {
+			edges = append(edges, digraph.Edge{From: b.removes[i], To: followUp})
+		}
+	}
+	b.addSoftly(edges)
+}

@@ -11,11 +11,19 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/backend/http"
+	"github.com/loam-iac/loam/internal/backend/kubernetes"
 	"github.com/loam-iac/loam/internal/backend/local"
+	"github.com/loam-iac/loam/internal/backend/pg"
+	"github.com/loam-iac/loam/internal/backend/s3"
 )
 
 var types = map[string]func() *backend.Type{
-	"local": local.Type,
+	"http":       http.Type,
+	"kubernetes": kubernetes.Type,
+	"local":      local.Type,
+	"pg":         pg.Type,
+	"s3":         s3.Type,
 }
 
 // peersOnly are the backends that Terraform or OpenTofu has, or had, and loam lacks.

@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/settings"
 )
 
 const (
@@ -24,8 +25,8 @@ const (
 func Type() *backend.Type {
 	return &backend.Type{
 		Name: "local",
-		Args: backend.Declare(nil, cty.String, "path", "workspace_dir"),
-		New: func(_ context.Context, args backend.Args) (backend.Backend, error) {
+		Args: settings.Declare(nil, cty.String, "path", "workspace_dir"),
+		New: func(_ context.Context, args settings.Args) (backend.Backend, error) {
 			return &Backend{Path: args.String("path"), WorkspaceDir: args.String("workspace_dir")}, nil
 		},
 	}

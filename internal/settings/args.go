@@ -1,9 +1,12 @@
-package backend
+// Package settings reads the arguments of things that are configured before any provider runs: backends, keys
+// and connections. Settings are a cty object of the arguments that are set, and no others.
+package settings
 
 import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 )
@@ -110,4 +113,14 @@ func Declare(types map[string]cty.Type, ty cty.Type, names ...string) map[string
 		types[name] = ty
 	}
 	return types
+}
+
+// ExpandHome replaces a leading ~ in a path.
+func ExpandHome(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") || strings.HasPrefix(path, `~\`) {
+		if home, err := os.UserHomeDir(); err == nil {
+			return home + path[1:]
+		}
+	}
+	return path
 }

@@ -1,0 +1,145 @@
+package http
+
+import (
+	"context"
+	"crypto/md5"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+
+	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/loam-iac/loam/internal/backend"
+)
+
+type slot struct {
+	server *server
+	held   *backend.LockInfo
+}
+
+// Location has only a hash of the query, which may name the state but may also hold a token.
+func (s *slot) Location() string {
+	u := *s.server.read.url
+	u.User, u.Fragment = nil, ""
+	if u.RawQuery != "" {
+		u.RawQuery = fmt.Sprintf("%.4x", sha256.Sum256([]byte(u.RawQuery)))
+	}
+	return u.String()
+}
+
+type reply struct {
+	method string
+	status int
+	body   []byte
+}
+
+func (r reply) ok() bool { return r.status/100 == 2 }
+
+// failure leaves out the body, in which a server may echo the state.
+func (r reply) failure() error {
+	hint := ""
+	if r.status == http.StatusUnauthorized || r.status == http.StatusForbidden {
+		hint = "; check the username, password and headers"
+	}
+	return fmt.Errorf("the server answered %s with %d %s%s", r.method, r.status, http.StatusText(r.status), hint)
+}
+
+func (s *server) send(ctx context.Context, to endpoint, body []byte) (reply, error) {
+	req, err := retryablehttp.NewRequestWithContext(ctx, to.method, to.url.String(), body)
+	if err != nil {
+		return reply{}, err
+	}
+	for name, value := range s.headers {
+		req.Header.Set(name, value)
+	}
+	if s.username != "" {
+		req.SetBasicAuth(s.username, s.password)
+	}
+	if body != nil {
+		sum := md5.Sum(body)
+		req.Header.Set("Content-Type", "application/json")
+		req.Header.Set("Content-MD5", base64.StdEncoding.EncodeToString(sum[:]))
+	}
+	resp, err := s.client.Do(req)
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	if err != nil {
+		return reply{}, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	data, err := io.ReadAll(resp.Body)
+	return reply{to.method, resp.StatusCode, data}, err
+}
+
+func (s *slot) Read(ctx context.Context) ([]byte, error) {
+	r, err := s.server.send(ctx, s.server.read, nil)
+	switch {
+	case err != nil:
+		return nil, err
+	case r.status == http.StatusNotFound, r.ok() && len(r.body) == 0:
+		return nil, nil
+	case !r.ok():
+		return nil, r.failure()
+	}
+	return r.body, nil
+}
+
+func (s *slot) Write(ctx context.Context, data []byte) error {
+	to := s.server.write
+	if s.held != nil {
+		u, query := *to.url, to.url.Query()
+		query.Set("ID", s.held.ID)
+		u.RawQuery, to.url = query.Encode(), &u
+	}
+	r, err := s.server.send(ctx, to, data)
+	if err == nil && !r.ok() {
+		return r.failure()
+	}
+	return err
+}
+
+func (s *slot) Lock(ctx context.Context, info backend.LockInfo) error {
+	if s.server.lock.url == nil {
+		return nil
+	}
+	r, err := s.server.send(ctx, s.server.lock, info.JSON())
+	switch {
+	case err != nil:
+		return err
+	case r.status == http.StatusLocked || r.status == http.StatusConflict:
+		return &backend.LockedError{Holder: backend.ParseLockInfo(r.body)}
+	case !r.ok():
+		return r.failure()
+	}
+	s.held = &info
+	return nil
+}
+
+func (s *slot) Unlock(ctx context.Context) error {
+	held := s.held
+	if s.held = nil; held == nil || s.server.unlock.url == nil {
+		return nil
+	}
+	return s.release(ctx, *held)
+}
+
+// ForceUnlock leaves it to the server to compare IDs, as the protocol has no way to ask who holds the lock.
+func (s *slot) ForceUnlock(ctx context.Context, id string) error {
+	if s.server.unlock.url == nil {
+		return errors.New("the http backend has no unlock_address")
+	}
+	return s.release(ctx, backend.LockInfo{ID: id})
+}
+
+func (s *slot) release(ctx context.Context, info backend.LockInfo) error {
+	r, err := s.server.send(ctx, s.server.unlock, info.JSON())
+	if err == nil && !r.ok() {
+		return r.failure()
+	}
+	return err
+}

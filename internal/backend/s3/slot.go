@@ -1,0 +1,117 @@
+package s3
+
+import (
+	"bytes"
+	"context"
+	"crypto/md5"
+	"fmt"
+	"io"
+	"net/url"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/loam-iac/loam/internal/backend"
+)
+
+type slot struct {
+	bucket *bucket
+	key    string
+	locks  []lock
+	heldID string
+}
+
+func (s *slot) path() string     { return s.bucket.name + "/" + s.key }
+func (s *slot) Location() string { return "s3://" + s.path() }
+func (s *slot) digestID() string { return s.path() + "-md5" }
+
+func digest(data []byte) string { return fmt.Sprintf("%x", md5.Sum(data)) }
+
+// get gives nil for a key that does not exist.
+func (b *bucket) get(ctx context.Context, key string) ([]byte, error) {
+	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: &key,
+		SSECustomerAlgorithm: b.upload.SSECustomerAlgorithm, SSECustomerKey: b.upload.SSECustomerKey, SSECustomerKeyMD5: b.upload.SSECustomerKeyMD5})
+	if errorCode(err) == "NoSuchKey" {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() { _ = object.Body.Close() }()
+	return io.ReadAll(object.Body)
+}
+
+func (b *bucket) input(key string, data []byte, tags map[string]string) *s3.PutObjectInput {
+	in, query := b.upload, url.Values{}
+	in.Key, in.Body = &key, bytes.NewReader(data)
+	for name, value := range tags {
+		query.Set(name, value)
+	}
+	if len(query) > 0 {
+		in.Tagging = new(query.Encode())
+	}
+	return &in
+}
+
+func (b *bucket) remove(ctx context.Context, key string) error {
+	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
+	return err
+}
+
+// Read tries again when the digest differs, since it may have come between another's two writes.
+func (s *slot) Read(ctx context.Context) ([]byte, error) {
+	for tries := 1; ; tries++ {
+		data, err := s.bucket.get(ctx, s.key)
+		if err != nil || s.bucket.table == nil {
+			return data, err
+		}
+		want, _, err := s.bucket.table.get(ctx, s.digestID(), "Digest")
+		if err != nil || want == "" || want == digest(data) {
+			return data, err
+		}
+		if tries == 4 {
+			return nil, fmt.Errorf("the object does not have the digest that the DynamoDB table %s records, so it was changed or removed by other means. "+
+				"If the object is right, delete the item whose LockID is %q", s.bucket.table.name, s.digestID())
+		}
+		time.Sleep(time.Duration(tries) * 200 * time.Millisecond)
+	}
+}
+
+// Write drops the digest first. Every reader accepts a missing one, but a crash that left the old one would lock all out.
+func (s *slot) Write(ctx context.Context, data []byte) error {
+	if err := s.dropDigest(ctx); err != nil {
+		return err
+	}
+	if _, err := s.bucket.client.PutObject(ctx, s.bucket.input(s.key, data, s.bucket.stateTags)); err != nil || s.bucket.table == nil {
+		return err
+	}
+	return s.bucket.table.put(ctx, s.digestID(), "Digest", digest(data), nil)
+}
+
+func (s *slot) dropDigest(ctx context.Context) error {
+	if s.bucket.table == nil {
+		return nil
+	}
+	return s.bucket.table.remove(ctx, s.digestID())
+}
+
+func (s *slot) Lock(ctx context.Context, info backend.LockInfo) error {
+	info.Path = s.path()
+	for i, l := range s.locks {
+		if err := l.take(ctx, info); err != nil {
+			_ = release(context.WithoutCancel(ctx), s.locks[:i], info.ID)
+			return err
+		}
+	}
+	s.heldID = info.ID
+	return nil
+}
+
+func (s *slot) Unlock(ctx context.Context) error {
+	id := s.heldID
+	if s.heldID = ""; id == "" || len(s.locks) == 0 {
+		return nil
+	}
+	return release(ctx, s.locks, id)
+}
+
+func (s *slot) ForceUnlock(ctx context.Context, id string) error { return release(ctx, s.locks, id) }

@@ -1,0 +1,71 @@
+package encryption
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// source is a kind of key provider. A recipe is the JSON, stored beside the data, from which it gets the same key again.
+// input is the key of the provider before it in a chain, or nil.
+type source interface {
+	length() int
+	fresh(input []byte) (secret, recipe []byte, err error)
+	recall(input, recipe []byte) ([]byte, error)
+}
+
+// key is one key provider. A key costs a slow hash or a request, so a run seals with one and recalls each only once.
+type key struct {
+	// label names its recipe in an envelope.
+	label  string
+	source source
+	parent *key
+
+	mu             sync.Mutex
+	secret, recipe []byte
+	opened         map[string][]byte
+}
+
+// forSealing adds the recipes of the key and its chain to meta.
+func (k *key) forSealing(meta map[string][]byte) (secret []byte, err error) {
+	var input []byte
+	if k.parent != nil {
+		if input, err = k.parent.forSealing(meta); err != nil {
+			return nil, err
+		}
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.secret == nil {
+		secret, recipe, err := k.source.fresh(input)
+		if err != nil {
+			return nil, err
+		}
+		k.secret, k.recipe, k.opened[string(input)+string(recipe)] = secret, recipe, secret
+	}
+	meta[k.label] = k.recipe
+	return k.secret, nil
+}
+
+func (k *key) forOpening(meta map[string][]byte) (secret []byte, err error) {
+	recipe, ok := meta[k.label]
+	if !ok {
+		return nil, fmt.Errorf("it was sealed by %.100q, not by %q", slices.Sorted(maps.Keys(meta)), k.label)
+	}
+	var input []byte
+	if k.parent != nil {
+		if input, err = k.parent.forOpening(meta); err != nil {
+			return nil, err
+		}
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	id := string(input) + string(recipe)
+	if secret, ok = k.opened[id]; !ok {
+		if secret, err = k.source.recall(input, recipe); err == nil {
+			k.opened[id] = secret
+		}
+	}
+	return secret, err
+}

@@ -1,0 +1,218 @@
+package view
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/view/jsonw"
+	"github.com/loam-iac/loam/internal/view/paint"
+)
+
+const (
+	// warningsPerSummary is how many different warnings with one summary are shown in full.
+	warningsPerSummary = 5
+	othersNamed        = 5
+	detailWidth        = 100
+)
+
+// folded is a diagnostic that stands for others too.
+type folded struct {
+	*hcl.Diagnostic
+	others []*hcl.Diagnostic
+}
+
+// fold joins errors that differ only in their address, and warnings that differ only in their place or are many of one kind.
+func fold(diags hcl.Diagnostics) []folded {
+	type likeness struct {
+		severity        hcl.DiagnosticSeverity
+		summary, detail string
+		at              hcl.Range
+	}
+	var list []folded
+	first, bySummary := map[likeness]int{}, map[string][]int{}
+	for _, d := range diags {
+		like, warning := likeness{severity: d.Severity, summary: d.Summary, detail: d.Detail}, d.Severity == hcl.DiagWarning
+		if !warning && d.Subject != nil {
+			like.at = *d.Subject
+		}
+		i, seen := first[like]
+		label, _ := d.Extra.(diag.Label)
+		if shown := bySummary[d.Summary]; !seen && warning && !label.Condition && len(shown) >= warningsPerSummary {
+			i, seen = shown[len(shown)-1], true
+		}
+		if seen {
+			list[i].others = append(list[i].others, d)
+			continue
+		}
+		if first[like] = len(list); warning {
+			bySummary[d.Summary] = append(bySummary[d.Summary], len(list))
+		}
+		list = append(list, folded{Diagnostic: d})
+	}
+	return list
+}
+
+func severity(d *hcl.Diagnostic) (word string, style paint.Style) {
+	if d.Severity == hcl.DiagWarning {
+		return "Warning", paint.BoldYellow
+	}
+	return "Error", paint.BoldRed
+}
+
+func place(at *hcl.Range) string { return at.Filename + " line " + strconv.Itoa(at.Start.Line) }
+
+func writeDiagnostics(t *paint.Text, list []folded, files sources) {
+	for _, f := range list {
+		word, style := severity(f.Diagnostic)
+		t.Add("\n")
+		t.Put(style, word, ": ")
+		first, rest, _ := strings.Cut(f.Summary, "\n")
+		if t.Putln(paint.Bold, first); rest != "" {
+			t.Add(paint.Lines(rest), "\n")
+		}
+		address := diag.Address(f.Diagnostic)
+		if address != "" || f.Subject != nil {
+			t.Add("\n")
+		}
+		if address != "" {
+			t.Putln(paint.Plain, "  with ", address, ",")
+		}
+		if f.Subject != nil {
+			writeSnippet(t, f.Subject, files.snippet(f.Subject), style)
+			for _, s := range statements(f.Diagnostic) {
+				t.Put(paint.Dim, "      | ")
+				t.Put(paint.Bold, s.traversal)
+				t.Putln(paint.Plain, " ", s.text)
+			}
+		}
+		if f.Detail != "" {
+			t.Add("\n")
+			writeWrapped(t, paint.Lines(strings.TrimRight(f.Detail, "\r\n")))
+		}
+		if len(f.others) > 0 {
+			t.Add("\n")
+			t.Putln(paint.Dim, "(and ", paint.Count(len(f.others), "similar "+strings.ToLower(word)), nameOthers(f.others), ")")
+		}
+	}
+}
+
+func nameOthers(others []*hcl.Diagnostic) string {
+	var names []string
+	for _, d := range others[:min(len(others), othersNamed)] {
+		if address := diag.Address(d); address != "" {
+			names = append(names, address)
+		} else if d.Subject != nil {
+			names = append(names, place(d.Subject))
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	if len(names) < len(others) {
+		names = append(names, "...")
+	}
+	return ": " + strings.Join(names, ", ")
+}
+
+func writeSnippet(t *paint.Text, at *hcl.Range, s *snippet, style paint.Style) {
+	if t.Put(paint.Plain, "  on ", place(at)); s == nil {
+		t.Add("\n")
+		return
+	}
+	if s.context != "" {
+		t.Put(paint.Plain, ", in ", s.context)
+	}
+	t.Add(":\n")
+	n, offset := s.line, 0
+	for line := range strings.SplitSeq(s.code, "\n") {
+		text := strings.TrimSuffix(line, "\r")
+		from, to := min(max(s.from-offset, 0), len(text)), min(max(s.to-offset, 0), len(text))
+		t.Put(paint.Dim, fmt.Sprintf("%6d: ", n))
+		t.Put(paint.Plain, text[:from])
+		t.Put(style, text[from:to])
+		t.Putln(paint.Plain, text[to:])
+		n, offset = n+1, offset+len(line)+1
+	}
+}
+
+// writeWrapped breaks long lines at spaces. Indented lines are left alone, as they are meant to be copied.
+func writeWrapped(t *paint.Text, text string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		for len(line) > detailWidth && line[0] != ' ' && line[0] != '\t' {
+			cut := strings.LastIndexByte(line[:detailWidth], ' ')
+			if cut < 0 {
+				if cut = strings.IndexByte(line, ' '); cut < 0 {
+					break
+				}
+			}
+			t.Add(line[:cut], "\n")
+			line = line[cut+1:]
+		}
+		t.Add(line, "\n")
+	}
+}
+
+func writeCompact(t *paint.Text, warnings []folded) {
+	t.Add("\n")
+	t.Putln(paint.BoldYellow, "Warnings:")
+	for _, f := range warnings {
+		if t.Put(paint.Plain, "- ", f.Summary); f.Subject != nil {
+			t.Put(paint.Plain, ", on ", place(f.Subject))
+		}
+		if len(f.others) > 0 {
+			t.Add(" (and ", strconv.Itoa(len(f.others)), " more)")
+		}
+		t.Add("\n")
+	}
+}
+
+func writeDiagnosticJSON(w *jsonw.Writer, d *hcl.Diagnostic, files sources) {
+	position := func(key string, p hcl.Pos) {
+		w.Key(key).Object(func() {
+			w.Key("line").Int(p.Line)
+			w.Key("column").Int(p.Column)
+			w.Key("byte").Int(p.Byte)
+		})
+	}
+	w.Object(func() {
+		word, _ := severity(d)
+		w.Key("severity").String(strings.ToLower(word))
+		w.Key("summary").String(d.Summary)
+		w.Key("detail").String(d.Detail)
+		if w.OptString("address", diag.Address(d)); d.Subject == nil {
+			return
+		}
+		w.Key("range").Object(func() {
+			w.Key("filename").String(d.Subject.Filename)
+			position("start", d.Subject.Start)
+			position("end", d.Subject.End)
+		})
+		if s := files.snippet(d.Subject); s != nil {
+			w.Key("snippet").Object(func() { writeSnippetJSON(w, s, statements(d)) })
+		}
+	})
+}
+
+func writeSnippetJSON(w *jsonw.Writer, s *snippet, values []statement) {
+	if w.Key("context"); s.context == "" {
+		w.Raw([]byte("null"))
+	} else {
+		w.String(s.context)
+	}
+	w.Key("code").String(s.code)
+	w.Key("start_line").Int(s.line)
+	w.Key("highlight_start_offset").Int(s.from)
+	w.Key("highlight_end_offset").Int(s.to)
+	w.Key("values").Array(func() {
+		for _, v := range values {
+			w.Object(func() {
+				w.Key("traversal").String(v.traversal)
+				w.Key("statement").String(v.text)
+			})
+		}
+	})
+}

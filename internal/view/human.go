@@ -1,0 +1,212 @@
+package view
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/view/paint"
+	"github.com/loam-iac/loam/internal/view/report"
+)
+
+type human struct {
+	stream
+	Options
+	text paint.Text
+	// live is nil unless the foot of a terminal shows what is running.
+	live *footer
+}
+
+// Human is the view for people.
+func Human(o Options) UI {
+	h := &human{Options: o, text: paint.Text{Color: o.Color}}
+	h.out, h.tick = o.Out, h.remind
+	if o.Live {
+		h.live = newFooter(o.Out, o.Color)
+		h.out, h.tick = h.live, h.redraw
+	}
+	return h
+}
+
+// emit moves what has been put in text to the stream.
+func (h *human) emit() {
+	_, _ = h.Write(h.text.Buf) // Flush reports a failure
+	h.text.Buf = h.text.Buf[:0]
+}
+
+func (h *human) Event(e event.Event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.track(e); h.live != nil {
+		h.live.count(e)
+	}
+	if h.worthALine(e) {
+		describe(&h.text, e)
+		h.text.Add("\n")
+		h.emit()
+	}
+}
+
+func (h *human) worthALine(e event.Event) bool {
+	switch {
+	case e.Stage == event.Output || e.Stage == event.Failed:
+		return true
+	case h.Concise:
+		return false
+	case e.Stage == event.Start:
+		return h.live == nil
+	}
+	return e.Op != event.Refresh && e.Op != event.Provision
+}
+
+func (h *human) remind(now time.Time) {
+	if h.Concise {
+		return
+	}
+	for _, w := range h.overdue(now) {
+		describeReminder(&h.text, w)
+		h.text.Add("\n")
+	}
+	h.emit()
+}
+
+func (h *human) redraw(now time.Time) {
+	h.live.compose(h.running, now)
+	if len(h.pending) == 0 && h.err == nil {
+		_, h.err = h.live.Write(nil)
+	}
+}
+
+func (h *human) Note(text string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.text.Add(paint.Lines(text), "\n")
+	h.emit()
+}
+
+func (h *human) Diagnostics(diags hcl.Diagnostics) {
+	if len(diags) == 0 {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var warnings, failures []folded
+	for _, f := range fold(diags) {
+		if f.Severity == hcl.DiagWarning {
+			warnings = append(warnings, f)
+		} else {
+			failures = append(failures, f)
+		}
+	}
+	files := newSources(h.Source)
+	if h.CompactWarnings && len(failures) == 0 {
+		writeCompact(&h.text, warnings)
+	} else {
+		writeDiagnostics(&h.text, warnings, files)
+	}
+	if h.emit(); len(failures) > 0 {
+		_ = h.clear() // Flush reports a failure
+		writeDiagnostics(&h.text, failures, files)
+		_, err := cmp.Or[io.Writer](h.Err, h.Out).Write(h.text.Buf)
+		h.err, h.text.Buf = cmp.Or(h.err, err), h.text.Buf[:0]
+	}
+}
+
+func (h *human) Validated(diags hcl.Diagnostics) {
+	if h.Diagnostics(diags); diags.HasErrors() {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	ending := ".\n"
+	if len(diags) > 0 {
+		h.text.Add("\n")
+		ending = ", with " + paint.Count(len(diags), "warning") + ".\n"
+	}
+	h.text.Put(paint.BoldGreen, "Success!")
+	h.text.Add(" The configuration is valid", ending)
+	h.emit()
+}
+
+func (h *human) Plan(p *plan.Plan, root *config.Tree) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.clear() == nil {
+		h.err = report.Plan(h.Out, p, root, report.Options{Color: h.Color, ShowSensitive: h.ShowSensitive, Summary: h.Summary})
+	}
+}
+
+func (h *human) Applying(p *plan.Plan) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.applying(p); h.live != nil {
+		h.live.expect(p)
+	}
+}
+
+const (
+	slowestShown = 5
+	// slowFrom is the least time that is worth a mention.
+	slowFrom = time.Second
+)
+
+func (h *human) Applied(critical []event.Timing) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var total time.Duration
+	for _, t := range critical {
+		total += t.Elapsed
+	}
+	slowest := slices.SortedStableFunc(slices.Values(critical), func(a, b event.Timing) int { return cmp.Compare(b.Elapsed, a.Elapsed) })
+	tenths := func(d time.Duration) string { return d.Round(100 * time.Millisecond).String() }
+	for i, t := range slowest[:min(len(slowest), slowestShown)] {
+		if t.Elapsed < slowFrom || h.Concise {
+			break
+		}
+		if i == 0 {
+			h.text.Add("\nSlowest on the critical path (", tenths(total), " in ", paint.Count(len(critical), "step"), "):\n")
+		}
+		h.text.Pad(9 - len(tenths(t.Elapsed)))
+		h.text.Putln(paint.Plain, tenths(t.Elapsed), "  ", string(t.Op), " ", t.Addr.String())
+	}
+	h.text.Add("\n")
+	h.text.Putln(paint.BoldGreen, h.summary())
+	h.emit()
+}
+
+func (h *human) Outputs(outputs map[string]state.Output) {
+	if len(outputs) == 0 {
+		return
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.text.Add("\n")
+	h.text.Putln(paint.BoldGreen, "Outputs:")
+	h.text.Add("\n", string(report.Outputs(outputs, h.ShowSensitive)))
+	h.emit()
+}
+
+func (h *human) Flush() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.clear()
+}
+
+// clear leaves the terminal with all lines written and no footer. The footer comes back while work is running.
+func (h *human) clear() error {
+	if h.live != nil && h.err == nil {
+		h.err = h.live.erase()
+	}
+	err := h.settle()
+	if len(h.running) > 0 {
+		h.arm()
+	}
+	return err
+}

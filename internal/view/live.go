@@ -1,0 +1,127 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/view/paint"
+	"github.com/loam-iac/loam/internal/view/report"
+)
+
+const (
+	barWidth     = 24
+	runningShown = 10
+	// Lines of the footer are not wrapped, so that each takes one row however wide its characters are.
+	noWrap, wrap = "\x1b[?7l", "\x1b[?7h"
+)
+
+// footer is a writer to a terminal that keeps a few changing lines below all that is written through it.
+type footer struct {
+	out   io.Writer
+	color bool
+	// drawn is on the screen now; wanted takes its place at the next write.
+	drawn, wanted string
+
+	// total is zero while planning, when nobody knows it.
+	total, done, failed int
+	since               time.Time
+}
+
+func newFooter(out io.Writer, color bool) *footer {
+	return &footer{out: out, color: color, since: time.Now()}
+}
+
+func (f *footer) expect(p *plan.Plan) {
+	n := report.Count(p)
+	f.total = n.Add + n.Change + n.Destroy + n.Forget + n.Invoke + report.Tabulate(p).Total.Counts[report.Read]
+	f.done, f.failed, f.since = 0, 0, time.Now()
+}
+
+func (f *footer) count(e event.Event) {
+	if e.Op == event.Refresh && f.total > 0 { // the next round is being planned
+		f.total, f.done, f.failed = 0, 0, 0
+	}
+	switch {
+	case e.Op == event.Provision || e.Op == event.Open || e.Op == event.Renew || e.Op == event.Close:
+	case e.Stage == event.Done:
+		f.done++
+	case e.Stage == event.Failed:
+		f.failed++
+	}
+}
+
+func (f *footer) size() (width, height int) {
+	if file, ok := f.out.(*os.File); ok {
+		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			return width, height
+		}
+	}
+	return 80, 24
+}
+
+func (f *footer) compose(running map[workKey]*work, now time.Time) {
+	if f.wanted = ""; len(running) == 0 {
+		return
+	}
+	t := &paint.Text{Color: f.color}
+	if t.Add("\n"); f.total > 0 {
+		filled := barWidth * min(f.done, f.total) / f.total
+		t.Put(paint.Green, strings.Repeat("━", filled))
+		t.Put(paint.Dim, strings.Repeat("─", barWidth-filled))
+		t.Put(paint.Bold, fmt.Sprintf("  %d of %d done", f.done, max(f.done, f.total)))
+	} else {
+		t.Put(paint.Bold, fmt.Sprintf("Planning: %d read", f.done))
+	}
+	// A provisioner stands in for the change that it is part of.
+	list := slices.DeleteFunc(slices.SortedFunc(maps.Values(running), oldestFirst), func(w *work) bool {
+		return w.Op != event.Provision && running[workKey{op: event.Provision, addr: w.Addr}] != nil
+	})
+	if t.Add(fmt.Sprintf(", %d running", len(list))); f.failed > 0 {
+		t.Add(", ")
+		t.Put(paint.BoldRed, fmt.Sprintf("%d failed", f.failed))
+	}
+	t.Putln(paint.Dim, "  ", now.Sub(f.since).Truncate(time.Second).String())
+	width, height := f.size()
+	shown := min(len(list), runningShown, max(height-5, 0))
+	for _, w := range list[:shown] {
+		lead := fmt.Sprintf("%7s  %-12s ", now.Sub(w.started).Truncate(time.Second), wordings[w.Op].going)
+		t.Put(paint.Cyan, lead)
+		t.Add(clip(paint.Line(w.Addr.String()), width-len(lead)-1), "\n")
+	}
+	if shown < len(list) {
+		t.Putln(paint.Dim, fmt.Sprintf("         and %d more", len(list)-shown))
+	}
+	f.wanted = string(t.Buf)
+}
+
+// Write takes whole lines.
+func (f *footer) Write(lines []byte) (int, error) {
+	if len(lines) == 0 && f.drawn == f.wanted {
+		return 0, nil
+	}
+	var out []byte
+	if rows := strings.Count(f.drawn, "\n"); rows > 0 {
+		out = fmt.Appendf(out, "\r\x1b[%dA\x1b[J", rows)
+	}
+	if out = append(out, lines...); f.wanted != "" {
+		out = append(out, noWrap+f.wanted+wrap...)
+	}
+	f.drawn = f.wanted
+	_, err := f.out.Write(out)
+	return len(lines), err
+}
+
+func (f *footer) erase() error {
+	f.wanted = ""
+	_, err := f.Write(nil)
+	return err
+}

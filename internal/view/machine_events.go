@@ -1,0 +1,74 @@
+package view
+
+import (
+	"time"
+
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/view/paint"
+)
+
+var stageSuffixes = [...]string{event.Start: "_start", event.Output: "_progress", event.Done: "_complete", event.Failed: "_errored"}
+
+// family is the first word of the types of message for a kind of work, and the action that they name, if any.
+func family(op event.Op) (prefix, action string) {
+	switch op {
+	case event.Refresh, event.Provision:
+		return string(op), ""
+	case event.Invoke:
+		return "action", ""
+	case event.Open, event.Renew, event.Close:
+		return "ephemeral_op", string(op)
+	case event.Forget:
+		return "apply", "remove"
+	}
+	return "apply", string(op)
+}
+
+func (m *Machine) Event(e event.Event) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.track(e)
+	var t paint.Text
+	describe(&t, e)
+	m.hook(e, string(t.Buf))
+}
+
+func (m *Machine) remind(now time.Time) {
+	for _, w := range m.overdue(now) {
+		if _, action := family(w.Op); action != "" {
+			var t paint.Text
+			describeReminder(&t, w)
+			e := w.Event
+			e.Stage = event.Output
+			m.hook(e, string(t.Buf))
+		}
+	}
+}
+
+func (m *Machine) hook(e event.Event, text string) {
+	w := &m.w
+	prefix, action := family(e.Op)
+	m.message("info", prefix+stageSuffixes[e.Stage], text, func() {
+		w.Key("hook").Object(func() {
+			if e.Op == event.Invoke {
+				m.address("action", e.Addr.Instance)
+				if w.OptString("message", e.Text); e.Trigger.Type != "" {
+					w.Key("lifecycle").Object(func() { m.address("resource", e.Trigger) })
+				}
+				return
+			}
+			m.address("resource", e.Addr.Instance)
+			w.OptString("action", action)
+			if w.OptString("provisioner", e.Provisioner); e.Op == event.Provision && e.Stage == event.Output {
+				w.Key("output").String(e.Text)
+			}
+			if e.ID != "" {
+				w.Key("id_key").String(e.IDKey)
+				w.Key("id_value").String(e.ID)
+			}
+			if action != "" && e.Stage != event.Start {
+				w.Key("elapsed_seconds").Int(int(e.Elapsed.Round(time.Second) / time.Second))
+			}
+		})
+	})
+}

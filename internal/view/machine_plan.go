@@ -1,0 +1,121 @@
+package view
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/view/jsonplan"
+	"github.com/loam-iac/loam/internal/view/report"
+)
+
+var kindActions = [...]string{
+	report.Destroy: "delete", report.Replace: "replace", report.Forget: "remove", report.Update: "update", report.Create: "create",
+	report.Import: "import", report.Move: "move", report.Read: "read", report.Unchanged: "noop",
+}
+
+// shortReasons are those that this stream spells otherwise than a JSON plan.
+var shortReasons = map[plan.Reason]string{
+	plan.ReplaceTainted: "tainted", plan.ReplaceRequested: "requested",
+	plan.ReplaceCannotUpdate: "cannot_update", plan.ReplaceTriggered: "replace_triggered_by",
+}
+
+func (m *Machine) Plan(p *plan.Plan, _ *config.Tree) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	w := &m.w
+	for _, c := range p.Drift {
+		action := kindActions[report.KindOf(c)]
+		m.change("resource_drift", c.Addr.String()+": Drift detected ("+action+")", c, action)
+	}
+	m.plannedChanges(p)
+	for _, d := range p.Deferred {
+		m.message("info", "deferred", d.Addr.String()+": Deferred, because "+d.Cause, func() {
+			w.Key("deferred").Object(func() {
+				w.Key("addr").String(d.Addr.String())
+				w.Key("cause").String(d.Cause)
+			})
+		})
+	}
+	counts := report.Count(p)
+	if m.changeSummary("plan", counts.Planned(), counts); len(p.Outputs) == 0 {
+		return
+	}
+	m.message("info", "outputs", "Outputs: "+strconv.Itoa(len(p.Outputs)), func() {
+		w.Key("outputs").Object(func() {
+			for _, o := range p.Outputs {
+				w.Key(o.Name).Object(func() {
+					w.Key("sensitive").Bool(o.BeforeSensitive || o.AfterSensitive)
+					if w.Key("action"); o.Action == plan.NoOp {
+						w.String("noop")
+					} else {
+						w.String(o.Action.Verbs()[0])
+					}
+				})
+			}
+		})
+	})
+}
+
+func (m *Machine) plannedChanges(p *plan.Plan) {
+	m.shown = p
+	for _, c := range p.Changes {
+		if kind := report.KindOf(c); kind != report.Unchanged {
+			m.change("planned_change", c.Addr.String()+": Plan to "+kindActions[kind], c, kindActions[kind])
+		}
+	}
+	for _, in := range p.Invocations {
+		m.message("info", "planned_action_invocation", in.Action.String()+": Plan to invoke", func() {
+			m.w.Key("invocation").Object(func() { m.invocation(in) })
+		})
+	}
+}
+
+func (m *Machine) change(kind, text string, c *plan.Change, action string) {
+	w := &m.w
+	m.message("info", kind, text, func() {
+		w.Key("change").Object(func() {
+			if m.address("resource", c.Addr.Instance); c.Moved() {
+				m.address("previous_resource", c.PrevAddr)
+			}
+			w.Key("action").String(action)
+			w.OptString("reason", cmp.Or(shortReasons[c.Reason], string(c.Reason)))
+			if c.Importing != nil {
+				w.Key("importing").Object(func() { w.OptString("id", c.Importing.ID) })
+				w.OptString("generated_config", c.Importing.Config)
+			}
+		})
+	})
+}
+
+func (m *Machine) invocation(in *plan.Invocation) {
+	w := &m.w
+	if m.address("action_addr", in.Action); in.Event == "" {
+		w.Key("action_trigger").Object(func() {})
+		return
+	}
+	w.Key("lifecycle_trigger").Object(func() {
+		m.address("triggering_resource", in.Trigger)
+		w.Key("triggering_event").String(jsonplan.EventName(in.Event))
+		w.Key("action_trigger_block_index").Int(in.Block)
+		w.Key("actions_list_index").Int(in.Index)
+	})
+}
+
+func (m *Machine) address(key string, in addr.Instance) {
+	w, keys := &m.w, [...]string{"resource", "resource_type", "resource_name", "resource_key"}
+	if in.Mode == addr.Action {
+		keys = [...]string{"action", "action_type", "action_name", "action_key"}
+	}
+	w.Key(key).Object(func() {
+		w.Key("addr").String(in.String())
+		w.Key("module").String(in.Module.String())
+		w.Key(keys[0]).String(in.Resource.String() + in.Key.String())
+		w.Key("implied_provider").String(in.ImpliedProvider())
+		w.Key(keys[1]).String(in.Type)
+		w.Key(keys[2]).String(in.Name)
+		w.Key(keys[3]).InstanceKey(in.Key)
+	})
+}

@@ -1,0 +1,160 @@
+// Package relevant finds the attributes of resources that may have a part in a plan's changes, from references alone.
+package relevant
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/ref"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// Attribute is a place in an instance. An instance with no key may stand for a whole resource.
+type Attribute struct {
+	Resource addr.Instance
+	Path     cty.Path
+}
+
+// Attributes lists what the changing resources and outputs read, directly or not, in order.
+func Attributes(p *plan.Plan, root *config.Tree) []Attribute {
+	f := &finder{root: root, seen: map[visit]bool{}, refs: map[any][]ref.Ref{}, found: map[[2]string]Attribute{}}
+	var last addr.Instance
+	for _, c := range p.Changes {
+		if whole := c.Addr.Whole(); c.Action != plan.NoOp && whole != last {
+			last = whole
+			f.resource(c.Addr.Module, c.Addr.Resource, "")
+		}
+	}
+	for _, o := range p.Outputs {
+		if block := root.Outputs[o.Name]; block != nil && o.Action != plan.NoOp {
+			f.expr(addr.Root, block.Expr)
+		}
+	}
+	keys := slices.SortedFunc(maps.Keys(f.found), func(a, b [2]string) int { return cmp.Or(cmp.Compare(a[0], b[0]), cmp.Compare(a[1], b[1])) })
+	list := make([]Attribute, len(keys))
+	for i, key := range keys {
+		list[i] = f.found[key]
+	}
+	return list
+}
+
+type visit struct {
+	module addr.ModuleInstance
+	// what is an expression or a resource block; argument narrows the latter.
+	what     any
+	argument string
+}
+
+type finder struct {
+	root  *config.Tree
+	seen  map[visit]bool
+	refs  map[any][]ref.Ref
+	found map[[2]string]Attribute
+}
+
+func (f *finder) follow(v visit, gather func(*ref.Set)) {
+	if f.seen[v] {
+		return
+	}
+	f.seen[v] = true
+	refs, ok := f.refs[v.what]
+	if !ok {
+		var set ref.Set
+		gather(&set)
+		refs, f.refs[v.what] = set.Refs, set.Refs
+	}
+	for _, r := range refs {
+		if v.argument == "" || v.argument == r.Argument {
+			f.reference(v.module, r)
+		}
+	}
+}
+
+func (f *finder) expr(m addr.ModuleInstance, exprs ...hcl.Expression) {
+	for _, expr := range exprs {
+		if expr != nil {
+			f.follow(visit{module: m, what: expr.Range()}, func(s *ref.Set) { s.Expr(expr) })
+		}
+	}
+}
+
+func (f *finder) resource(m addr.ModuleInstance, r addr.Resource, argument string) {
+	block := f.root.Block(addr.Block{Module: m.Module(), Resource: r})
+	if block == nil {
+		return
+	}
+	f.expr(m, block.Count, block.ForEach)
+	f.follow(visit{m, block, argument}, func(s *ref.Set) {
+		s.Body(block.Body)
+		for _, member := range block.Members {
+			s.Body(member.Body)
+		}
+	})
+}
+
+func (f *finder) reference(m addr.ModuleInstance, r ref.Ref) {
+	tree := f.root.Find(m.Module())
+	key, rest := addr.NoKey, r.Rest
+	switch r.Select {
+	case ref.LiteralKey:
+		literal, _ := r.Key.Value(nil)
+		key, _ = addr.KeyOf(literal)
+	case ref.ComputedKey, ref.Splat:
+		rest = nil
+	}
+	first := ""
+	if len(rest) > 0 {
+		first = ref.StepName(rest[0])
+	}
+	switch r.Kind {
+	case ref.Local:
+		if local := tree.Locals[r.Name()]; local != nil {
+			f.expr(m, local.Expr)
+		}
+	case ref.Variable:
+		if tree.Call != nil {
+			if arg := tree.Call.Args[r.Name()]; arg != nil {
+				f.expr(m.Parent(), arg.Expr, tree.Call.Count, tree.Call.ForEach)
+			}
+		}
+	case ref.Module:
+		if child := tree.Children[r.Name()]; child != nil {
+			f.outputs(m.Child(r.Name(), key), child, first)
+		}
+	case ref.Resource:
+		a := Attribute{addr.Instance{Module: m, Resource: r.Resource, Key: key}, pathOf(rest)}
+		f.found[[2]string{a.Resource.String(), value.PathString(a.Path)}] = a
+		f.resource(m, r.Resource, first)
+	}
+}
+
+func (f *finder) outputs(m addr.ModuleInstance, tree *config.Tree, name string) {
+	if output := tree.Outputs[name]; output != nil {
+		f.expr(m, output.Expr)
+	} else if v := (visit{module: m, what: tree}); !f.seen[v] {
+		f.seen[v] = true
+		for _, output := range tree.Outputs {
+			f.expr(m, output.Expr)
+		}
+	}
+}
+
+func pathOf(steps hcl.Traversal) cty.Path {
+	var path cty.Path
+	for _, step := range steps {
+		switch step := step.(type) {
+		case hcl.TraverseAttr:
+			path = path.GetAttr(step.Name)
+		case hcl.TraverseIndex:
+			path = path.Index(step.Key)
+		}
+	}
+	return path
+}

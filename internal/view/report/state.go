@@ -1,0 +1,98 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/value"
+	"github.com/loam-iac/loam/internal/view/diff"
+	"github.com/loam-iac/loam/internal/view/paint"
+)
+
+// Schemas are the schemas of the types in a state.
+type Schemas = map[plan.Type]*schema.Resource
+
+// Decode gives a stored object's value, with its secrets marked, and its schema.
+func Decode(a addr.Object, o *state.Object, schemas Schemas) (cty.Value, *schema.Resource, error) {
+	s := schemas[plan.Type{Provider: o.Provider.Provider, Mode: a.Mode, Name: a.Type}]
+	if s == nil {
+		return cty.NilVal, nil, fmt.Errorf("cannot show %s: the provider %s has no type %s", a, o.Provider.Provider, a.Type)
+	}
+	v, err := value.FromJSON(o.Attrs, s.Block.ImpliedType())
+	if err != nil {
+		return cty.NilVal, nil, fmt.Errorf("cannot show %s: another version of its provider stored it; `loam apply -refresh-only` brings it up to date", a)
+	}
+	return diff.Secrets(s.Block, value.MarkPaths(v, o.Sensitive, value.Sensitive)), s, nil
+}
+
+// State is every object and output of a state.
+func State(s *state.State, schemas Schemas, o Options) ([]byte, error) {
+	if s == nil || len(s.Objects)+len(s.Outputs) == 0 {
+		return []byte("The state is empty.\n"), nil
+	}
+	text, err := Objects(s, s.Addrs(), schemas, o)
+	if len(s.Outputs) > 0 {
+		text = append(append(text, "\nOutputs:\n\n"...), Outputs(s.Outputs, o.ShowSensitive)...)
+	}
+	return text, err
+}
+
+// Objects is those of the addresses that the state holds, each as a block.
+func Objects(s *state.State, addrs []addr.Object, schemas Schemas, o Options) ([]byte, error) {
+	p := diff.Printer{Text: paint.Text{Color: o.Color}, ShowSensitive: o.ShowSensitive}
+	for _, a := range addrs {
+		object := s.Objects[a]
+		if object == nil {
+			continue
+		}
+		v, resource, err := Decode(a, object, schemas)
+		if err != nil {
+			return nil, err
+		}
+		if len(p.Buf) > 0 {
+			p.Add("\n")
+		}
+		if p.Put(paint.Bold, "# ", a.String(), ":"); object.Tainted {
+			p.Put(paint.Red, " (tainted)")
+		}
+		p.Add("\n")
+		blockHeader(&p.Text, a.Resource)
+		p.Body(0, diff.Change{Schema: resource.Block, Before: v, After: v, Whole: true})
+	}
+	return p.Buf, nil
+}
+
+// Outputs is a `name = value` for each output.
+func Outputs(outputs map[string]state.Output, showSensitive bool) []byte {
+	var t paint.Text
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		if t.Put(paint.Plain, name, " = "); outputs[name].Sensitive && !showSensitive {
+			t.Add("<sensitive>\n")
+		} else {
+			t.Add(diff.Literal(outputs[name].Value), "\n")
+		}
+	}
+	return t.Buf
+}
+
+// Raw is a string, number or bool as `output -raw` prints it. Only on a terminal are control characters spelled out.
+func Raw(v cty.Value, terminal bool) (string, error) {
+	if v.IsNull() {
+		return "", fmt.Errorf("its value is null, which -raw cannot print; use -json")
+	}
+	text, err := value.Convert(v, cty.String)
+	if err != nil {
+		return "", fmt.Errorf("-raw prints only strings, numbers and bools, and this is of type %s; use -json", v.Type().FriendlyName())
+	}
+	if terminal {
+		return paint.Lines(text.AsString()), nil
+	}
+	return text.AsString(), nil
+}

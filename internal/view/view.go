@@ -1,0 +1,63 @@
+// Package view shows a run as it goes, to people or as a stream of JSON. Its subpackages write the documents:
+// report (text and Markdown), jsonplan, page (HTML) and why.
+package view
+
+import (
+	"io"
+	"os"
+
+	"github.com/hashicorp/hcl/v2"
+	"golang.org/x/term"
+
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// UI is what a command reports to. Its methods may be called concurrently.
+type UI interface {
+	// Event reports progress. It is the Report of an event.Observer.
+	Event(event.Event)
+	Diagnostics(hcl.Diagnostics)
+	// Validated is the whole answer of validate, diagnostics included.
+	Validated(hcl.Diagnostics)
+	// Note says something that has no form of its own.
+	Note(text string)
+	// Plan shows a plan. The configuration, which may be nil, tells which drift matters.
+	Plan(*plan.Plan, *config.Tree)
+	// Applying says that a plan is about to be applied. Each round of an apply calls it.
+	Applying(*plan.Plan)
+	// Applied sums up an apply that succeeded, from the events since the first Applying. It takes the critical path.
+	Applied(critical []event.Timing)
+	Outputs(map[string]state.Output)
+	// Flush writes all that is pending, and reports the first write that failed. It must be called before anything else
+	// writes to the same streams, such as a prompt, and at the end. The UI can be used again afterwards.
+	Flush() error
+}
+
+// Options say where and how to show a run.
+type Options struct {
+	// Out takes everything but the errors of the human view, which go to Err.
+	Out, Err io.Writer
+	// Source gives the content of a file that a diagnostic names, or nil. It may be nil itself.
+	Source func(filename string) []byte
+	// Version is loam's own, for the first message of the JSON view.
+	Version string
+
+	Color bool
+	// Live replaces the lines for work that starts and goes on with a display at the foot of a terminal.
+	Live bool
+	// Concise leaves out progress, except for failures and what provisioners and actions print.
+	Concise                                 bool
+	CompactWarnings, ShowSensitive, Summary bool
+}
+
+// WantsColor follows the -no-color flag and the NO_COLOR variable.
+func WantsColor(noColor bool) bool { return !noColor && os.Getenv("NO_COLOR") == "" }
+
+// IsTerminal reports whether w is a terminal whose cursor can be moved.
+func IsTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}

@@ -138,6 +138,7 @@ func (c *codec) invocation(in *plan.Invocation) {
 	c.instance(&in.Action)
 	c.providerInstance(&in.Provider)
 	c.present(&in.Config)
+	c.flags(&in.Settled)
 	name(c, &in.Event)
 	c.instance(&in.Trigger)
 	number(c, &in.Block)

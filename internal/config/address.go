@@ -5,6 +5,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/loam-iac/loam/internal/addr"
 )
 
 // step is a name in an address, with the key that follows it, if any.
@@ -88,4 +90,12 @@ func (d *decoder) dependsOn(f fields) (refs []hcl.Traversal) {
 		}
 	}
 	return refs
+}
+
+// leadsTo reports whether a traversal starts with a resource's address.
+func leadsTo(t hcl.Traversal, r addr.Resource) bool {
+	if mode, prefixed := addr.ModeOfPrefix(t.RootName()); prefixed {
+		return r == addr.Resource{Mode: mode, Type: stepName(t, 1), Name: stepName(t, 2)}
+	}
+	return r == addr.Resource{Type: t.RootName(), Name: stepName(t, 1)}
 }

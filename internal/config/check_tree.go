@@ -60,6 +60,16 @@ func (d *decoder) checkArguments(t *Tree) {
 	}
 }
 
+// CheckRemoved refuses a removed block whose target is still declared. It is for planning to call:
+// like the peers, init and validate let that pass.
+func (t *Tree) CheckRemoved() hcl.Diagnostics {
+	var d decoder
+	for at := range t.All() {
+		d.checkRemoved(at)
+	}
+	return diag.Tidy(d.diags)
+}
+
 func (d *decoder) checkRemoved(t *Tree) {
 	for _, r := range t.Removed {
 		var at *hcl.Range
@@ -97,7 +107,7 @@ func (d *decoder) checkProviderKeys(t *Tree) {
 
 // checkOwnProviders refuses a module that configures providers below a call that can take it away, or delay it.
 func (d *decoder) checkOwnProviders(t *Tree) {
-	if !slices.ContainsFunc(slices.Collect(maps.Values(t.Providers)), (*Provider).configures) {
+	if !slices.ContainsFunc(slices.Collect(maps.Values(t.Providers)), func(p *Provider) bool { return !p.IsProxy() }) {
 		return
 	}
 	for at := t; at.Call != nil; at = at.Parent {
@@ -119,8 +129,6 @@ func (d *decoder) checkOwnProviders(t *Tree) {
 	}
 }
 
-func (p *Provider) configures() bool { return !p.IsProxy() }
-
 func (d *decoder) checkPassing(t *Tree) {
 	passed := map[ProviderName]bool{}
 	for _, pass := range t.Call.Providers {
@@ -129,7 +137,7 @@ func (d *decoder) checkPassing(t *Tree) {
 		block, req := t.Providers[name], t.Requirements[name.Name]
 		wanted, given := t.sourceOf(name.Name), t.Parent.sourceOf(pass.InParent.Name)
 		switch {
-		case block != nil && block.configures():
+		case block != nil && !block.IsProxy():
 			d.fail(pass.InChild.Range, "Cannot override provider configuration",
 				"The module configures %s itself, at %s. Remove that block, or this entry.", name, place(block.Range))
 		case !sameProvider(wanted, given):
@@ -141,7 +149,7 @@ func (d *decoder) checkPassing(t *Tree) {
 	}
 	for _, req := range t.Requirements {
 		for _, name := range req.Aliases {
-			if block := t.Providers[name]; !passed[name] && (block == nil || !block.configures()) {
+			if block := t.Providers[name]; !passed[name] && (block == nil || block.IsProxy()) {
 				d.fail(t.Call.Range, "Provider configuration is missing", "The module expects %s. Pass it in the providers argument.", name)
 			}
 		}

@@ -114,7 +114,8 @@ func (s *scanner) code(top *frame) {
 	default:
 		if isLetter(c) {
 			s.at--
-			if string(s.word()) == "in" && top.closer == '}' { // a `for` in braces spans lines
+			// A `for` in braces spans lines. Before "=", the word is only a name.
+			if string(s.word()) == "for" && top.closer == '}' && !bytes.HasPrefix(bytes.TrimLeft(s.src[s.at:], " \t"), []byte("=")) {
 				top.mode = inBrackets
 			}
 		}

@@ -56,7 +56,33 @@ func (d *decoder) withLifecycle(decl declaration, schema, lifecycleSchema *hcl.B
 		return f
 	})
 	if lifecycles != nil {
-		lifecycle = d.merged(lifecycles, func(block *hcl.Block) fields { return d.closed(block, lifecycleSchema) })
+		ignoresAll := false
+		lifecycle = d.merged(lifecycles, func(block *hcl.Block) fields {
+			f := d.closed(block, lifecycleSchema)
+			if block != lifecycles[0] {
+				d.dropIneffective(f, ignoresAll)
+			}
+			if expr := f.expr("ignore_changes"); expr != nil && hcl.ExprAsKeyword(expr) == "all" {
+				ignoresAll = true
+			}
+			return f
+		})
 	}
 	return f, lifecycle
+}
+
+// dropIneffective leaves out the lifecycle overrides that both peers pass over. To honour them would change the plan.
+func (d *decoder) dropIneffective(over fields, ignoresAll bool) {
+	drop := func(name, detail string) {
+		d.warn(over.attrs[name].NameRange, "Override has no effect", "%s Change the original block.", detail)
+		delete(over.attrs, name)
+	}
+	if over.expr("replace_triggered_by") != nil {
+		drop("replace_triggered_by", "An override file cannot set replace_triggered_by.")
+	}
+	if expr := over.expr("ignore_changes"); expr != nil {
+		if paths, all := d.ignoreChanges(expr); !all && (ignoresAll || len(paths) == 0) {
+			drop("ignore_changes", "An override file can neither empty ignore_changes nor narrow it from all.")
+		}
+	}
 }

@@ -191,6 +191,9 @@ func (d *decoder) requirement(attr *hcl.Attribute) *Requirement {
 			d.fail(pair.Key.Range(), "Invalid provider requirement", "%q is not source, version or configuration_aliases. A provider's settings go in a provider block.", name)
 		}
 	}
+	if req.Source.IsBuiltin() && (req.Version != "" || req.Source != impliedSource(req.Source.Type)) {
+		d.fail(req.Range, "Invalid built-in provider", "The built-in providers are terraform and kube, and they have no versions.")
+	}
 	for term := range strings.SplitSeq(req.Version, ",") {
 		if strings.HasPrefix(strings.TrimLeft(term, " <>=!~"), "v") {
 			d.fail(req.Range, "Invalid version constraint", `Write the version without the "v" before it.`)

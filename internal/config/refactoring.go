@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/loam-iac/loam/internal/addr"
 )
@@ -26,7 +27,11 @@ func (d *decoder) target(f fields, name string) (addr.Target, bool) {
 	}
 	target, err := addr.TargetOf(t)
 	if target.Mode == addr.Action || target.Mode == addr.Ephemeral {
-		d.fail(f.header, "Invalid address", "State holds no actions or ephemeral resources, so they need no such block. Delete it.")
+		at := expr.Range()
+		if _, moved := f.attrs["to"]; moved {
+			at = f.header
+		}
+		d.fail(at, "Invalid address", "State holds no actions or ephemeral resources, so they need no such block. Delete it.")
 		return target, false
 	} else if err != nil {
 		d.fail(expr.Range(), "Invalid address", "The value of %s must be the address of a resource or module, such as TYPE.NAME or module.NAME.", name)
@@ -110,6 +115,14 @@ func (d *decoder) importBlock(block *hcl.Block) *Import {
 		return nil
 	}
 	im.To.Resource, im.Keys = addr.Resource{Type: steps[0].name, Name: steps[1].name}, append(im.Keys, steps[1].key)
+	for _, key := range im.Keys {
+		if literal, ok := key.(*hclsyntax.LiteralValueExpr); ok {
+			if _, ok := addr.KeyOf(literal.Val); !ok {
+				d.fail(im.ToRange, "Invalid import address", "A key is a string or a whole number.")
+				return nil
+			}
+		}
+	}
 	return im
 }
 

@@ -32,6 +32,13 @@ func (d *decoder) resource(decl declaration) *Resource {
 	r := d.newResource(decl[0], f, lifecycle)
 	r.Body, r.DependsOn, r.Provisioners = f.rest, d.dependsOn(f), d.provisioners(f)
 	r.Preconditions, r.Postconditions = d.rules(lifecycle, "precondition"), d.rules(lifecycle, "postcondition")
+	for _, rule := range slices.Concat(r.Preconditions, r.Postconditions) {
+		for _, t := range slices.Concat(rule.Condition.Variables(), rule.Message.Variables()) {
+			if leadsTo(t, r.Addr) {
+				d.fail(t.SourceRange(), "Condition names its own block", "Use self in a postcondition. A precondition is checked before the object exists.")
+			}
+		}
+	}
 	r.CreateBeforeDestroy = d.condition(lifecycle, "create_before_destroy")
 	r.PreventDestroy = d.condition(lifecycle, "prevent_destroy")
 	r.Destroy = d.condition(lifecycle, "destroy")
@@ -77,7 +84,11 @@ func (d *decoder) repetition(f, lifecycle fields) Repetition {
 		d.fail(f.attrs["for_each"].NameRange, "Both count and for_each are set", "Each of them decides the block's instances. Keep one.")
 		r = Repetition{Count: r.Count}
 	case r.Enabled != nil && (r.Count != nil || r.ForEach != nil):
-		d.fail(cmp.Or(r.Count, r.ForEach).Range(), "Both enabled and count or for_each are set", "Each of them decides the block's instances. Keep one.")
+		at := r.Enabled.Range()
+		if other := cmp.Or(r.Count, r.ForEach).Range(); other.Filename == at.Filename && other.Start.Byte < at.Start.Byte {
+			at = other
+		}
+		d.fail(at, "Both enabled and count or for_each are set", "Each of them decides the block's instances. Keep one.")
 		r.Enabled = nil
 	}
 	return r

@@ -4,6 +4,7 @@ package provisioner
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -58,12 +59,36 @@ func block(types map[string]cty.Type, required string) *schema.Block {
 	return b
 }
 
+// Check applies the rule that a schema cannot state: of some arguments, just one is set. Values may be unknown.
+func Check(typ string, config cty.Value) error {
+	choices := map[string][]string{"remote-exec": {"inline", "script", "scripts"}, "file": {"source", "content"}}[typ]
+	set, unknown := 0, 0
+	for _, name := range choices {
+		if v, ok := (arguments{config}).get(name); ok && v.IsKnown() {
+			set++
+		} else if ok {
+			unknown++
+		}
+	}
+	if choices != nil && (set > 1 || set+unknown == 0) {
+		return fmt.Errorf("a %s provisioner needs exactly one of these arguments: %s", typ, strings.Join(choices, ", "))
+	}
+	return nil
+}
+
 // Run runs one provisioner. The values are known and unmarked, and connection may be null. Output is called for
 // each line, never concurrently and never after Run returns. Errors quote neither the command nor its output.
 func Run(ctx context.Context, typ string, config, connection cty.Value, output func(line string)) error {
+	if err := Check(typ, config); err != nil {
+		return err
+	}
 	switch typ {
 	case "local-exec":
 		return localExec(ctx, arguments{config}, output)
+	case "remote-exec":
+		return remoteExec(ctx, arguments{config}, arguments{connection}, output)
+	case "file":
+		return copyFile(ctx, arguments{config}, arguments{connection}, output)
 	}
 	return fmt.Errorf("there is no provisioner of the type %q", typ)
 }
@@ -82,6 +107,14 @@ func (a arguments) get(name string) (cty.Value, bool) {
 func (a arguments) text(name string) string {
 	if v, ok := a.get(name); ok {
 		return v.AsString()
+	}
+	return ""
+}
+
+// number is in decimal, or empty for zero.
+func (a arguments) number(name string) string {
+	if v, ok := a.get(name); ok && v.AsBigFloat().Sign() != 0 {
+		return v.AsBigFloat().Text('g', 10)
 	}
 	return ""
 }

@@ -1,0 +1,106 @@
+package provisioner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
+)
+
+func remoteExec(ctx context.Context, config, connection arguments, output func(string)) error {
+	var scripts []string
+	if _, ok := config.get("inline"); ok {
+		scripts = []string{strings.Join(config.list("inline"), "\n") + "\n"}
+	}
+	names := config.list("scripts")
+	if _, ok := config.get("script"); ok {
+		names = []string{config.text("script")}
+	}
+	for _, name := range names {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			return fmt.Errorf("a script cannot be read: %w", withoutPath(err))
+		}
+		scripts = append(scripts, string(text))
+	}
+	return overSSH(ctx, connection, output, func(r remote) error {
+		for _, script := range scripts {
+			if err := r.runScript(script, output); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (r remote) runScript(script string, output func(string)) error {
+	if !strings.HasPrefix(script, "#!") {
+		script = "#!/bin/sh\n" + script
+	}
+	name := strings.ReplaceAll(r.scriptPath, "%RAND%", strconv.FormatUint(rand.Uint64(), 10))
+	err := r.copyTo(name, "-t", func(s sink) error {
+		return s.file(path.Base(name), 0o700, int64(len(script)), strings.NewReader(script))
+	})
+	if err != nil {
+		return fmt.Errorf("the script could not be copied to script_path: %w", err)
+	}
+	// A script may hold secrets. It may also have shut the host down, so a failure to remove it is no error.
+	defer func() { _ = r.run("rm -f "+shellPath(name), func(string) {}) }()
+	err = r.run(fmt.Sprintf("chmod u+x %s && %[1]s", shellPath(name)), output)
+	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
+		return fmt.Errorf("the script failed: exit status %d", exit.ExitStatus())
+	} else if err != nil {
+		return fmt.Errorf("the connection was lost before the script ended: %w", withoutAddress(err))
+	}
+	return nil
+}
+
+func (r remote) run(command string, output func(string)) error {
+	session, err := r.NewSession()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = session.Close() }()
+	// With a terminal, sudo works everywhere and a closed connection hangs the script up. A server may refuse either request.
+	_ = session.RequestPty("xterm", 40, 80, ssh.TerminalModes{ssh.ECHO: 0})
+	if r.forwardAgent {
+		_ = agent.RequestAgentForwarding(session)
+	}
+	lines := &lineWriter{emit: output}
+	defer lines.finish()
+	session.Stdout, session.Stderr = lines, lines
+	return session.Run(command)
+}
+
+func copyFile(ctx context.Context, config, connection arguments, output func(string)) error {
+	flags, send := "-t", func(s sink) error {
+		content := config.text("content")
+		return s.file("tf-file-content", 0o644, int64(len(content)), strings.NewReader(content))
+	}
+	if _, ok := config.get("source"); ok {
+		source := config.text("source")
+		if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(source, "~/") {
+			source = home + source[1:]
+		}
+		info, err := os.Stat(source)
+		if err != nil {
+			return unreadable(err)
+		}
+		flags, send = "-rt", func(s sink) error { return s.local(source) }
+		if base := filepath.Base(source); info.IsDir() && (os.IsPathSeparator(source[len(source)-1]) || base == "." || base == "..") {
+			flags, send = "-rdt", func(s sink) error { return s.contents(source) }
+		}
+	}
+	if config.text("destination") == "" {
+		return errors.New("the destination of a file provisioner is empty")
+	}
+	return overSSH(ctx, connection, output, func(r remote) error { return r.copyTo(config.text("destination"), flags, send) })
+}

@@ -126,3 +126,6 @@ func (p *Plan) HasChanges() bool {
 		slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.Action != NoOp || c.Moved() || c.Importing != nil }) ||
 		slices.ContainsFunc(p.Outputs, func(o OutputChange) bool { return o.Action != NoOp })
 }
+
+// Covers reports whether the plan has decided what becomes of an instance.
+func (p *Plan) Covers(a addr.Instance) bool { return p.Change(addr.Object{Instance: a}) != nil }

@@ -1,0 +1,10 @@
+// Command loam plans and applies infrastructure as code.
+package main
+
+import (
+	"os"
+
+	"github.com/loam-iac/loam/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

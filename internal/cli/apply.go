@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/applier"
+	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/plan"
+)
+
+const applyOperation = "OperationTypeApply"
+
+func (a *app) applyFlags() []cli.Flag {
+	return slices.Concat(planFlags(), a.runFlags(), stateFileFlags(), []cli.Flag{boolFlag("auto-approve", "apply without asking")})
+}
+
+func (a *app) applyCommand() *cli.Command {
+	return a.command(streaming(&cli.Command{
+		Name: "apply", Usage: "plan and make the changes, or make those of a saved plan", ArgsUsage: "[PLANFILE]", Flags: a.applyFlags(),
+	}), 0, 1, func() {
+		if path := a.cmd.Args().First(); path != "" {
+			a.applySaved(path)
+		} else {
+			a.planAndApply(plan.Normal, a.cmd.Bool("auto-approve"))
+		}
+	})
+}
+
+func (a *app) destroyCommand() *cli.Command {
+	return a.command(streaming(&cli.Command{Name: "destroy", Usage: "delete every object that state holds", Flags: a.applyFlags()}), 0, 0, func() {
+		a.planAndApply(plan.Destroy, a.cmd.Bool("auto-approve"))
+	})
+}
+
+func (a *app) refreshCommand() *cli.Command {
+	return a.command(streaming(&cli.Command{
+		Name: "refresh", Usage: "bring state in line with what exists, without asking",
+		Flags: slices.Concat(scopeFlags(), a.runFlags(), stateFileFlags()),
+	}), 0, 0, func() { a.planAndApply(plan.RefreshOnly, true) })
+}
+
+func (a *app) planAndApply(mode plan.Mode, approved bool) {
+	o, ok := a.planOptions(mode)
+	if !ok {
+		return
+	}
+	if !approved && a.cmd.Bool("json") {
+		a.refuse("Approval is needed", "With -json nobody can be asked. Add -auto-approve, or apply a saved plan.")
+		return
+	}
+	if run, ok := a.openRun(a.access(applyOperation), o); ok {
+		a.finishApply(run, func() (applier.Result, bool) { return a.converge(run, o, approved) })
+	}
+}
+
+// converge plans and applies in rounds, until nothing is deferred.
+func (a *app) converge(run *engine.Run, o plan.Options, approved bool) (result applier.Result, ok bool) {
+	var deferred []plan.Deferral
+	for {
+		p, ok := a.plan(run, o)
+		if !ok {
+			return result, false
+		}
+		// A round that leaves the same parts for later as the one before has brought them no nearer.
+		if len(p.Deferred) > 0 && (!p.HasChanges() || slices.Equal(p.Deferred, deferred)) {
+			a.refuse("Deferred changes cannot be made", "Applying again would not make known what they need. For %s, %s.", p.Deferred[0].Addr, p.Deferred[0].Cause)
+			return result, false
+		}
+		if !approved && p.HasChanges() && !a.approve(run, p) {
+			return result, false
+		}
+		if result, ok = a.apply(run, p); !ok || len(p.Deferred) == 0 {
+			return result, ok
+		}
+		deferred, o.Replace = p.Deferred, slices.DeleteFunc(slices.Clone(o.Replace), p.Covers)
+		a.ui.Note("Planning what was deferred.")
+	}
+}
+
+func (a *app) approve(run *engine.Run, p *plan.Plan) bool {
+	if !a.interactive() {
+		a.refuse("Approval is needed", "With input turned off nobody can be asked. Add -auto-approve, or apply a saved plan.")
+		return false
+	}
+	question := [...]string{
+		plan.Normal:      "Do you want to perform these actions",
+		plan.Destroy:     "Do you really want to destroy all resources",
+		plan.RefreshOnly: "Do you want to record these findings in state",
+	}[p.Mode]
+	if p.Mode == plan.Destroy && p.Partial() {
+		question = "Do you really want to destroy these resources"
+	}
+	if workspace := run.Dir.Workspace; workspace != "default" {
+		question += ` in the workspace "` + workspace + `"`
+	}
+	if !a.confirm(question + "?") {
+		a.ui.Note([...]string{plan.Normal: "Apply cancelled.", plan.Destroy: "Destroy cancelled.", plan.RefreshOnly: "Apply cancelled."}[p.Mode])
+		a.status = statusFailed
+		return false
+	}
+	return true
+}
+
+func (a *app) apply(run *engine.Run, p *plan.Plan) (applier.Result, bool) {
+	a.ui.Applying(p)
+	result, diags := run.Apply(a.ctx, p)
+	return result, a.report(diags)
+}
+
+// finishApply closes the run after some work. It claims success only once the state is stored.
+func (a *app) finishApply(run *engine.Run, work func() (applier.Result, bool)) {
+	var result applier.Result
+	func() {
+		defer a.closeRun(run)
+		result, _ = work()
+	}()
+	if a.status == statusOK {
+		a.ui.Applied(result.CriticalPath)
+		a.ui.Outputs(result.Outputs)
+	}
+}
+
+func (a *app) applySaved(path string) {
+	for _, flag := range []string{"target", "target-file", "exclude", "exclude-file", "replace", "invoke", "refresh-only", "from-state"} {
+		if a.cmd.IsSet(flag) {
+			a.refuse("Option does not go with a saved plan", "-%s shapes a plan, and this one is already made. Give it to \"loam plan\".", flag)
+			return
+		}
+	}
+	dir, diags := a.openDir()
+	if !a.report(diags) {
+		return
+	}
+	saved, err := engine.ReadSaved(a.ctx, dir, path)
+	if a.fail("Saved plan cannot be read", err) {
+		return
+	}
+	if a.cmd.Bool("destroy") && saved.Plan.Mode != plan.Destroy {
+		a.refuse("Option does not go with a saved plan", "%s is not a plan to destroy, so it cannot be applied with -destroy.", path)
+		return
+	}
+	a.parser = saved.Parser
+	run, diags := engine.OpenSaved(a.ctx, dir, saved, a.runOptions(a.access(applyOperation)))
+	if a.adopt(run, diags) {
+		a.finishApply(run, func() (applier.Result, bool) { return a.apply(run, saved.Plan) })
+	}
+	if a.status == statusOK && len(saved.Plan.Deferred) > 0 {
+		a.ui.Note("Some changes were deferred. Plan again to make them.")
+	}
+}

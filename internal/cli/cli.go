@@ -1,0 +1,161 @@
+// Package cli is the command line: flags in, exit status out.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/inputs"
+	"github.com/loam-iac/loam/internal/view"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+// The exit statuses.
+const (
+	statusOK = iota
+	statusFailed
+	// statusChanges is for -detailed-exitcode.
+	statusChanges
+)
+
+// app is one run of the program.
+type app struct {
+	stdout, stderr io.Writer
+	*prompter
+	// cwd is the folder in which loam was started.
+	cwd    string
+	parser *config.Parser
+	// variables are the -var and -var-file flags, in their order.
+	variables []inputs.Flag
+	status    int
+
+	// The rest is set once the command is known.
+	ctx context.Context
+	cmd *cli.Command
+	ui  view.UI
+	// checked holds the warnings of validation until they can be shown with those of the plan.
+	checked hcl.Diagnostics
+	// onAbort, if set, is called when a second interrupt is about to end the process.
+	onAbort abortHook
+}
+
+// Main runs the command that the process's arguments name, and gives its exit status.
+func Main() int {
+	a := &app{stdout: os.Stdout, stderr: os.Stderr, parser: config.NewParser()}
+	a.prompter = newPrompter(os.Stdin)
+	a.ui = view.Human(a.viewOptions())
+	args, err := a.prepare(os.Args[1:])
+	if err == nil {
+		ctx, stop := a.watchInterrupts()
+		defer stop()
+		err = a.root().Run(ctx, append([]string{"loam"}, args...))
+	}
+	a.fail("Invalid command line", err)
+	if err := a.ui.Flush(); err != nil {
+		_, _ = fmt.Fprintln(a.stderr, "Error: the output cannot be written:", err) // nowhere is left to report a failure of this
+		return statusFailed
+	}
+	return a.status
+}
+
+// command completes a command that runs a function and takes from least to most arguments, or any more if most is negative.
+func (a *app) command(c *cli.Command, least, most int, run func()) *cli.Command {
+	c.Flags = append(c.Flags, boolFlag("no-color", "write no colour"))
+	c.Action = func(ctx context.Context, cmd *cli.Command) error {
+		a.ctx, a.cmd = ctx, cmd
+		if a.ui = view.Human(a.viewOptions()); cmd.Bool("json") && cmd.Metadata[streamsJSON] != nil {
+			a.ui = view.JSON(a.viewOptions())
+		}
+		if n := cmd.NArg(); n < least || most >= 0 && n > most {
+			return fmt.Errorf("usage: %s", strings.TrimSpace(cmd.FullName()+" [options] "+cmd.ArgsUsage))
+		}
+		defer func() {
+			if problem := recover(); problem != nil {
+				a.report(diag.Panic(problem, debug.Stack(), cmd.FullName()))
+			}
+		}()
+		run()
+		return nil
+	}
+	return c
+}
+
+// streamsJSON, in a command's Metadata, has -json choose the stream of messages rather than a document of its own.
+const streamsJSON = "streams JSON"
+
+func streaming(c *cli.Command) *cli.Command {
+	c.Metadata = map[string]any{streamsJSON: true}
+	c.Flags = append(c.Flags, boolFlag("json", "write JSON for programs to read"))
+	return c
+}
+
+func (a *app) viewOptions() view.Options {
+	o := view.Options{Out: a.stdout, Err: a.stderr, Source: a.source, Version: version(), Color: view.WantsColor(!view.IsTerminal(a.stderr))}
+	if c := a.cmd; c != nil {
+		o.Color = view.WantsColor(c.Bool("no-color"))
+		o.Live = view.IsTerminal(a.stdout) && os.Getenv("TF_IN_AUTOMATION") == ""
+		o.Concise, o.CompactWarnings = c.Bool("concise"), c.Bool("compact-warnings")
+		o.ShowSensitive, o.Summary = c.Bool("show-sensitive"), c.Bool("summary")
+	}
+	return o
+}
+
+func (a *app) source(name string) []byte { return a.parser.Sources()[name] }
+
+// report shows diagnostics, and reports whether they were free of errors. An error makes the command fail.
+func (a *app) report(diags hcl.Diagnostics) bool {
+	if len(diags) > 0 {
+		a.ui.Diagnostics(diags)
+	}
+	if diags.HasErrors() {
+		a.status = statusFailed
+	}
+	return !diags.HasErrors()
+}
+
+// fail reports an error under a summary, and whether there was one.
+func (a *app) fail(summary string, err error) bool {
+	return err != nil && !a.report(workdir.Failure(summary, err))
+}
+
+// refuse makes the command fail.
+func (a *app) refuse(summary, detail string, args ...any) {
+	a.report(diag.Error(nil, summary, detail, args...))
+}
+
+// print writes a command's own answer, after all that the view has pending.
+func (a *app) print(text []byte) {
+	_ = a.ui.Flush() // Main reports a write that failed
+	_, err := a.stdout.Write(text)
+	a.fail("Output cannot be written", err)
+}
+
+// openDir reads the working folder, as the command's flags have it.
+func (a *app) openDir() (*workdir.Dir, hcl.Diagnostics) {
+	dir, diags := workdir.Open(a.cwd, a.parser, a.variables)
+	dir.StateFiles = workdir.StateFiles{State: a.cmd.String("state"), StateOut: a.cmd.String("state-out"), Backup: a.cmd.String("backup")}
+	if a.interactive() {
+		dir.Inputs.Ask = a.askVariable
+	}
+	return dir, diags
+}
+
+// openState opens the state with no more of the configuration than its backend and encryption. The caller closes it.
+func (a *app) openState(access workdir.Access) (*workdir.Dir, *workdir.State, bool) {
+	dir, diags := a.openDir()
+	settings, more := a.parser.Settings(".")
+	if !a.report(append(diags, more...)) {
+		return nil, nil, false
+	}
+	s, diags := dir.OpenState(a.ctx, settings, access)
+	return dir, s, a.report(diags)
+}

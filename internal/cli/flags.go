@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"strconv"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/inputs"
+	"github.com/loam-iac/loam/internal/session"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+// In a usage text, a word in back quotes names the flag's value.
+
+func boolFlag(name, usage string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, Local: true}
+}
+
+// onFlag is a flag that holds unless it is turned off with =false.
+func onFlag(name, usage string) cli.Flag {
+	return &cli.BoolFlag{Name: name, Usage: usage, Value: true, Local: true}
+}
+
+func stringFlag(name, usage string) cli.Flag {
+	return &cli.StringFlag{Name: name, Usage: usage, Local: true}
+}
+
+// listFlag may be given many times.
+func listFlag(name, usage string) cli.Flag {
+	return &cli.StringSliceFlag{Name: name, Usage: usage, Local: true}
+}
+
+// variableFlag adds to a list that -var and -var-file share, since the last of either kind wins.
+type variableFlag struct {
+	list *[]inputs.Flag
+	file bool
+}
+
+func (f variableFlag) Set(text string) error {
+	*f.list = append(*f.list, inputs.Flag{File: f.file, Text: text})
+	return nil
+}
+
+func (f variableFlag) String() string { return "" }
+func (f variableFlag) Get() any       { return *f.list }
+
+func (a *app) variableFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.GenericFlag{Name: "var", Usage: "give a root variable a value, as `NAME=VALUE`", Value: variableFlag{&a.variables, false}, Local: true},
+		&cli.GenericFlag{Name: "var-file", Usage: "read values of variables from `FILE`", Value: variableFlag{&a.variables, true}, Local: true},
+	}
+}
+
+func inputFlag() cli.Flag { return onFlag("input", "ask for what is missing") }
+
+// interactive reports whether the command may ask questions.
+func (a *app) interactive() bool {
+	if allowed, err := strconv.ParseBool(os.Getenv("TF_INPUT")); err == nil && !allowed {
+		return false
+	}
+	return a.cmd.Bool("input") && !a.cmd.Bool("json")
+}
+
+func lockFlags() []cli.Flag {
+	return []cli.Flag{
+		onFlag("lock", "lock the state"),
+		&cli.DurationFlag{Name: "lock-timeout", Usage: "wait up to `DURATION` for the lock", Local: true},
+	}
+}
+
+// access is for a command that has the lock flags and may change state.
+func (a *app) access(operation string) workdir.Access {
+	return workdir.Access{
+		Operation: operation, Write: true, Lock: a.cmd.Bool("lock"), LockTimeout: a.cmd.Duration("lock-timeout"),
+		Waiting: func() { a.ui.Note("Waiting for the state lock...") },
+	}
+}
+
+func stateFlag() cli.Flag {
+	return stringFlag("state", "with the local backend, read state from `FILE`")
+}
+
+func stateFileFlags() []cli.Flag {
+	return []cli.Flag{
+		stateFlag(),
+		stringFlag("state-out", "with the local backend, write state to `FILE`"),
+		stringFlag("backup", "with the local backend, keep the previous state in `FILE`, or not at all with -"),
+	}
+}
+
+func parallelismFlag() cli.Flag {
+	return &cli.IntFlag{
+		Name: "parallelism", Usage: "have up to `N` provider calls under way", Value: session.DefaultParallelism, Local: true,
+		Validator: func(n int) error {
+			if n < 1 {
+				return errors.New("it must be at least 1")
+			}
+			return nil
+		},
+	}
+}
+
+func diagnosticFlags() []cli.Flag {
+	return []cli.Flag{
+		boolFlag("compact-warnings", "show only the summaries of warnings"),
+		onFlag("consolidate-warnings", "fold warnings that are alike"),
+		boolFlag("consolidate-errors", "fold errors that are alike"),
+	}
+}
+
+func showSensitiveFlag() cli.Flag { return boolFlag("show-sensitive", "show sensitive values") }

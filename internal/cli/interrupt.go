@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+)
+
+type abortHook struct{ atomic.Pointer[func()] }
+
+// watchInterrupts cancels the context at the first interrupt, which lets work under way finish. A second ends the process.
+func (a *app) watchInterrupts() (context.Context, func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// Without this, a reader that goes away, such as head, would kill an apply at its next line of progress.
+	broken := make(chan os.Signal, 1)
+	signal.Notify(broken, syscall.SIGPIPE)
+	go func() {
+		<-signals
+		_, _ = fmt.Fprintln(a.stderr, "\nInterrupt received. Waiting for the work under way; interrupt again to stop at once.")
+		cancel()
+		<-signals
+		if abort := a.onAbort.Load(); abort != nil {
+			(*abort)()
+		}
+		_, _ = fmt.Fprintln(a.stderr, "\nError: Stopped at once. What had finished is recorded, and the next plan names what was under way.")
+		os.Exit(statusFailed)
+	}()
+	return ctx, cancel
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/view"
+	"github.com/loam-iac/loam/internal/view/diff"
+	"github.com/loam-iac/loam/internal/view/jsonplan"
+	"github.com/loam-iac/loam/internal/view/report"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+func (a *app) outputCommand() *cli.Command {
+	return a.command(&cli.Command{
+		Name: "output", Usage: "show the root outputs, or one of them", ArgsUsage: "[NAME]",
+		Flags: append(a.variableFlags(), stateFlag(), showSensitiveFlag(),
+			boolFlag("json", "write JSON for programs to read"),
+			boolFlag("raw", "write one string, number or bool just as it is"),
+		),
+	}, 0, 1, a.runOutput)
+}
+
+func (a *app) runOutput() {
+	name, asJSON, raw := a.cmd.Args().First(), a.cmd.Bool("json"), a.cmd.Bool("raw")
+	if raw && (asJSON || name == "") {
+		a.refuse("Invalid command line", "-raw takes the name of one output, and does not go with -json.")
+		return
+	}
+	_, s, ok := a.openState(workdir.Access{})
+	if !ok {
+		return
+	}
+	outputs := s.State().Outputs
+	a.report(s.Close())
+	output, found := outputs[name]
+	switch {
+	case name == "" && asJSON:
+		a.print(jsonplan.Outputs(outputs))
+	case len(outputs) == 0 && !asJSON:
+		a.report(diag.Warning(nil, "No outputs found", "State holds no outputs. They are stored when a configuration that has some is applied."))
+	case name == "":
+		a.print(report.Outputs(outputs, a.cmd.Bool("show-sensitive")))
+	case !found:
+		a.refuse("Output \""+name+"\" not found", "State holds no output of that name. A new one is stored by the next apply, and one that is null is not stored.%s",
+			diag.Suggest(name, slices.Collect(maps.Keys(outputs))))
+	default:
+		a.printOutput(output, asJSON, raw)
+	}
+}
+
+func (a *app) printOutput(output state.Output, asJSON, raw bool) {
+	switch {
+	case asJSON:
+		a.print(jsonplan.Value(output.Value))
+	case raw:
+		if text, err := report.Raw(output.Value, view.IsTerminal(a.stdout)); !a.fail("Unsupported value for raw output", err) {
+			a.print([]byte(text))
+		}
+	default:
+		a.print([]byte(diff.Literal(output.Value) + "\n"))
+	}
+}

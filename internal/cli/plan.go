@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/plan"
+)
+
+func (a *app) planCommand() *cli.Command {
+	return a.command(streaming(&cli.Command{
+		Name: "plan", Usage: "show what applying would change",
+		Flags: slices.Concat(planFlags(), a.runFlags(), []cli.Flag{
+			stateFlag(),
+			stringFlag("out", "save the plan to `FILE`, to apply just that later"),
+			stringFlag("generate-config-out", "write blocks for imports that have none to `FILE`, which must be new"),
+			boolFlag("detailed-exitcode", "exit with 2 if there are changes"),
+		}),
+	}), 0, 0, a.runPlan)
+}
+
+func (a *app) runPlan() {
+	o, ok := a.planOptions(plan.Normal)
+	if !ok {
+		return
+	}
+	generated := a.cmd.String("generate-config-out")
+	if _, err := os.Lstat(generated); o.GenerateConfig && !errors.Is(err, fs.ErrNotExist) {
+		a.refuse("File for generated configuration exists", "%s is in the way. Name a file that does not exist yet.", generated)
+		return
+	}
+	access := a.access("OperationTypePlan")
+	// Whoever holds the lock stores what a crashed run left; a plan made without doing so would be stale at once.
+	access.Write = access.Lock
+	run, ok := a.openRun(access, o)
+	if !ok {
+		return
+	}
+	defer a.closeRun(run)
+	p, ok := a.plan(run, o)
+	if p == nil {
+		return
+	}
+	if o.GenerateConfig {
+		a.writeGenerated(p, generated)
+	}
+	if path := a.cmd.String("out"); path != "" && a.report(run.Save(p, path)) && ok && p.HasChanges() {
+		a.ui.Note(fmt.Sprintf("Saved the plan to: %s\nTo make just these changes, run: loam apply %[1]q", path))
+	}
+	if a.status == statusOK && a.cmd.Bool("detailed-exitcode") && (p.HasChanges() || len(p.Deferred) > 0) {
+		a.status = statusChanges
+	}
+}
+
+func (a *app) writeGenerated(p *plan.Plan, path string) {
+	var text []byte
+	for _, c := range p.Changes {
+		if c.Importing != nil && c.Importing.Config != "" {
+			text = append(text, "\n"+c.Importing.Config...)
+		}
+	}
+	if text == nil {
+		return
+	}
+	text = append([]byte("# Written by loam from the imported objects. Review it before you apply.\n"), text...)
+	if !a.fail("Generated configuration cannot be saved", os.WriteFile(path, text, 0o644)) {
+		a.ui.Note("Wrote blocks for the imported objects to " + path + ". Review them, and plan again.")
+	}
+}

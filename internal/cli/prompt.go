@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/view/paint"
+)
+
+// prompter reads the answers to questions.
+type prompter struct {
+	stdin *os.File
+	lines *bufio.Reader
+}
+
+func newPrompter(stdin *os.File) *prompter { return &prompter{stdin, bufio.NewReader(stdin)} }
+
+// readLine gives up when ctx is cancelled. A secret is not echoed.
+func (p *prompter) readLine(ctx context.Context, secret bool) (string, error) {
+	type answer struct {
+		text string
+		err  error
+	}
+	answered := make(chan answer, 1)
+	read := func() (string, error) { return p.lines.ReadString('\n') }
+	if fd := int(p.stdin.Fd()); secret && term.IsTerminal(fd) {
+		if before, err := term.GetState(fd); err == nil {
+			defer func() { _ = term.Restore(fd, before) }() // an interrupt must not leave the echo off
+		}
+		read = func() (string, error) {
+			text, err := term.ReadPassword(fd)
+			return string(text), err
+		}
+	}
+	// A read cannot be called off. After an interrupt it is left behind, and the process soon ends.
+	go func() {
+		text, err := read()
+		if err == io.EOF && text != "" {
+			err = nil
+		}
+		answered <- answer{strings.TrimRight(text, "\r\n"), err}
+	}()
+	select {
+	case a := <-answered:
+		return a.text, a.err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+func (a *app) ask(question string, secret bool) (string, error) {
+	a.print(fmt.Appendf(nil, "\n%s\n\n  Enter a value: ", paint.Lines(question)))
+	defer a.print([]byte("\n"))
+	return a.readLine(a.ctx, secret)
+}
+
+// confirm reports whether the user answers with yes.
+func (a *app) confirm(question string) bool {
+	answer, err := a.ask(question+"\n  Only 'yes' will be accepted.", false)
+	return err == nil && strings.TrimSpace(answer) == "yes"
+}
+
+func (a *app) askVariable(v *config.Variable) (string, error) {
+	question := "var." + v.Name
+	if v.Description != "" {
+		question += "\n  " + v.Description
+	}
+	return a.ask(question, v.Sensitive || v.Ephemeral)
+}

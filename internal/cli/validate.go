@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/engine"
+)
+
+func (a *app) validateCommand() *cli.Command {
+	return a.command(streaming(&cli.Command{
+		Name: "validate", Usage: "check the configuration, whatever its inputs and state",
+		Flags: slices.Concat(a.variableFlags(), diagnosticFlags()),
+	}), 0, 0, a.runValidate)
+}
+
+func (a *app) runValidate() {
+	dir, diags := a.openDir()
+	if !diags.HasErrors() {
+		run, more := engine.Open(a.ctx, dir, engine.Options{Empty: true})
+		if diags = append(diags, more...); run != nil {
+			diags = slices.Concat(diags, run.Validate(a.ctx), run.Close())
+		}
+	}
+	if a.ui.Validated(diag.Tidy(diags)); diags.HasErrors() {
+		a.status = statusFailed
+	}
+}

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/install/lockfile"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/planfile"
+	"github.com/loam-iac/loam/internal/value"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+// Save writes a plan of the run to a file, with all that applying it needs but the providers.
+func (r *Run) Save(p *plan.Plan, path string) hcl.Diagnostics {
+	f := &planfile.File{
+		Plan: p, Sources: r.Dir.Parser.ModuleSources(), Modules: map[addr.Module]planfile.Module{},
+		Backend: planfile.Backend{Type: r.State.Backend.Type, Config: r.State.Backend.Config, Workspace: r.Dir.Workspace},
+	}
+	if files := r.Dir.StateFiles; files.State != "" {
+		f.Backend = planfile.Backend{Type: "local", Config: fmt.Appendf(nil, `{"path":%s}`, value.AppendSimpleJSON(nil, cty.StringVal(files.State))), Workspace: r.Dir.Workspace}
+	}
+	if len(r.Providers.Store.Lock.Providers) > 0 {
+		f.Lock = r.Providers.Store.Lock.Bytes()
+	}
+	for tree := range r.Program.Tree.All() {
+		f.Modules[tree.Path] = planfile.Module{Dir: tree.Dir, Source: tree.Source, Version: tree.Version}
+	}
+	return workdir.Failure("Plan cannot be saved", planfile.Write(path, f, r.State.Keys.Plan().Seal))
+}
+
+// Saved is a plan file, with the configuration that it holds.
+type Saved struct {
+	*planfile.File
+	Tree   *config.Tree
+	Parser *config.Parser
+}
+
+// ReadSaved opens a plan file. The error wraps planfile.ErrNotPlan for a file of another kind.
+func ReadSaved(ctx context.Context, dir *workdir.Dir, path string) (*Saved, error) {
+	f, err := planfile.Read(path, func(data []byte) ([]byte, error) { return dir.OpenPlan(ctx, data) })
+	if err != nil {
+		return nil, err
+	}
+	s := &Saved{File: f, Parser: config.NewSnapshotParser(f.Sources)}
+	var diags hcl.Diagnostics
+	s.Tree, diags = s.Parser.Load(".", func(parent *config.Tree, call *config.Call) (config.Found, hcl.Diagnostics) {
+		return config.Found(f.Modules[parent.Path.Child(call.Name)]), nil
+	})
+	if diags.HasErrors() && !f.Plan.FromState {
+		return nil, fmt.Errorf("the configuration in %s cannot be loaded: %s", path, diags.Error())
+	}
+	hosts := map[addr.Provider]string{}
+	for p := range f.Plan.ProviderSchemas {
+		if p.Host == addr.DefaultHost || p.Host == addr.TerraformHost {
+			hosts[addr.Provider{Namespace: p.Namespace, Type: p.Type}] = p.Host
+		}
+	}
+	s.Tree.Host = func(p addr.Provider) string { return cmp.Or(hosts[p], addr.DefaultHost) }
+	return s, nil
+}
+
+// OpenSaved opens the run that applies a saved plan. It refuses a plan that no longer fits the folder or the state.
+func OpenSaved(ctx context.Context, dir *workdir.Dir, saved *Saved, o Options) (*Run, hcl.Diagnostics) {
+	if saved.Backend.Workspace != dir.Workspace {
+		return nil, diag.Error(nil, "Saved plan is for another workspace",
+			"The plan was made in the workspace %q, and %q is selected. Select that one to apply it.", saved.Backend.Workspace, dir.Workspace)
+	}
+	o.Salvage = saved.Plan.FromState
+	r, diags := start(dir, o)
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	diags = slices.Concat(diags, r.checkLock(saved), r.restoreVariables(saved))
+	if !diags.HasErrors() {
+		keys, more := dir.Keys(ctx, saved.Tree.Module)
+		if diags = append(diags, more...); !diags.HasErrors() {
+			b := workdir.Backend{Type: saved.Backend.Type, Config: saved.Backend.Config}
+			r.State, more = dir.OpenStateAt(ctx, b, dir.Workspace, keys, *o.State)
+			diags = append(diags, more...)
+		}
+	}
+	if !diags.HasErrors() {
+		if now, then := r.State.State(), saved.Plan.Prior; now.Lineage != then.Lineage || now.Serial != then.Serial {
+			diags = append(diags, diag.Error(nil, "Saved plan is stale", "The state has changed since the plan was made, or is another one. Plan again.")...)
+		}
+	}
+	return r.compile(ctx, saved.Tree, diags)
+}
+
+func (r *Run) checkLock(saved *Saved) hcl.Diagnostics {
+	then, err := lockfile.Parse(saved.Lock, lockfile.Name)
+	if err != nil {
+		return workdir.Failure("Saved plan is damaged", err)
+	}
+	if !maps.EqualFunc(then.Providers, r.Providers.Store.Lock.Providers, func(a, b lockfile.Entry) bool { return a.Version == b.Version }) {
+		return diag.Error(nil, "Inconsistent dependency lock file", "The plan was made with other provider versions than %s now has. Plan again.", lockfile.Name)
+	}
+	return nil
+}
+
+// restoreVariables gives the variables the values of the plan. Ephemeral ones are not in it, and must be given again.
+func (r *Run) restoreVariables(saved *Saved) hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	declared := saved.Tree.Variables
+	for _, name := range slices.Sorted(maps.Keys(declared)) {
+		v := declared[name]
+		planned, stored := saved.Plan.Variables[name]
+		if given, flagged := r.Dir.Inputs.Flagged(v); flagged && stored && !sameInput(v, given, planned) {
+			diags = append(diags, diag.Error(nil, "Variable differs from the saved plan",
+				"The plan was made with another value of %q. Leave it out, or plan again with the new one.", name)...)
+		}
+		if stored {
+			r.Dir.Inputs.Fix(name, planned)
+		} else if slices.Contains(saved.Plan.Ephemeral, name) {
+			if _, given := r.Dir.Inputs.For(v); !given {
+				diags = append(diags, diag.Error(&v.Range, "No value for required variable",
+					"%q is ephemeral, so the plan does not hold the value that it was made with. Give it again with -var, -var-file or TF_VAR_%[1]s.", name)...)
+			}
+		}
+	}
+	if r.Salvage {
+		return diags
+	}
+	return append(diags, diag.Errors(r.Dir.Inputs.Check(declared, false))...)
+}
+
+func sameInput(v *config.Variable, a, b cty.Value) bool {
+	convertedA, errA := value.Convert(a, v.Type)
+	convertedB, errB := value.Convert(b, v.Type)
+	return errA == nil && errB == nil && value.Equal(convertedA, convertedB)
+}

@@ -1,0 +1,32 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+// StateSchemas describes the types in a state. It starts no provider whose schemas are cached.
+func StateSchemas(ctx context.Context, dir *workdir.Dir, s *state.State) (map[plan.Type]*schema.Resource, error) {
+	providers, err := dir.Providers()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = providers.Close() }() // a process that will not end is killed
+	types := map[plan.Type]*schema.Resource{}
+	for a, record := range s.Objects {
+		t := plan.Type{Provider: record.Provider.Provider, Mode: a.Mode, Name: a.Type}
+		if _, seen := types[t]; seen {
+			continue
+		}
+		schemas, err := providers.Schemas(ctx, providers.Twin(t.Provider))
+		if err != nil {
+			return nil, err
+		}
+		types[t] = schemas.Resource(t.Mode, t.Name)
+	}
+	return types, nil
+}

@@ -1,0 +1,78 @@
+// Package inspect evaluates expressions against a state or a plan, and changes nothing.
+package inspect
+
+import (
+	"context"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/ref"
+	"github.com/loam-iac/loam/internal/session"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// Inspector is the root module as a state or a plan has it. It is not safe for concurrent use.
+type Inspector struct {
+	session *session.Session
+	ev      *eval.Evaluator
+	state   *state.State
+	plan    *plan.Plan
+}
+
+// State inspects what a state holds. What it does not hold is unknown.
+func State(ctx context.Context, in session.Input, s *state.State) *Inspector {
+	return start(ctx, in, &Inspector{state: s}, eval.Options{})
+}
+
+// Plan inspects what will be once a plan is applied.
+func Plan(ctx context.Context, in session.Input, p *plan.Plan) *Inspector {
+	return start(ctx, in, &Inspector{state: p.Prior, plan: p}, eval.Options{Timestamp: p.Timestamp})
+}
+
+func start(ctx context.Context, in session.Input, i *Inspector, o eval.Options) *Inspector {
+	o.Phase, o.Console, o.Lenient = eval.Inspecting, true, true
+	i.session, i.ev = session.Start(ctx, in, o, i.answer)
+	return i
+}
+
+func (i *Inspector) answer(in *eval.Instance) eval.Result {
+	if i.plan != nil {
+		if c := i.plan.Change(addr.Object{Instance: in.Addr}); c != nil {
+			return eval.Result{Value: c.After}
+		}
+	}
+	return eval.Result{Value: i.session.Recorded(in, i.state)}
+}
+
+// Context has the functions, and the values of the references in the root module.
+func (i *Inspector) Context(refs *ref.Set) (*hcl.EvalContext, hcl.Diagnostics) {
+	scope := i.ev.Task().Visit(addr.Instance{}, refs)
+	i.ev.Wait()
+	return scope.Context(), i.ev.Diagnostics()
+}
+
+// Value evaluates an expression in the root module.
+func (i *Inspector) Value(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
+	var refs ref.Set
+	refs.Expr(expr)
+	ctx, diags := i.Context(&refs)
+	if diags.HasErrors() {
+		return cty.DynamicVal, diags
+	}
+	v, more := expr.Value(ctx)
+	return v, append(diags, more...)
+}
+
+// Output is the value of a root output, which must be declared.
+func (i *Inspector) Output(name string) (cty.Value, hcl.Diagnostics) {
+	output := i.ev.Task().Output(name)
+	i.ev.Wait()
+	return output.Value, i.ev.Diagnostics()
+}
+
+// Close ends the inspection.
+func (i *Inspector) Close() hcl.Diagnostics { return i.session.Close() }

@@ -1,0 +1,153 @@
+package workdir
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/backend/catalog"
+	"github.com/loam-iac/loam/internal/backend/local"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// Backend says where state lives. Its zero value is that of a configuration with no backend block.
+type Backend struct {
+	Type   string          `json:"type"`
+	Config json.RawMessage `json:"config"`
+	// Block is a digest of the settings that the block itself had, before any -backend-config. The peers do not write it.
+	Block string `json:"loam_block,omitempty"`
+}
+
+// savedBackend is the file in which init notes the backend, in the peers' format.
+type savedBackend struct {
+	Version int      `json:"version"`
+	Backend *Backend `json:"backend,omitempty"`
+}
+
+func (d *Dir) backendFile() string { return filepath.Join(d.DataDir, "terraform.tfstate") }
+
+// SavedBackend is the backend that the folder was last initialised for.
+func (d *Dir) SavedBackend() (Backend, error) {
+	data, err := os.ReadFile(d.backendFile())
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
+		return Backend{}, nil
+	}
+	var saved savedBackend
+	if err == nil {
+		err = json.Unmarshal(data, &saved)
+	}
+	if err != nil {
+		return Backend{}, fmt.Errorf("%s cannot be read (%w); run \"loam init -reconfigure\"", d.backendFile(), err)
+	}
+	if saved.Backend == nil {
+		return Backend{}, nil
+	}
+	return *saved.Backend, nil
+}
+
+// SaveBackend notes the backend for later commands. Its settings can hold credentials.
+func (d *Dir) SaveBackend(b Backend) error {
+	if b.Type == "" {
+		if err := os.Remove(d.backendFile()); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		return nil
+	}
+	data, err := json.MarshalIndent(savedBackend{3, &b}, "", "  ")
+	if err == nil {
+		err = os.MkdirAll(d.DataDir, 0o755)
+	}
+	if err == nil {
+		err = os.WriteFile(d.backendFile(), append(data, '\n'), 0o600)
+	}
+	return err
+}
+
+// BlockSettings evaluates a module's backend block, which it must have.
+func (d *Dir) BlockSettings(m *config.Module) (*backend.Type, cty.Value, hcl.Diagnostics) {
+	t, err := catalog.Lookup(m.Backend.Type)
+	if err != nil {
+		return nil, cty.NilVal, diag.Map(Failure("Backend is not supported", err), func(d *hcl.Diagnostic) { d.Subject = &m.Backend.Range })
+	}
+	settings, diags := t.Decode(m.Backend.Body, d.evaluator(m))
+	return t, settings, diags
+}
+
+// Digest is the value of Backend.Block for a block's settings.
+func Digest(settings cty.Value) string {
+	sum := sha256.Sum256(backend.ToJSON(settings))
+	return hex.EncodeToString(sum[:])
+}
+
+// Describes reports whether a saved backend was made from a block with these settings.
+func (b Backend) Describes(t *backend.Type, block cty.Value) bool {
+	if b.Type != t.Name || b.Block != "" {
+		return b.Type == t.Name && b.Block == Digest(block)
+	}
+	saved, err := t.FromJSON(b.Config)
+	if err != nil {
+		return false
+	}
+	merged, err := t.Convert(saved, block)
+	return err == nil && value.Equal(merged, saved)
+}
+
+// Backend is where the root module's state lives. It refuses one that has changed since init, which may have state to move.
+func (d *Dir) Backend(m *config.Module) (Backend, hcl.Diagnostics) {
+	saved, err := d.SavedBackend()
+	if err != nil {
+		return saved, Failure("Backend initialization required", err)
+	}
+	const remedy = `Run "loam init -migrate-state" to take the state along, or "loam init -reconfigure" to leave it where it is.`
+	if m.Backend == nil {
+		if saved.Type != "" {
+			return saved, diag.Error(nil, "Backend initialization required", "This folder uses the %s backend, but the configuration no longer has one. %s", saved.Type, remedy)
+		}
+		return saved, nil
+	}
+	t, settings, diags := d.BlockSettings(m)
+	switch {
+	case diags.HasErrors():
+	case saved.Type == "":
+		diags = append(diags, diag.Error(&m.Backend.Range, "Backend initialization required", `This folder has not been set up for the %s backend. Run "loam init".`, t.Name)...)
+	case !saved.Describes(t, settings):
+		diags = append(diags, diag.Error(&m.Backend.Range, "Backend initialization required", "The backend's settings have changed since init. %s", remedy)...)
+	}
+	return saved, diags
+}
+
+// Connect opens a backend. The caller closes it.
+func (d *Dir) Connect(ctx context.Context, b Backend) (backend.Backend, error) {
+	var opened backend.Backend = &local.Backend{}
+	if b.Type != "" {
+		t, err := catalog.Lookup(b.Type)
+		if err != nil {
+			return nil, err
+		}
+		settings, err := t.FromJSON(b.Config)
+		if err != nil {
+			return nil, err
+		}
+		if opened, err = t.Open(ctx, settings); err != nil {
+			return nil, err
+		}
+	}
+	if files, ok := opened.(*local.Backend); ok {
+		files.State, files.StateOut, files.Backup = d.StateFiles.State, d.StateFiles.StateOut, d.StateFiles.Backup
+	} else if d.StateFiles != (StateFiles{}) {
+		return nil, errors.Join(fmt.Errorf("-state, -state-out and -backup work only with the local backend, and this folder uses %s", b.Type), opened.Close())
+	}
+	return opened, nil
+}

@@ -1,0 +1,45 @@
+package workdir
+
+import (
+	"bytes"
+	"context"
+	"os"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/encryption"
+)
+
+// Keys reads how a root module has its state and plans encrypted. The result is nil if it does not.
+func (d *Dir) Keys(ctx context.Context, m *config.Module) (*encryption.Config, hcl.Diagnostics) {
+	var body hcl.Body
+	if m.Encryption != nil {
+		body = m.Encryption.Body
+	}
+	return encryption.Load(ctx, body, os.Getenv(encryption.EnvVar), d.evaluator(m))
+}
+
+func (d *Dir) evaluator(m *config.Module) func(hcl.Expression) (cty.Value, hcl.Diagnostics) {
+	root := &config.Tree{Module: m}
+	return func(expr hcl.Expression) (cty.Value, hcl.Diagnostics) { return d.Early().Value(root, expr) }
+}
+
+// OpenPlan decrypts a plan file with the keys of the folder's configuration. A plain one can be read even where
+// that configuration is broken or lacks its variables, since the file holds all that it needs.
+func (d *Dir) OpenPlan(ctx context.Context, data []byte) ([]byte, error) {
+	if bytes.HasPrefix(data, []byte("PK")) {
+		return data, nil
+	}
+	m, diags := d.Parser.Settings(".")
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	keys, diags := d.Keys(ctx, m)
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	plain, _, err := keys.Plan().Open(data)
+	return plain, err
+}

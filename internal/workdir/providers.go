@@ -1,0 +1,104 @@
+package workdir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/backend/catalog"
+	"github.com/loam-iac/loam/internal/encryption"
+	"github.com/loam-iac/loam/internal/install/lockfile"
+	"github.com/loam-iac/loam/internal/install/providers"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/provider/builtin"
+	"github.com/loam-iac/loam/internal/provider/plugin"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/store"
+)
+
+// Providers are the folder's providers, installed and running.
+type Providers struct {
+	*provider.Pool
+	Store *providers.Store
+	// Install, if set, gets a provider that init has not installed.
+	Install func(addr.Provider) (providers.Package, error)
+	// Keys open the states that terraform_remote_state reads.
+	Keys *encryption.Config
+}
+
+// Providers reads the lock file. The caller closes the result, which ends every process that it started.
+func (d *Dir) Providers() (*Providers, error) {
+	settings, err := d.Settings()
+	if err != nil {
+		return nil, err
+	}
+	p := &Providers{}
+	if p.Store, err = providers.Open(d.DataDir, lockfile.Name, settings); err != nil {
+		return nil, err
+	}
+	p.Pool = provider.NewPool(p.find)
+	return p, nil
+}
+
+// Host completes the sources that name no host, as config.Tree.Host asks. The state may be nil.
+func (p *Providers) Host(s *state.State) func(addr.Provider) string {
+	var inState []addr.Provider
+	if s != nil {
+		inState = s.Providers()
+	}
+	return func(source addr.Provider) string { return p.Store.Lock.ChooseHost(source, inState).Host }
+}
+
+func (p *Providers) find(source addr.Provider) (provider.Package, error) {
+	if source == addr.BuiltinTerraform {
+		return builtin.New(p.remoteState), nil
+	}
+	if source.IsBuiltin() {
+		return nil, errors.New("loam has no such built-in provider")
+	}
+	found, err := p.Store.Locate(source)
+	if errors.Is(err, providers.ErrNeedsInit) && p.Install != nil {
+		found, err = p.Install(source)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := plugin.Config{Provider: source, Executable: found.Executable, Hash: found.Hash}
+	if r := found.Reattach; r != nil {
+		c.Reattach = &plugin.Reattach{Protocol: "grpc", ProtocolVersion: r.ProtocolVersion}
+		c.Reattach.Addr.Network, c.Reattach.Addr.String = r.Network, r.Address
+	}
+	return plugin.New(c), nil
+}
+
+func (p *Providers) remoteState(ctx context.Context, backendType string, settings cty.Value, workspace string) (map[string]cty.Value, bool, error) {
+	b, err := catalog.Open(ctx, backendType, settings)
+	if err != nil {
+		return nil, false, err
+	}
+	defer func() { _ = b.Close() }() // nothing was written
+	s, err := store.Peek(ctx, b, workspace, p.Keys.Remote(addr.Instance{}))
+	if err != nil {
+		return nil, false, fmt.Errorf("the state cannot be read: %w", err)
+	}
+	if s == nil {
+		return nil, false, nil
+	}
+	outputs := make(map[string]cty.Value, len(s.Outputs))
+	for name, output := range s.Outputs {
+		outputs[name] = output.Value
+	}
+	return outputs, true, nil
+}
+
+// Twin is the provider of the same name on the other public registry, if the lock file has only that one; else p itself.
+func (p *Providers) Twin(source addr.Provider) addr.Provider {
+	_, locked := p.Store.Lock.Providers[source]
+	if locked || source.Host != addr.DefaultHost && source.Host != addr.TerraformHost {
+		return source
+	}
+	return p.Store.Lock.ChooseHost(addr.Provider{Namespace: source.Namespace, Type: source.Type}, []addr.Provider{source})
+}

@@ -66,7 +66,9 @@ func (a *applier) runAction(inv *plan.Invocation, subject change.Subject, argume
 	}
 	diags := subject.Provider.InvokeAction(ctx, inv.Action.Type, arguments.Value, func(message string) {
 		for line := range strings.Lines(message) {
-			say(strings.TrimRight(line, "\r\n"))
+			if line = strings.TrimRight(line, "\r\n"); line != "" {
+				say(line)
+			}
 		}
 	})
 	work.End(diags.HasErrors())

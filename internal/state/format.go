@@ -28,7 +28,7 @@ type fileJSON struct {
 	Lineage       string                `json:"lineage"`
 	Outputs       map[string]outputJSON `json:"outputs"`
 	Resources     []resourceJSON        `json:"resources"`
-	Checks        []checkJSON           `json:"check_results,format:emitnull"`
+	Checks        []checkJSON           `json:"check_results"`
 }
 
 type outputJSON struct {
@@ -78,7 +78,7 @@ type checkJSON struct {
 	Kind    check.Kind        `json:"object_kind"`
 	Addr    string            `json:"config_addr"`
 	Status  check.Status      `json:"status"`
-	Objects []checkObjectJSON `json:"objects,format:emitnull"`
+	Objects []checkObjectJSON `json:"objects"`
 }
 
 type checkObjectJSON struct {

@@ -1,0 +1,165 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/view/paint"
+	"github.com/loam-iac/loam/internal/view/relevant"
+	"github.com/loam-iac/loam/internal/view/why"
+)
+
+// markdownBudget keeps a plan within the 65,536 characters of a comment on GitHub.
+const markdownBudget = 60_000
+
+// markdown gathers a document, and counts the parts that no longer fit.
+type markdown struct {
+	strings.Builder
+	omitted int
+}
+
+func (m *markdown) add(within int, part string) bool {
+	fits := m.Len()+len(part) <= within
+	if fits {
+		m.WriteString(part)
+	}
+	return fits
+}
+
+// fold adds a section that opens on a click, holding as many of its n parts as fit.
+func (m *markdown) fold(title string, n int, part func(i int) string) {
+	var body strings.Builder
+	for i := range n {
+		room := markdownBudget - m.Len() - body.Len()
+		if room < 100 {
+			m.omitted += n - i
+			break
+		}
+		if text := symbolsFirst(part(i)); len(text) < room {
+			body.WriteString("\n" + text)
+		} else {
+			m.omitted++
+		}
+	}
+	if body.Len() > 0 {
+		fence := strings.Repeat("`", max(3, longestTicks(body.String())+1))
+		fmt.Fprintf(m, "\n<details><summary>%s</summary>\n\n%sdiff%s%[2]s\n\n</details>\n", title, fence, body.String())
+	}
+}
+
+// Markdown writes a plan for a pull request: the counts, what is destroyed and why, and the diffs as far as they fit.
+func Markdown(out io.Writer, p *plan.Plan, root *config.Tree, o Options) error {
+	w, m := NewWriter(p, Options{ShowSensitive: o.ShowSensitive}), &markdown{}
+	if verdict := Verdict(p); verdict != "" {
+		fmt.Fprintf(m, "### %s\n", verdict)
+	} else {
+		fmt.Fprintf(m, "### %s\n", Count(p).Planned())
+	}
+	m.table(Tabulate(p))
+	changes := ByKind(p)
+	m.losses(w, changes)
+	if !o.Summary {
+		for len(changes) > 0 {
+			kind, n := KindOf(changes[0]), 0
+			for n < len(changes) && KindOf(changes[n]) == kind {
+				n++
+			}
+			m.fold(fmt.Sprintf("%d to %s", n, kind), n, func(i int) string { w.Change(changes[i]); return w.Take() })
+			changes = changes[n:]
+		}
+		m.fold(paint.Count(len(p.Invocations), "action")+" to invoke", len(p.Invocations), func(i int) string {
+			w.Invocation(p.Invocations[i])
+			return w.Take()
+		})
+		drift := relevant.Drift(p, root)
+		m.fold(fmt.Sprint(len(drift), " changed outside loam"), len(drift), func(i int) string { w.Drift(drift[i]); return w.Take() })
+	}
+	whole := func(title string, write func()) {
+		write()
+		if text := w.Take(); text != "" {
+			m.fold(title, 1, func(int) string { return text })
+		}
+	}
+	whole(fmt.Sprint(len(p.Deferred), " deferred"), w.Deferrals)
+	whole("Changes to outputs", w.Outputs)
+	if m.omitted > 0 {
+		fmt.Fprintf(m, "\n**%s left out**, to fit in a comment. `loam show -html` has everything.\n", paint.Count(m.omitted, "diff"))
+	}
+	_, err := io.WriteString(out, m.String())
+	return err
+}
+
+func (m *markdown) table(t Table) {
+	if len(t.Rows) == 0 {
+		return
+	}
+	row := func(name string, cell func(Kind) string) string {
+		for _, kind := range t.Kinds {
+			name += " | " + cell(kind)
+		}
+		return "| " + name + " |\n"
+	}
+	m.WriteString("\n" + row("Module", Kind.String) + row(":--", func(Kind) string { return "--:" }))
+	for i, r := range t.Rows {
+		if !m.add(markdownBudget/4, row(code(r.Name), r.cell)) {
+			m.WriteString(row(fmt.Sprint("and ", len(t.Rows)-i, " more"), func(Kind) string { return "" }))
+			break
+		}
+	}
+	if len(t.Rows) > 1 {
+		m.WriteString(row("**Total**", t.Total.cell))
+	}
+}
+
+func (m *markdown) losses(w *Writer, changes []*plan.Change) {
+	n := 0
+	for n < len(changes) && KindOf(changes[n]) <= Replace {
+		n++
+	}
+	if n > 0 {
+		m.WriteString("\n**Destroyed or replaced**\n\n")
+	}
+	for i, c := range changes[:n] {
+		item := "- " + code(c.Addr.String()) + " " + why.Outcome(c) + "\n"
+		for _, line := range w.Because(c) {
+			item += "  - " + code(line) + "\n"
+		}
+		if !m.add(markdownBudget/2, item) {
+			fmt.Fprintf(m, "- and %d more\n", n-i)
+			break
+		}
+	}
+}
+
+// code is a span in which nothing is markup, a link or a mention.
+func code(s string) string {
+	ticks, pad := strings.Repeat("`", longestTicks(s)+1), ""
+	if len(ticks) > 1 {
+		pad = " "
+	}
+	return ticks + pad + paint.Line(s) + pad + ticks
+}
+
+func longestTicks(s string) int {
+	longest := 0
+	for run := range strings.FieldsFuncSeq(s, func(r rune) bool { return r != '`' }) {
+		longest = max(longest, len(run))
+	}
+	return longest
+}
+
+// symbolsFirst moves each line's symbol to the margin, where the highlighting of diffs looks for it.
+func symbolsFirst(text string) string {
+	var b strings.Builder
+	for line := range strings.Lines(text) {
+		rest := strings.TrimLeft(line, " ")
+		if len(rest) > 1 && rest[1] == ' ' && strings.IndexByte("+-~", rest[0]) >= 0 && (len(line)-len(rest))%4 == 2 {
+			line = strings.Replace(rest[:1], "~", "!", 1) + line[:len(line)-len(rest)] + rest[1:]
+		}
+		b.WriteString(line)
+	}
+	return b.String()
+}

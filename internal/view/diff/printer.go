@@ -29,7 +29,7 @@ type Printer struct {
 	paint.Text
 	ShowSensitive bool
 
-	// whole prints unchanged parts too; ending leaves out what merely goes from empty to null.
+	// whole prints unchanged parts too; ending, for what is removed or replaced, leaves out that values become null.
 	whole, ending bool
 	// deltas is a stack: each level pushes its children, and pops them when they are printed.
 	deltas  []delta
@@ -59,7 +59,7 @@ func Secrets(b *schema.Block, v cty.Value) cty.Value {
 func (p *Printer) Body(column int, c Change) {
 	d := between(orAbsent(Secrets(c.Schema, c.Before)), orAbsent(Secrets(c.Schema, c.After)))
 	d.forces = c.Forces
-	p.whole, p.ending = c.Whole, c.Replaced || d.op == removed
+	p.whole, p.ending = c.Whole, c.Replaced
 	p.block(column, d, cmp.Or(c.Schema, &schema.Block{}))
 }
 
@@ -77,7 +77,7 @@ func (p *Printer) Assignments(column int, list []Named) {
 		deltas[i] = between(n.Before, n.After)
 		deltas[i].name = label(n.Name)
 	}
-	p.assignments(column, deltas, true)
+	p.assignments(column, deltas)
 }
 
 func (p *Printer) lead(column int, o op) {
@@ -104,20 +104,21 @@ func (p *Printer) hidden(column, n int, noun string) {
 
 func (p *Printer) visible(d delta) bool { return d.op != kept || p.whole || len(d.forces) > 0 }
 
-// enter starts a level, and returns what ends it. All that lies under an unchanged value is printed once that value is.
+// enter starts a level, and returns what ends it.
 func (p *Printer) enter(d delta) level {
-	l := level{p, len(p.deltas), p.whole}
+	l := level{p, len(p.deltas), p.whole, p.ending}
+	p.ending = p.ending || d.op == removed
 	p.whole = p.whole || d.op == kept && d.forcesHere()
 	return l
 }
 
 type level struct {
-	p      *Printer
-	deltas int
-	whole  bool
+	p             *Printer
+	deltas        int
+	whole, ending bool
 }
 
-func (l level) leave() { l.p.deltas, l.p.whole = l.p.deltas[:l.deltas], l.whole }
+func (l level) leave() { l.p.deltas, l.p.whole, l.p.ending = l.p.deltas[:l.deltas], l.whole, l.ending }
 
 func (p *Printer) block(column int, d delta, b *schema.Block) {
 	defer p.enter(d).leave()
@@ -161,7 +162,7 @@ func (p *Printer) attributes(column int, members []delta, attrs map[string]*sche
 		m.name = label(m.name)
 		p.deltas = append(p.deltas, m)
 	}
-	p.assignments(column, p.deltas[start:], true)
+	p.assignments(column, p.deltas[start:])
 	p.hidden(column, unchanged, "attribute")
 }
 
@@ -184,7 +185,7 @@ func label(name string) string {
 // widestAligned keeps one huge key from padding every line around it.
 const widestAligned = 60
 
-func (p *Printer) assignments(column int, list []delta, toNull bool) {
+func (p *Printer) assignments(column int, list []delta) {
 	width := 0
 	for _, d := range list {
 		if len(d.name) <= widestAligned {
@@ -197,7 +198,7 @@ func (p *Printer) assignments(column int, list []delta, toNull bool) {
 		p.Pad(width - paint.Width(d.name))
 		p.Add(" = ")
 		forces := p.value(column, d)
-		if toNull && d.op == removed && !p.ending {
+		if d.op == removed && !p.ending {
 			p.Put(paint.Dim, " -> null")
 		}
 		p.endValue(d, forces)

@@ -146,7 +146,7 @@ func (p *Printer) mapping(column int, members []delta, isMap bool) {
 	for i := range members {
 		members[i].name = spell(members[i].name)
 	}
-	p.assignments(column, members, true)
+	p.assignments(column, members)
 	p.hidden(column, all-len(members), noun)
 }
 

@@ -47,7 +47,7 @@ func (s Subject) Refresh(ctx context.Context, prior Object) (Object, hcl.Diagnos
 
 // ReadData reads a data source.
 func (s Subject) ReadData(ctx context.Context, config Config) (Object, hcl.Diagnostics) {
-	v, diags := s.Provider.ReadData(ctx, s.Addr.Type, config.Value, s.Meta)
+	v, diags := s.Provider.ReadData(provider.WithReader(ctx, s.Addr), s.Addr.Type, config.Value, s.Meta)
 	return s.accept(provider.Object{Value: v}, config.Sensitive, diags, "Provider produced an invalid object", true)
 }
 

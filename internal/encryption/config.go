@@ -83,20 +83,10 @@ func (c *Config) State() *Cipher { return cmp.Or(c, &Config{}).state }
 func (c *Config) Plan() *Cipher { return cmp.Or(c, &Config{}).plan }
 
 // Remote is the cipher for a terraform_remote_state instance, which a remote_state_data_source block names as NAME or
-// MODULE.NAME, with or without keys. For the zero Instance, it opens what the cipher of any instance would.
+// MODULE.NAME, with or without keys.
 func (c *Config) Remote(in addr.Instance) *Cipher {
 	if c == nil {
 		return nil
-	}
-	if in == (addr.Instance{}) && len(c.remotes) > 0 {
-		every := &Cipher{methods: []method{{name: "method.unencrypted"}}}
-		if c.remoteDefault != nil {
-			every.methods = slices.Clone(c.remoteDefault.methods)
-		}
-		for _, name := range slices.Sorted(maps.Keys(c.remotes)) {
-			every.methods = append(every.methods, cmp.Or(c.remotes[name], &Cipher{}).methods...)
-		}
-		return every
 	}
 	var keyed, unkeyed string
 	for _, step := range in.Module.Steps() {

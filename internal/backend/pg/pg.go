@@ -27,10 +27,11 @@ func Type() *backend.Type {
 }
 
 type database struct {
-	config *pgx.ConnConfig
-	// table is quoted, and has its schema.
-	schema, table string
-	setup         []creation
+	config            *pgx.ConnConfig
+	schema, tableName string
+	// table is both of those, quoted.
+	table string
+	setup []creation
 
 	mu       sync.Mutex
 	prepared bool
@@ -58,8 +59,8 @@ func open(_ context.Context, args settings.Args) (backend.Backend, error) {
 		return cmp.Or(args.String(arg, "PG_"+strings.ToUpper(arg)), fallback)
 	}
 	wanted := func(arg string) bool { return !args.Bool(arg, "PG_"+strings.ToUpper(arg)) }
-	d := &database{config: config, schema: name("schema_name", "terraform_remote_state")}
-	d.table = pgx.Identifier{d.schema, name("table_name", "states")}.Sanitize()
+	d := &database{config: config, schema: name("schema_name", "terraform_remote_state"), tableName: name("table_name", "states")}
+	d.table = pgx.Identifier{d.schema, d.tableName}.Sanitize()
 	schema, index := pgx.Identifier{d.schema}.Sanitize(), pgx.Identifier{name("index_name", "states_by_name")}.Sanitize()
 	if wanted("skip_schema_creation") {
 		d.setup = append(d.setup, creation{"to_regnamespace", schema, "CREATE SCHEMA IF NOT EXISTS " + schema})

@@ -96,7 +96,7 @@ func take(ctx context.Context, conn *pgx.Conn, key int64) error {
 // creationKeys are the locks that Terraform and OpenTofu hold while they add a row.
 func (d *database) creationKeys() []int64 {
 	sum := fnv.New32()
-	_, _ = sum.Write([]byte(d.schema))
+	_, _ = sum.Write([]byte(d.schema + "\x00" + d.tableName))
 	return []int64{-1, -int64(sum.Sum32())}
 }
 

@@ -12,9 +12,11 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/awsconfig"
+	"github.com/loam-iac/loam/internal/settings"
 )
 
 // s3Object is an object, or a prefix of objects. endpoint is empty for Amazon's own service.
@@ -51,17 +53,17 @@ func fetchS3(ctx context.Context, u url.URL, dir string) error {
 		return err
 	}
 	query := u.Query()
-	options := []func(*config.LoadOptions) error{config.WithRegion(o.region), config.WithSharedConfigProfile(query.Get("aws_profile"))}
-	if id := query.Get("aws_access_key_id"); id != "" {
-		static := credentials.NewStaticCredentialsProvider(id, query.Get("aws_access_key_secret"), query.Get("aws_access_token"))
-		options = append(options, config.WithCredentialsProvider(static))
+	args := settings.Args{"region": cty.StringVal(o.region)}
+	for arg, parameter := range map[string]string{
+		"profile": "aws_profile", "access_key": "aws_access_key_id", "secret_key": "aws_access_key_secret", "token": "aws_access_token",
+	} {
+		args[arg] = cty.StringVal(query.Get(parameter))
 	}
-	settings, err := config.LoadDefaultConfig(ctx, options...)
+	cfg, err := awsconfig.Load(ctx, args)
 	if err != nil {
 		return err
 	}
-	client := s3.NewFromConfig(settings, func(opts *s3.Options) {
-		opts.DisableLogOutputChecksumValidationSkipped = true
+	client := s3.NewFromConfig(cfg, func(opts *s3.Options) {
 		if o.endpoint != "" {
 			opts.BaseEndpoint, opts.UsePathStyle = &o.endpoint, true
 		}

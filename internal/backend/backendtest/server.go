@@ -1,0 +1,75 @@
+package backendtest
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/backend"
+)
+
+// Server is the other end of the http backend. It checks lock IDs.
+type Server struct {
+	URL string
+	// Fault, if set, is asked before and after each change. An error fails the request.
+	Fault func() error
+
+	mu          sync.Mutex
+	state, lock []byte
+}
+
+// NewServer starts a server that holds nothing.
+func NewServer(t testing.TB) *Server {
+	s := &Server{}
+	running := httptest.NewServer(s)
+	t.Cleanup(running.Close)
+	s.URL = running.URL + "/state"
+	return s
+}
+
+// Settings are those of an http backend that uses the server, and does not retry.
+func (s *Server) Settings() cty.Value {
+	url := cty.StringVal(s.URL)
+	return cty.ObjectVal(map[string]cty.Value{"address": url, "lock_address": url, "unlock_address": url, "retry_max": cty.Zero})
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fails := func() bool { return r.Method != http.MethodGet && s.Fault != nil && s.Fault() != nil }
+	status, reply := http.StatusBadGateway, []byte(nil)
+	if err == nil && !fails() {
+		if status, reply = s.answer(r, body); fails() {
+			status, reply = http.StatusBadGateway, nil
+		}
+	}
+	w.WriteHeader(status)
+	_, _ = w.Write(reply)
+}
+
+func (s *Server) answer(r *http.Request, body []byte) (int, []byte) {
+	id := r.URL.Query().Get("ID")
+	if r.Method != http.MethodPost {
+		id = backend.ParseLockInfo(body).ID
+	}
+	switch {
+	case r.Method == http.MethodGet && s.state == nil:
+		return http.StatusNotFound, nil
+	case r.Method == http.MethodGet:
+		return http.StatusOK, s.state
+	case s.lock != nil && (r.Method == "LOCK" || id != backend.ParseLockInfo(s.lock).ID):
+		return http.StatusLocked, s.lock
+	case r.Method == "LOCK":
+		s.lock = body
+	case r.Method == "UNLOCK":
+		s.lock = nil
+	default:
+		s.state = body
+	}
+	return http.StatusOK, nil
+}

@@ -1,0 +1,34 @@
+// Package remotestate reads the outputs of another configuration's state, for terraform_remote_state.
+package remotestate
+
+import (
+	"context"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/backend/catalog"
+	"github.com/loam-iac/loam/internal/encryption"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/provider/builtin"
+	"github.com/loam-iac/loam/internal/store"
+)
+
+// Reader is what builtin.New takes. keys may be nil.
+func Reader(keys *encryption.Config) builtin.RemoteState {
+	return func(ctx context.Context, backendType string, config cty.Value, workspace string) (map[string]cty.Value, bool, error) {
+		b, err := catalog.Open(ctx, backendType, config)
+		if err != nil {
+			return nil, false, err
+		}
+		defer func() { _ = b.Close() }()
+		s, err := store.Peek(ctx, b, workspace, keys.Remote(provider.Reader(ctx)))
+		if s == nil {
+			return nil, false, err
+		}
+		outputs := make(map[string]cty.Value, len(s.Outputs))
+		for name, o := range s.Outputs {
+			outputs[name] = o.Value
+		}
+		return outputs, true, nil
+	}
+}

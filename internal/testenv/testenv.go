@@ -1,0 +1,155 @@
+//go:build integration && unix
+
+// Package testenv gives integration tests the tools that .ci/install put under $LOAM_TOOLS, and fresh servers on
+// loopback that stop with the test.
+package testenv
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const host = "127.0.0.1"
+
+// Env is environment variables.
+type Env map[string]string
+
+// List is the form that exec.Cmd takes.
+func (e Env) List() (list []string) {
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		list = append(list, name+"="+e[name])
+	}
+	return list
+}
+
+var foreign = regexp.MustCompile(`^(AWS_|KUBE|PG|TF_|(?i:(https?|all|no)_proxy=))`)
+
+// Apply gives this process the variables until the test ends, and drops those that could point a client elsewhere.
+func (e Env) Apply(t testing.TB) {
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); foreign.MatchString(entry) {
+			t.Setenv(name, "")
+			must(t, os.Unsetenv(name))
+		}
+	}
+	for name, value := range e {
+		t.Setenv(name, value)
+	}
+}
+
+// Tool is a path under $LOAM_TOOLS, such as "bin/tofu". The test fails if it is missing.
+func Tool(t testing.TB, path string) string {
+	t.Helper()
+	path = filepath.Join(cmp.Or(os.Getenv("LOAM_TOOLS"), "/opt/loam-tools"), path)
+	if _, err := os.Stat(path); err != nil {
+		t.Fatalf("%v; run .ci/install, or set LOAM_TOOLS", err)
+	}
+	return path
+}
+
+// Closed is an environment with the peers on PATH, providers from the mirror, an empty home, and the servers given.
+// Its proxy refuses every request, and only loopback is exempt from it.
+func Closed(t testing.TB, servers ...Env) Env {
+	fence := Fence(t)
+	env := Env{
+		"PATH": Tool(t, "bin") + string(os.PathListSeparator) + os.Getenv("PATH"), "HOME": t.TempDir(),
+		"TF_CLI_CONFIG_FILE": Tool(t, "cli.tfrc"), "CHECKPOINT_DISABLE": "1", "AWS_EC2_METADATA_DISABLED": "true",
+		"HTTP_PROXY": fence, "HTTPS_PROXY": fence, "http_proxy": fence, "https_proxy": fence, "NO_PROXY": host, "no_proxy": host,
+	}
+	for _, server := range servers {
+		maps.Copy(env, server)
+	}
+	return env
+}
+
+// Fence is the URL of a proxy that refuses everything.
+func Fence(t testing.TB) string {
+	listener, err := net.Listen("tcp", host+":0")
+	must(t, err)
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "tests reach only loopback", http.StatusForbidden)
+	})}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { _ = server.Close() })
+	return "http://" + listener.Addr().String()
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func freePorts(t testing.TB, count int) (ports []string) {
+	for range count {
+		listener, err := net.Listen("tcp", host+":0")
+		must(t, err)
+		defer func() { _ = listener.Close() }()
+		_, port, _ := net.SplitHostPort(listener.Addr().String())
+		ports = append(ports, port)
+	}
+	return ports
+}
+
+func command(program string, args ...string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{"PATH=/usr/bin:/bin", "AWS_EC2_METADATA_DISABLED=true"}, &syscall.SysProcAttr{}
+	return cmd
+}
+
+// start runs a server until the test ends, when it gets the signal, and waits for it to be ready.
+func start(t testing.TB, cmd *exec.Cmd, stop syscall.Signal, ready func() bool) {
+	t.Helper()
+	var log bytes.Buffer
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &log, &log, 5*time.Second
+	dieWithParent(cmd.SysProcAttr, stop)
+	must(t, cmd.Start())
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	halt := func() {
+		_ = cmd.Process.Signal(stop)
+		<-exited
+	}
+	t.Cleanup(halt)
+	for deadline := time.After(3 * time.Minute); !ready(); {
+		select {
+		case <-time.After(100 * time.Millisecond):
+			continue
+		case <-exited:
+		case <-deadline:
+			halt()
+		}
+		t.Fatalf("%s did not start:\n%s", cmd.Path, log.Bytes()[max(0, log.Len()-2000):])
+	}
+}
+
+func answers(client *http.Client, method, url, body string, header http.Header) func() bool {
+	return func() bool {
+		req, err := http.NewRequest(method, url, strings.NewReader(body))
+		if err != nil {
+			return false
+		}
+		req.Header = header
+		resp, err := client.Do(req)
+		return err == nil && resp.Body.Close() == nil && resp.StatusCode < 300
+	}
+}
+
+// direct uses no proxy.
+func direct() *http.Client { return &http.Client{Transport: &http.Transport{}, Timeout: time.Minute} }

@@ -13,6 +13,8 @@ const pieceBytes = 16 << 10
 type shape struct {
 	// tooDeep is where a limit is passed. HCL's parser and evaluator recurse, and a stack overflow cannot be caught.
 	tooDeep int
+	// tooLong is the start of a heredoc with too many lines.
+	tooLong int
 	// cuts are starts of lines that lie outside every block.
 	cuts        []int
 	crlfHeredoc int
@@ -31,7 +33,9 @@ const (
 type frame struct {
 	mode   mode
 	closer byte
-	marker []byte
+	// marker ends a heredoc, which began at start and has had so many lines.
+	marker       []byte
+	start, lines int
 	// chain counts the operators of the current expression, and directives those that are open in a template.
 	chain, directives int
 }
@@ -47,7 +51,7 @@ type scanner struct {
 }
 
 func measure(src []byte, start mode) shape {
-	s := scanner{shape: shape{tooDeep: -1, crlfHeredoc: -1}, src: src, stack: []frame{{mode: start}}}
+	s := scanner{shape: shape{tooDeep: -1, tooLong: -1, crlfHeredoc: -1}, src: src, stack: []frame{{mode: start}}}
 	for s.at < len(src) {
 		at := s.at
 		if top := &s.stack[len(s.stack)-1]; top.mode < inQuotes {
@@ -129,6 +133,9 @@ func (s *scanner) text(top *frame) {
 			s.pop()
 			return
 		}
+		if top.lines++; top.lines > MaxHeredocLines {
+			s.tooLong = top.start
+		}
 	}
 	c := s.src[s.at]
 	s.at++
@@ -171,7 +178,7 @@ func (s *scanner) heredoc() bool {
 			if crlf && s.crlfHeredoc < 0 {
 				s.crlfHeredoc = start - 1
 			}
-			s.push(frame{mode: inHeredoc, marker: marker})
+			s.push(frame{mode: inHeredoc, marker: marker, start: start - 1})
 			return true
 		}
 	}

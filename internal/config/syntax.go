@@ -49,6 +49,10 @@ func parse(name string, src []byte) (file *hcl.File, diags hcl.Diagnostics) {
 		if shape.tooDeep >= 0 {
 			return emptyFile(name), tooDeep(rangeAt(name, src, shape.tooDeep))
 		}
+		if shape.tooLong >= 0 {
+			return emptyFile(name), diag.Error(rangeAt(name, src, shape.tooLong), "Heredoc is too long",
+				"The limit is %d lines. Move the text to a file of its own, and read it with the file function.", MaxHeredocLines)
+		}
 		if file = parsePieces(name, src, shape.cuts); file == nil {
 			file, diags = hclsyntax.ParseConfig(src, name, hcl.InitialPos)
 		}

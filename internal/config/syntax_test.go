@@ -39,10 +39,17 @@ func TestDepthLimits(t *testing.T) {
 	}
 }
 
+func TestHeredocLimit(t *testing.T) {
+	if _, diags := NewParser().Source("a.tf", []byte("\na = <<X\n"+strings.Repeat("a\n", MaxHeredocLines+1)+"X\n")); verdict(diags) != "a.tf:2 Heredoc is too long" {
+		t.Error(diags)
+	}
+}
+
 func TestLongButShallow(t *testing.T) {
-	r := func(s string) string { return strings.Repeat(s, 2*MaxChain) }
+	r := func(s string) string { return strings.Repeat(s, MaxChain+1) }
+	text := func(s string) string { return strings.Repeat(s, MaxNesting+1) }
 	for _, expr := range []string{
-		`"` + r(`(\"$${%%{`) + `"`, "<<-X\n" + r("[\"$${ X\n") + "  X\n", "1 #" + r("("), "1 //" + r("("), "/*" + r("(\n") + "*/ 1",
+		`"` + text(`(\"$${%%{`) + `"`, "<<-X\n" + text("[\"$${ X\n") + "  X\n", "1 #" + r("("), "1 //" + r("("), "/*" + r("(\n") + "*/ 1",
 		"[" + r("-1,") + "]", "{\n" + r("a : b[0] + 1\n") + "}", r("a-") + "a", `"` + r("%{if a}${-1}%{else}%{endif}") + `"`,
 		"{\nin = 1\n" + r("a = -1\n") + "}", "{\nfor_x = 1\n" + r("a = b[0]\n") + "}",
 	} {

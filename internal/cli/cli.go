@@ -15,7 +15,9 @@ import (
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/inputs"
+	"github.com/loam-iac/loam/internal/telemetry"
 	"github.com/loam-iac/loam/internal/view"
+	"github.com/loam-iac/loam/internal/view/paint"
 	"github.com/loam-iac/loam/internal/workdir"
 )
 
@@ -78,6 +80,7 @@ func (a *app) command(c *cli.Command, least, most int, run func()) *cli.Command 
 		if n := cmd.NArg(); n < least || most >= 0 && n > most {
 			return fmt.Errorf("usage: %s", strings.TrimSpace(cmd.FullName()+" [options] "+cmd.ArgsUsage))
 		}
+		defer a.trace()()
 		defer func() {
 			if problem := recover(); problem != nil {
 				a.report(diag.Panic(problem, debug.Stack(), cmd.FullName()))
@@ -87,6 +90,18 @@ func (a *app) command(c *cli.Command, least, most int, run func()) *cli.Command 
 		return nil
 	}
 	return c
+}
+
+// trace opens the command's span, and gives what ends it. Lost spans only warn, and not among a command's own output.
+func (a *app) trace() (end func()) {
+	var stop func(failed bool) error
+	a.ctx, stop = telemetry.Start(a.ctx, strings.TrimPrefix(a.cmd.FullName(), "loam "), version())
+	return func() {
+		if err := stop(a.status == statusFailed); err != nil {
+			_ = a.ui.Flush() // Main reports a write that failed
+			_, _ = fmt.Fprintln(a.stderr, "Warning: traces were not sent:", paint.Line(err.Error()))
+		}
+	}
 }
 
 // streamsJSON, in a command's Metadata, has -json choose the stream of messages rather than a document of its own.
@@ -104,6 +119,8 @@ func (a *app) viewOptions() view.Options {
 		o.Color = view.WantsColor(c.Bool("no-color"))
 		o.Live = view.IsTerminal(a.stdout) && os.Getenv("TF_IN_AUTOMATION") == ""
 		o.Concise, o.CompactWarnings = c.Bool("concise"), c.Bool("compact-warnings")
+		o.EveryWarning = c.IsSet("consolidate-warnings") && !c.Bool("consolidate-warnings")
+		o.EveryError = c.IsSet("consolidate-errors") && !c.Bool("consolidate-errors")
 		o.ShowSensitive, o.Summary = c.Bool("show-sensitive"), c.Bool("summary")
 	}
 	return o

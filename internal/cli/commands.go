@@ -27,6 +27,7 @@ func (a *app) root() *cli.Command {
 			a.showCommand(),
 			a.stateCommand(),
 			a.versionCommand(),
+			a.whyCommand(),
 		},
 	}
 	handleMistakes(root)

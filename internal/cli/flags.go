@@ -110,4 +110,8 @@ func diagnosticFlags() []cli.Flag {
 	}
 }
 
+func summaryFlag() cli.Flag {
+	return boolFlag("summary", "show a plan as a table by module and action, without its diffs")
+}
+
 func showSensitiveFlag() cli.Flag { return boolFlag("show-sensitive", "show sensitive values") }

@@ -23,7 +23,7 @@ import (
 func (a *app) runFlags() []cli.Flag {
 	return slices.Concat(a.variableFlags(), lockFlags(), diagnosticFlags(), []cli.Flag{
 		inputFlag(), parallelismFlag(), showSensitiveFlag(),
-		boolFlag("concise", "leave out the lines of progress"),
+		boolFlag("concise", "leave out the lines of progress"), summaryFlag(),
 	})
 }
 

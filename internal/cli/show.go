@@ -12,6 +12,7 @@ import (
 	"github.com/loam-iac/loam/internal/planfile"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/view/jsonplan"
+	"github.com/loam-iac/loam/internal/view/page"
 	"github.com/loam-iac/loam/internal/view/report"
 	"github.com/loam-iac/loam/internal/workdir"
 )
@@ -19,8 +20,10 @@ import (
 func (a *app) showCommand() *cli.Command {
 	return a.command(&cli.Command{
 		Name: "show", Usage: "show the state, a state file or a saved plan", ArgsUsage: "[FILE]",
-		Flags: append(a.variableFlags(), showSensitiveFlag(),
+		Flags: append(a.variableFlags(), showSensitiveFlag(), summaryFlag(),
 			boolFlag("json", "write JSON for programs to read"),
+			boolFlag("markdown", "write a saved plan as Markdown, to paste in a pull request"),
+			boolFlag("html", "write a saved plan as one HTML page"),
 			boolFlag("state", "show the current state, as is done with no file"),
 			stringFlag("plan", "show the saved plan in `FILE`"),
 		),
@@ -28,6 +31,10 @@ func (a *app) showCommand() *cli.Command {
 }
 
 func (a *app) runShow() {
+	if c := a.cmd; c.Bool("json") && (c.Bool("markdown") || c.Bool("summary")) || c.Bool("html") && (c.Bool("json") || c.Bool("markdown") || c.Bool("summary")) {
+		a.refuse("Invalid command line", "Choose one of -json, -markdown and -html. Only text and Markdown can be a -summary.")
+		return
+	}
 	path := a.cmd.Args().First()
 	if a.cmd.IsSet("plan") {
 		path = a.cmd.String("plan")
@@ -52,11 +59,18 @@ func (a *app) runShow() {
 }
 
 func (a *app) showPlan(saved *engine.Saved) {
-	if a.cmd.Bool("json") {
-		a.fail("Plan cannot be shown", jsonplan.Plan(a.stdout, saved.Plan, saved.Tree, config.TofuVersion))
-	} else {
-		a.ui.Plan(saved.Plan, saved.Tree)
+	var err error
+	switch p, tree := saved.Plan, saved.Tree; {
+	case a.cmd.Bool("json"):
+		err = jsonplan.Plan(a.stdout, p, tree, config.TofuVersion)
+	case a.cmd.Bool("markdown"):
+		err = report.Markdown(a.stdout, p, tree, a.reportOptions())
+	case a.cmd.Bool("html"):
+		err = page.Write(a.stdout, p, tree, a.cmd.Bool("show-sensitive"))
+	default:
+		a.ui.Plan(p, tree)
 	}
+	a.fail("Plan cannot be shown", err)
 }
 
 func (a *app) showStateFile(dir *workdir.Dir, path string) {
@@ -73,6 +87,10 @@ func (a *app) showStateFile(dir *workdir.Dir, path string) {
 }
 
 func (a *app) showState(dir *workdir.Dir, s *state.State) {
+	if a.cmd.Bool("markdown") || a.cmd.Bool("html") || a.cmd.Bool("summary") {
+		a.refuse("A saved plan is needed", "-markdown, -html and -summary show plans, not states. Make one with \"loam plan -out=FILE\", and name it here.")
+		return
+	}
 	schemas, err := engine.StateSchemas(a.ctx, dir, s)
 	if a.fail("Provider is not available", err) {
 		return

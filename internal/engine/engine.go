@@ -19,6 +19,7 @@ import (
 	"github.com/loam-iac/loam/internal/planner"
 	"github.com/loam-iac/loam/internal/session"
 	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/telemetry"
 	"github.com/loam-iac/loam/internal/validate"
 	"github.com/loam-iac/loam/internal/workdir"
 )
@@ -47,7 +48,9 @@ type Run struct {
 }
 
 // Open loads the folder's configuration. With errors there is no Run; otherwise the caller closes it.
-func Open(ctx context.Context, dir *workdir.Dir, o Options) (*Run, hcl.Diagnostics) {
+func Open(ctx context.Context, dir *workdir.Dir, o Options) (_ *Run, all hcl.Diagnostics) {
+	_, end := telemetry.Phase(ctx, "load")
+	defer end(&all)
 	if !o.Empty && !o.Salvage && !dir.Parser.HasFiles(".") {
 		return nil, diag.Error(nil, "No configuration files",
 			"This folder has no .tf or .tofu files. Change to the right folder or, to delete all that state holds, run \"loam destroy\".")
@@ -140,8 +143,20 @@ func (r *Run) Input() session.Input {
 	return session.Input{Program: r.Program, Env: r.Dir.Env(), Providers: r.Providers.Pool, Observer: r.Observer, Parallelism: r.Parallelism}
 }
 
+// phase is Input for one phase, with its span open if the run is traced.
+func (r *Run) phase(ctx context.Context, name string) (_ context.Context, _ session.Input, end func(*hcl.Diagnostics)) {
+	in := r.Input()
+	in.Providers, in.Observer = telemetry.Providers(ctx, in.Providers), telemetry.Observe(ctx, in.Observer)
+	ctx, end = telemetry.Phase(ctx, name)
+	return ctx, in, end
+}
+
 // Validate checks the configuration, whatever its inputs and state.
-func (r *Run) Validate(ctx context.Context) hcl.Diagnostics { return validate.Run(ctx, r.Input()) }
+func (r *Run) Validate(ctx context.Context) (diags hcl.Diagnostics) {
+	ctx, in, end := r.phase(ctx, "validate")
+	defer end(&diags)
+	return validate.Run(ctx, in)
+}
 
 // Check reads the values of the variables and validates, as is done once before planning.
 func (r *Run) Check(ctx context.Context) hcl.Diagnostics {
@@ -156,16 +171,20 @@ func (r *Run) Check(ctx context.Context) hcl.Diagnostics {
 }
 
 // Plan plans against the state as it now stands.
-func (r *Run) Plan(ctx context.Context, o plan.Options) (*plan.Plan, hcl.Diagnostics) {
-	return planner.Plan(ctx, r.Input(), r.Current(), o)
+func (r *Run) Plan(ctx context.Context, o plan.Options) (_ *plan.Plan, diags hcl.Diagnostics) {
+	ctx, in, end := r.phase(ctx, "plan")
+	defer end(&diags)
+	return planner.Plan(ctx, in, r.Current(), o)
 }
 
 // Apply carries out a plan that was made from the state as it now stands.
-func (r *Run) Apply(ctx context.Context, p *plan.Plan) (applier.Result, hcl.Diagnostics) {
+func (r *Run) Apply(ctx context.Context, p *plan.Plan) (_ applier.Result, diags hcl.Diagnostics) {
+	ctx, in, end := r.phase(ctx, "apply")
+	defer end(&diags)
 	// What is done so far is stored at once, as whoever interrupts may well kill next. Close reports a failure to store.
 	stop := context.AfterFunc(ctx, func() { _ = r.State.Flush() })
 	defer stop()
-	return applier.Apply(ctx, r.Input(), p, r.State.State(), r.State)
+	return applier.Apply(ctx, in, p, r.State.State(), r.State)
 }
 
 // Current is the state, with each provider of a public registry under the host that the lock file has it on.

@@ -50,8 +50,7 @@ func (t traced) call(ctx context.Context, method, typeName string) (context.Cont
 	if typeName != "" {
 		attrs = append(attrs, attribute.String("loam.type", typeName))
 	}
-	ctx, end := begin(ctx, "provider."+method, attrs...)
-	return ctx, func(diags *hcl.Diagnostics) { end(*diags) }
+	return begin(ctx, "provider."+method, attrs...)
 }
 
 func (t traced) ValidateProvider(ctx context.Context, config cty.Value) (diags hcl.Diagnostics) {

@@ -94,13 +94,13 @@ func exporterFromEnv(ctx context.Context) (sdk.SpanExporter, error) {
 
 func tracing(ctx context.Context) bool { return trace.SpanFromContext(ctx).IsRecording() }
 
-func begin(ctx context.Context, name string, attrs ...attribute.KeyValue) (context.Context, func(hcl.Diagnostics)) {
+func begin(ctx context.Context, name string, attrs ...attribute.KeyValue) (context.Context, func(*hcl.Diagnostics)) {
 	if !tracing(ctx) {
-		return ctx, func(hcl.Diagnostics) {}
+		return ctx, func(*hcl.Diagnostics) {}
 	}
 	ctx, span := trace.SpanFromContext(ctx).TracerProvider().Tracer(scope).Start(ctx, name, trace.WithAttributes(attrs...))
-	return ctx, func(diags hcl.Diagnostics) {
-		for _, d := range diags {
+	return ctx, func(diags *hcl.Diagnostics) {
+		for _, d := range *diags {
 			if d.Severity == hcl.DiagError {
 				span.SetStatus(codes.Error, d.Summary)
 				break
@@ -110,8 +110,8 @@ func begin(ctx context.Context, name string, attrs ...attribute.KeyValue) (conte
 	}
 }
 
-// Phase opens the span of one part of a command, such as "plan".
-func Phase(ctx context.Context, name string) (_ context.Context, end func(hcl.Diagnostics)) {
+// Phase opens the span of one part of a command, such as "plan". Its end takes a pointer, so that it can be deferred.
+func Phase(ctx context.Context, name string) (_ context.Context, end func(*hcl.Diagnostics)) {
 	return begin(ctx, name)
 }
 
@@ -119,7 +119,8 @@ func Phase(ctx context.Context, name string) (_ context.Context, end func(hcl.Di
 func Observe(ctx context.Context, o event.Observer) event.Observer {
 	if tracing(ctx) {
 		o.Span = func(ctx context.Context, a addr.Object, p addr.ProviderInstance) (context.Context, func(hcl.Diagnostics)) {
-			return begin(ctx, a.Block().String(), attribute.String("loam.address", a.String()), attribute.String("loam.provider.instance", p.String()))
+			ctx, end := begin(ctx, a.Block().String(), attribute.String("loam.address", a.String()), attribute.String("loam.provider.instance", p.String()))
+			return ctx, func(diags hcl.Diagnostics) { end(&diags) }
 		}
 	}
 	return o

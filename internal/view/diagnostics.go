@@ -26,7 +26,7 @@ type folded struct {
 }
 
 // fold joins errors that differ only in their address, and warnings that differ only in their place or are many of one kind.
-func fold(diags hcl.Diagnostics) []folded {
+func fold(diags hcl.Diagnostics, o Options) []folded {
 	type likeness struct {
 		severity        hcl.DiagnosticSeverity
 		summary, detail string
@@ -44,7 +44,7 @@ func fold(diags hcl.Diagnostics) []folded {
 		if shown := bySummary[d.Summary]; !seen && warning && !label.Condition && len(shown) >= warningsPerSummary {
 			i, seen = shown[len(shown)-1], true
 		}
-		if seen {
+		if seen && (warning && !o.EveryWarning || !warning && !o.EveryError) {
 			list[i].others = append(list[i].others, d)
 			continue
 		}

@@ -98,7 +98,7 @@ func (h *human) Diagnostics(diags hcl.Diagnostics) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var warnings, failures []folded
-	for _, f := range fold(diags) {
+	for _, f := range fold(diags, h.Options) {
 		if f.Severity == hcl.DiagWarning {
 			warnings = append(warnings, f)
 		} else {

@@ -51,6 +51,8 @@ type Options struct {
 	// Concise leaves out progress, except for failures and what provisioners and actions print.
 	Concise                                 bool
 	CompactWarnings, ShowSensitive, Summary bool
+	// EveryWarning and EveryError keep similar ones from being folded.
+	EveryWarning, EveryError bool
 }
 
 // WantsColor follows the -no-color flag and the NO_COLOR variable.

@@ -52,7 +52,12 @@ func Secrets(b *schema.Block, v cty.Value) cty.Value {
 	if b == nil || !present(v) || v.IsMarked() {
 		return v
 	}
-	return value.MarkPaths(v, b.SensitivePaths(v), value.Sensitive)
+	// A planned value has these marks already, and marking again would copy it.
+	missing := slices.DeleteFunc(b.SensitivePaths(v), func(path cty.Path) bool {
+		at, err := path.Apply(v)
+		return err == nil && at.IsMarked()
+	})
+	return value.MarkPaths(v, missing, value.Sensitive)
 }
 
 // Body prints a block from its opening brace on. Its name stands at the given column.

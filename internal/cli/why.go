@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/view"
+	"github.com/loam-iac/loam/internal/view/why"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+func (a *app) whyCommand() *cli.Command {
+	return a.command(&cli.Command{
+		Name: "why", Usage: "explain a change, and what else it sets off", ArgsUsage: "ADDRESS [PLANFILE]",
+		Flags: slices.Concat(planFlags(), a.variableFlags(), diagnosticFlags(), []cli.Flag{
+			inputFlag(), parallelismFlag(), stateFlag(), boolFlag("json", "write JSON for programs to read"),
+		}),
+	}, 1, 2, a.runWhy)
+}
+
+func (a *app) runWhy() {
+	// Standard output is kept for the answer.
+	o := a.viewOptions()
+	o.Out, o.Concise, o.Live = a.stderr, true, o.Live && view.IsTerminal(a.stderr)
+	a.ui = view.Human(o)
+	target, err := addr.ParseTarget(a.cmd.Args().First())
+	if a.fail("Invalid command line", err) {
+		return
+	}
+	p := a.planToExplain(a.cmd.Args().Get(1))
+	if p == nil {
+		return
+	}
+	answer, err := why.Why(p, target)
+	switch {
+	case a.fail("No change to explain", err):
+	case a.cmd.Bool("json"):
+		a.print(answer.JSON())
+	default:
+		a.print(answer.Text(o.Color))
+	}
+}
+
+// planToExplain reads a saved plan or, with no path, makes one without taking the lock. It is nil after an error.
+func (a *app) planToExplain(path string) *plan.Plan {
+	if path != "" {
+		dir, diags := a.openDir()
+		if !a.report(diags) {
+			return nil
+		}
+		saved, err := engine.ReadSaved(a.ctx, dir, path)
+		if a.fail("Saved plan cannot be read", err) {
+			return nil
+		}
+		return saved.Plan
+	}
+	o, ok := a.planOptions(plan.Normal)
+	if !ok {
+		return nil
+	}
+	run, ok := a.openRun(workdir.Access{}, o)
+	if !ok {
+		return nil
+	}
+	defer a.closeRun(run)
+	p, diags := run.Plan(a.ctx, o)
+	if !a.report(diags) {
+		return nil
+	}
+	return p
+}

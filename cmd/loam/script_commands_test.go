@@ -1,0 +1,87 @@
+package main
+
+import (
+	"archive/zip"
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
+	"usetest": useTest,
+	"status":  status,
+	"inorder": inOrder,
+	"await":   await,
+	"nowhere": nowhere,
+}
+
+// status N COMMAND... runs a command that must exit with N.
+func status(ts *testscript.TestScript, _ bool, args []string) {
+	want, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	got := 0
+	if exit := (*exec.ExitError)(nil); errors.As(ts.Exec(args[1], args[2:]...), &exit) {
+		got = exit.ExitCode()
+	}
+	if got != want {
+		ts.Fatalf("exit status %d, want %d", got, want)
+	}
+}
+
+// inorder FILE PATTERN... finds each pattern on a later line than the one before.
+func inOrder(ts *testscript.TestScript, _ bool, args []string) {
+	text := ts.ReadFile(args[0])
+	lines := strings.Split(text, "\n")
+	for _, pattern := range args[1:] {
+		at := slices.IndexFunc(lines, regexp.MustCompile(pattern).MatchString)
+		if at < 0 {
+			ts.Fatalf("no %q after the patterns before it in:\n%s", pattern, text)
+		}
+		lines = lines[at+1:]
+	}
+}
+
+// await FILE PATTERN waits until a file matches.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[1])
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if data, _ := os.ReadFile(ts.MkAbs(args[0])); pattern.Match(data) {
+			return
+		}
+	}
+	ts.Fatalf("%s never matched %q", args[0], args[1])
+}
+
+// nowhere TEXT [SKIP...] fails if any file of the work folder holds the text, within a zip archive too.
+func nowhere(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(filepath.WalkDir(ts.MkAbs("."), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() || slices.Contains(args[1:], entry.Name()) {
+			return err
+		}
+		data, err := os.ReadFile(path)
+		if archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data))); err == nil {
+			for _, member := range archive.File {
+				r, err := member.Open()
+				ts.Check(err)
+				unpacked, err := io.ReadAll(r)
+				ts.Check(err)
+				data = append(slices.Clip(data), unpacked...)
+			}
+		}
+		if bytes.Contains(data, []byte(args[0])) {
+			ts.Fatalf("%s holds %q", path, args[0])
+		}
+		return err
+	}))
+}

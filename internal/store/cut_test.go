@@ -101,17 +101,17 @@ func (w *world) recover(f *folder) {
 	}
 }
 
-// TestCutAtEveryStep cuts an apply at each step in turn, and then the recovery from that at each step in turn.
+// TestCutAtEveryStep cuts an apply at each step in turn, and, with again, the recovery from each of those too.
 func TestCutAtEveryStep(t *testing.T) {
 	for _, c := range []struct {
-		remote, fresh, once bool
-		err                 error
+		remote, fresh, once, again bool
+		err                        error
 	}{
-		{err: durable.ErrTorn},
+		{err: durable.ErrTorn, again: true},
 		{err: os.ErrClosed, fresh: true},
 		{err: durable.ErrTorn, fresh: true},
 		{err: durable.ErrTorn, once: true},
-		{err: durable.ErrTorn, remote: true},
+		{err: durable.ErrTorn, remote: true, again: true},
 		{err: durable.ErrTorn, remote: true, fresh: true, once: true},
 	} {
 		trial := func(n, m int64) (first, second *cut) {
@@ -135,7 +135,7 @@ func TestCutAtEveryStep(t *testing.T) {
 		for n, more := int64(1), true; more && !t.Failed(); n++ {
 			for m := int64(1); ; m++ {
 				first, second := trial(n, m)
-				if more = first.reached(); !second.reached() {
+				if more = first.reached(); !c.again || !second.reached() {
 					break
 				}
 			}

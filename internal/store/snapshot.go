@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/durable"
@@ -130,8 +132,8 @@ func (s *Store) snapshot(last bool) error {
 	if err != nil {
 		return err
 	}
-	// With no journal a torn file could not be repaired. A remote write cannot tear, and is then the only safe place.
-	if err := s.Sync(); err != nil && s.file != nil {
+	// If the journal fails, the backend is the only safe place. But with no journal at all, a torn file could not be repaired.
+	if err := s.Sync(); err != nil && s.file != nil && !s.journalBegun() {
 		return err
 	}
 	if err := s.backUp(s.saved.base); err != nil {
@@ -146,6 +148,12 @@ func (s *Store) snapshot(last bool) error {
 	s.current.Lineage, s.current.Serial, s.exists = next.Lineage, next.Serial, true
 	s.mu.Unlock()
 	return nil
+}
+
+func (s *Store) journalBegun() bool {
+	s.syncing.Lock()
+	defer s.syncing.Unlock()
+	return s.journal.start == nil
 }
 
 // checkUntouched catches a second writer where there is no lock, or the lock was forced. It cannot close the gap
@@ -165,7 +173,7 @@ func (s *Store) checkUntouched() error {
 		return nil
 	}
 	if found, err := parseStored(raw, s.opts.Encryption); err == nil &&
-		(found.state == nil || found.known(hashes) || s.saved.begunHere(found.state)) {
+		(found.state == nil || found.known(hashes) || sameReordered(found.state, s.saved.state)) {
 		return nil
 	}
 	s.mu.Lock()
@@ -174,9 +182,10 @@ func (s *Store) checkUntouched() error {
 	return errOverwritten
 }
 
-// begunHere recognises the last snapshot on a server that reorders JSON as it stores it.
-func (v *saved) begunHere(found *state.State) bool {
-	return len(v.hashes) > 0 && found.Lineage == v.state.Lineage && found.Serial == v.state.Serial
+// sameReordered recognises the last snapshot on a server that reorders JSON as it stores it.
+func sameReordered(found, written *state.State) bool {
+	a, b := jsontext.Value(state.EncodeCompact(found)), jsontext.Value(state.EncodeCompact(written))
+	return a.Canonicalize() == nil && b.Canonicalize() == nil && bytes.Equal(a, b)
 }
 
 func (s *Store) write(sealed []byte) error {

@@ -5,6 +5,7 @@ package catalog
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
@@ -61,7 +62,7 @@ resource "terraform_data" "a" {
   count = var.n
   input = { secret = sensitive("<hunter2>") }
 }
-output "n" { value = var.n }
+output "n" { value = tonumber(var.n) }
 output "bulk" {
   value     = file("bulk")
   sensitive = true
@@ -109,7 +110,7 @@ output "bulk" {
 		s.SetOutputs(now.Outputs, nil)
 	})
 	c.expect(t, true, "No changes", "plan", "-detailed-exitcode", "-var=n=3")
-	slot, err := options.Backend.Slot(map[bool]string{true: "default", false: c.workspace}[c.workspace == ""])
+	slot, err := options.Backend.Slot(cmp.Or(c.workspace, "default"))
 	ok(t, err)
 	if raw, err := slot.Read(t.Context()); err != nil || bytes.Contains(raw, []byte("hunter2")) != (c.encryption == "") {
 		t.Fatalf("the stored state is %.200s (%v)", raw, err)

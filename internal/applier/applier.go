@@ -58,6 +58,8 @@ type progress struct {
 	change *plan.Change
 	// value is set once the change has made its object.
 	value atomic.Pointer[cty.Value]
+	// spared marks the data source of a check that could not be read, which stops nothing.
+	spared atomic.Bool
 	// deposed is the key under which a replacement has put the old object.
 	deposed string
 }
@@ -151,7 +153,7 @@ func (a *applier) answer(in *eval.Instance) eval.Result {
 	if v := p.value.Load(); v != nil {
 		return eval.Result{Value: *v}
 	}
-	if in.Abandon(); !a.over.Load() {
+	if in.Abandon(); !a.over.Load() && !p.spared.Load() {
 		in.Report(diag.Error(&in.Config.Range, "Value is needed too early", "%s was read before it was applied. This is a fault in loam; please report it.", in.Addr))
 	}
 	return eval.Result{}

@@ -51,9 +51,15 @@ func (a *applier) read(task *eval.Task, c *plan.Change) bool {
 		return false
 	}
 	v, record := a.ReadData(in, prepared)
-	if record == nil {
-		// A check's data source fails that check and nothing else.
-		return in.Config.Check != "" && in.Hold().Kind == eval.Excluded
+	if record == nil && in.Config.Check != "" && in.Hold().Kind == eval.Excluded {
+		// A check's data source fails that check and nothing else. As in the peers, state gets its arguments alone.
+		unread := prepared.Expected()
+		unread.Value = value.UnknownAsNull(unread.Value)
+		record, _ = prepared.Record(state.Object{}, unread)
+		a.progress[c.Addr].spared.Store(true)
+		return a.record(false, state.Update{Addr: c.Addr, Object: record})
+	} else if record == nil {
+		return false
 	}
 	return a.record(false, state.Update{Addr: c.Addr, Object: record}) && a.publish(in, c, v)
 }

@@ -265,26 +265,6 @@ func (p *Program) Below(blocks []addr.Block) map[addr.Block]bool {
 	return below
 }
 
-// OutputSources are the managed blocks that a root output rests on with no other in between.
-func (p *Program) OutputSources(name string) []addr.Block {
-	var sources []addr.Block
-	seen := map[int32]bool{}
-	var visit func(v int32)
-	visit = func(v int32) {
-		for _, w := range p.graph.all[v] {
-			if d := p.graph.decls[w]; seen[w] {
-				continue
-			} else if seen[w] = true; d.is(addr.Managed) {
-				sources = append(sources, d.block())
-			} else {
-				visit(w)
-			}
-		}
-	}
-	visit(p.root.outputs[name].vertex)
-	return sources
-}
-
 // Vertex is one declaration in the graph of blocks.
 type Vertex struct {
 	// Addr is like module.m.var.v. A module call has two vertices: Keys marks the one that decides its instances.

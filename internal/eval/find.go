@@ -49,7 +49,7 @@ func (t *Task) descend(at addr.ModuleInstance, ghosts bool) (*moduleInstance, Fa
 		var index int
 		if set, index, fate = t.lookUp(parent, call, step.Key); fate == Present {
 			return set.modules[index], Present
-		} else if fate.Gone() && fate != Disabled {
+		} else if fate.Gone() {
 			fate = NoModuleInstance
 		}
 	}

@@ -68,7 +68,7 @@ const (
 
 	ReadConfigUnknown     Reason = "read_because_config_unknown"
 	ReadDependencyPending Reason = "read_because_dependency_pending"
-	ReadInCheck           Reason = "read_because_check_nested_block"
+	ReadInCheck           Reason = "read_because_check_nested"
 )
 
 // Change is what becomes of one object.

@@ -4,11 +4,9 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
-	"github.com/loam-iac/loam/internal/change"
 	"github.com/loam-iac/loam/internal/check"
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/plan"
-	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/session"
 )
 
@@ -30,9 +28,10 @@ func (p *planner) planData(in *eval.Instance) eval.Result {
 	}
 	v, record := p.ReadData(in, prepared)
 	if record == nil {
-		return eval.Result{}
+		v = prepared.Expected().Marked()
+	} else {
+		p.learn(in.Addr, record)
 	}
-	p.learn(in.Addr, record)
 	if in.Config.Check != "" && p.converges() {
 		// A check is about the world after the apply, so its data source is read again then.
 		p.enter(readEntry(in, prepared, plan.ReadInCheck, v))
@@ -42,8 +41,7 @@ func (p *planner) planData(in *eval.Instance) eval.Result {
 
 // postpone leaves a read for apply. What state holds of it is out of date from now on.
 func (p *planner) postpone(in *eval.Instance, prepared session.Prepared, reason plan.Reason) eval.Result {
-	expected := provider.Object{Value: prepared.Schema.Block.PlannedData(prepared.Config.Value)}
-	e := readEntry(in, prepared, reason, change.WithSecrets(prepared.Schema, expected, prepared.Config.Sensitive).Marked())
+	e := readEntry(in, prepared, reason, prepared.Expected().Marked())
 	e.Causes = readCauses(in, prepared)
 	p.enter(e)
 	p.learn(in.Addr, nil)

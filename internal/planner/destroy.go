@@ -81,12 +81,3 @@ func (p *planner) dropsData(a addr.Instance) bool {
 	}
 	return p.targets.Contains(a)
 }
-
-// findDestroyedBlocks is the set of blocks of which the plan removes an object.
-func (p *planner) findDestroyedBlocks() map[addr.Block]bool {
-	blocks := map[addr.Block]bool{}
-	for a := range p.entries {
-		blocks[a.Block()] = true
-	}
-	return blocks
-}

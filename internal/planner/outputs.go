@@ -32,7 +32,7 @@ func (p *planner) outputs(stored map[string]state.Output) []plan.OutputChange {
 		}
 		switch {
 		case p.Mode == plan.Destroy:
-			if !existed || p.Partial() && (declared[name] == nil || !p.losesSource(name)) {
+			if !existed || p.Partial() {
 				continue
 			}
 		case declared[name] == nil:
@@ -63,15 +63,4 @@ func outputAction(c plan.OutputChange, existed bool) plan.Action {
 		return plan.NoOp
 	}
 	return plan.Update
-}
-
-// losesSource reports whether a partial destroy takes in every resource that an output rests on directly.
-func (p *planner) losesSource(output string) bool {
-	sources := p.Program.OutputSources(output)
-	for _, b := range sources {
-		if !p.destroyedBlocks()[b] {
-			return false
-		}
-	}
-	return len(sources) > 0
 }

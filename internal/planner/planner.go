@@ -26,7 +26,6 @@ type planner struct {
 	removals          moves.Removals
 	targets, excludes addr.TargetSet
 	replace           map[addr.Instance]bool
-	destroyedBlocks   func() map[addr.Block]bool
 
 	mu      sync.Mutex
 	entries map[addr.Object]*entry
@@ -49,6 +48,7 @@ type entry struct {
 // Plan plans. With errors the plan is incomplete, and may be nil. The state is not changed.
 func Plan(ctx context.Context, in session.Input, from *state.State, o plan.Options) (*plan.Plan, hcl.Diagnostics) {
 	rules, diags := moves.Collect(in.Program.Tree)
+	diags = append(diags, in.Program.Tree.CheckRemoved()...)
 	if o.FromState {
 		rules = nil // a broken configuration says nothing that can be trusted about where objects belong
 	} else if diags.HasErrors() {
@@ -60,7 +60,6 @@ func Plan(ctx context.Context, in session.Input, from *state.State, o plan.Optio
 		entries: make(map[addr.Object]*entry, len(from.Objects)), touched: map[addr.Instance]addr.Instance{},
 		actions: map[addr.Instance]*action{},
 	}
-	p.destroyedBlocks = sync.OnceValue(p.findDestroyedBlocks)
 	for _, a := range o.Replace {
 		p.replace[a] = true
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/change"
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -54,6 +55,11 @@ func (s *Session) ReadData(in *eval.Instance, p Prepared) (cty.Value, *state.Obj
 	v := o.Marked()
 	Postconditions(in, v)
 	return v, record
+}
+
+// Expected is what is known of a data source that has not been read.
+func (p Prepared) Expected() change.Object {
+	return change.WithSecrets(p.Schema, provider.Object{Value: p.Schema.Block.PlannedData(p.Config.Value)}, p.Config.Sensitive)
 }
 
 // Recorded is what a state holds of an instance, if it can be read without its provider; else unknown.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/check"
@@ -50,11 +49,7 @@ func fileOf(s *State) *fileJSON {
 }
 
 func encodeOutput(o Output) outputJSON {
-	ty, err := ctyjson.MarshalType(o.Value.Type())
-	if err != nil {
-		return outputJSON{jsontext.Value("null"), jsontext.Value(`"dynamic"`), o.Sensitive}
-	}
-	return outputJSON{value.AppendSimpleJSON(nil, o.Value), ty, o.Sensitive}
+	return outputJSON{value.AppendSimpleJSON(nil, o.Value), value.AppendJSONType(nil, o.Value.Type()), o.Sensitive}
 }
 
 func encodeChecks(results []check.Result) (out []checkJSON) {

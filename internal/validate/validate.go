@@ -12,9 +12,11 @@ import (
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/provisioner"
 	"github.com/loam-iac/loam/internal/ref"
 	"github.com/loam-iac/loam/internal/schema"
 	"github.com/loam-iac/loam/internal/session"
+	"github.com/loam-iac/loam/internal/value"
 )
 
 type validator struct {
@@ -47,8 +49,14 @@ func (v *validator) resource(in *eval.Instance) eval.Result {
 	session.Preconditions(in)
 	session.Postconditions(in, self)
 	for _, p := range in.Config.Provisioners {
-		_, _, diags := session.DecodeProvisioner(p, in.WithSelf(self))
-		in.Report(diags)
+		arguments, _, diags := session.DecodeProvisioner(p, in.WithSelf(self))
+		if !in.Report(diags) {
+			continue
+		}
+		arguments, _, _ = value.Unmark(arguments)
+		if err := provisioner.Check(p.Type, arguments); err != nil {
+			in.Report(diag.Error(&p.Range, "Invalid provisioner", "%s.", err))
+		}
 	}
 	v.lifecycle(in, subject.Schema.Block)
 	return eval.Result{Value: self}

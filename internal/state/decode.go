@@ -222,8 +222,6 @@ func (d *decoder) compact(v jsontext.Value) []byte {
 	return bytes.Clone(d.scratch)
 }
 
-var unchecked = json.JoinOptions(lenient, jsontext.AllowDuplicateNames(true))
-
 func (d *decoder) instance(whole addr.Instance, provider string, in *instanceJSON) (u Update, err error) {
 	u.Addr = addr.Object{Instance: whole, Deposed: in.Deposed}
 	if u.Addr.Key, err = decodeKey(in.Key); err != nil {

@@ -14,7 +14,11 @@ import (
 
 // Encode writes s in the peers' format 4, indented. Equal states give equal bytes.
 func Encode(s *State) []byte {
-	return append(marshal(fileOf(s), jsontext.WithIndent("  ")), '\n')
+	size := 1024
+	for _, o := range s.Objects {
+		size += 3*len(o.Attrs) + 2*len(o.Private) + 64*(len(o.Dependencies)+len(o.Edges)) + 256
+	}
+	return append(marshalSized(fileOf(s), size, unchecked, jsontext.WithIndent("  ")), '\n')
 }
 
 // EncodeCompact is Encode on one line, for a state inside another document.

@@ -87,13 +87,19 @@ type checkObjectJSON struct {
 	Messages []string     `json:"failure_messages,omitempty"`
 }
 
-// marshal cannot fail unless an Object holds something other than JSON, which is its maker's bug.
-func marshal[T any](v T, options ...json.Options) []byte {
-	data, err := json.Marshal(v, append(options, lenient)...)
-	if err != nil {
+// unchecked is for JSON that is known to be sound, and spares the search for repeated names.
+var unchecked = json.JoinOptions(lenient, jsontext.AllowDuplicateNames(true))
+
+func marshal[T any](v T) []byte { return marshalSized(v, 0, unchecked) }
+
+// marshalSized starts with room for the size expected. It cannot fail unless an Object holds something other than
+// JSON, which is its maker's bug.
+func marshalSized[T any](v T, size int, options ...json.Options) []byte {
+	buf := bytes.NewBuffer(make([]byte, 0, size))
+	if err := json.MarshalWrite(buf, v, options...); err != nil {
 		panic(fmt.Errorf("state holds invalid JSON: %w", err))
 	}
-	return data
+	return buf.Bytes()
 }
 
 // ErrDamaged is wrapped by the error for input that is not whole JSON, such as a file cut short.

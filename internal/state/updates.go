@@ -12,18 +12,20 @@ import (
 // which names no provider if the update is a removal.
 func EncodeUpdates(updates []Update) []byte {
 	var e encoder
+	size := 0
 	out := make([]resourceJSON, len(updates))
 	instances := make([]instanceJSON, len(updates))
 	for i, u := range updates {
-		out[i] = header(u.Addr)
+		out[i], size = header(u.Addr), size+256
 		out[i].Instances = instances[i : i+1]
 		if u.Object == nil {
 			instances[i] = instanceJSON{Key: encodeKey(u.Addr.Key), Deposed: u.Addr.Deposed}
 		} else {
 			out[i].Provider, instances[i] = e.provider(u.Object.Provider), e.instance(u)
+			size += len(u.Object.Attrs) + 64*(len(u.Object.Dependencies)+len(u.Object.Edges))
 		}
 	}
-	return marshal(out)
+	return marshalSized(out, size, unchecked)
 }
 
 // DecodeUpdates reads what EncodeUpdates writes.

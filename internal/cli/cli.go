@@ -149,6 +149,9 @@ func (a *app) refuse(summary, detail string, args ...any) {
 	a.report(diag.Error(nil, summary, detail, args...))
 }
 
+// misuse refuses a command line.
+func (a *app) misuse(detail string, args ...any) { a.refuse("Invalid command line", detail, args...) }
+
 // print writes a command's own answer, after all that the view has pending.
 func (a *app) print(text []byte) {
 	_ = a.ui.Flush() // Main reports a write that failed

@@ -110,6 +110,11 @@ func diagnosticFlags() []cli.Flag {
 	}
 }
 
+// remoteVersionFlag is accepted because the peers accept it with every backend, and heed it with none that loam has.
+func remoteVersionFlag() cli.Flag {
+	return boolFlag("ignore-remote-version", "has no effect, since loam has no remote or cloud backend")
+}
+
 func summaryFlag() cli.Flag {
 	return boolFlag("summary", "show a plan as a table by module and action, without its diffs")
 }

@@ -67,6 +67,16 @@ func (a *app) confirm(question string) bool {
 	return err == nil && strings.TrimSpace(answer) == "yes"
 }
 
+// yesOrNo is for a question where no is a choice too, so that a slip must not count as one.
+func (a *app) yesOrNo(question string) (bool, error) {
+	for {
+		answer, err := a.ask(question+"\n  Enter 'yes' or 'no'.", false)
+		if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer == "yes" || answer == "no" {
+			return answer == "yes", err
+		}
+	}
+}
+
 func (a *app) askVariable(v *config.Variable) (string, error) {
 	question := "var." + v.Name
 	if v.Description != "" {

@@ -63,6 +63,9 @@ func New() *State {
 	return &State{Objects: map[addr.Object]*Object{}, Outputs: map[string]Output{}}
 }
 
+// Empty reports whether the state holds no object and no output.
+func (s *State) Empty() bool { return len(s.Objects)+len(s.Outputs) == 0 }
+
 // Clone is a copy whose maps can be changed freely.
 func (s *State) Clone() *State {
 	c := *s

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -28,6 +29,8 @@ type Backend struct {
 	Config json.RawMessage `json:"config"`
 	// Block is a digest of the settings that the block itself had, before any -backend-config. The peers do not write it.
 	Block string `json:"loam_block,omitempty"`
+	// Hash is the peers' digest of the block, if one of them set the folder up.
+	Hash uint64 `json:"hash,omitempty"`
 }
 
 // savedBackend is the file in which init notes the backend, in the peers' format.
@@ -81,7 +84,7 @@ func (d *Dir) BlockSettings(m *config.Module) (*backend.Type, cty.Value, hcl.Dia
 	if err != nil {
 		return nil, cty.NilVal, diag.Map(Failure("Backend is not supported", err), func(d *hcl.Diagnostic) { d.Subject = &m.Backend.Range })
 	}
-	settings, diags := t.Decode(m.Backend.Body, d.evaluator(m))
+	settings, diags := t.Decode(m.Backend.Body, d.Evaluator(m))
 	return t, settings, diags
 }
 
@@ -96,12 +99,30 @@ func (b Backend) Describes(t *backend.Type, block cty.Value) bool {
 	if b.Type != t.Name || b.Block != "" {
 		return b.Type == t.Name && b.Block == Digest(block)
 	}
+	if b.Hash != 0 && b.Hash == b.peerHash(block) {
+		return true
+	}
 	saved, err := t.FromJSON(b.Config)
 	if err != nil {
 		return false
 	}
 	merged, err := t.Convert(saved, block)
 	return err == nil && value.Equal(merged, saved)
+}
+
+// peerHash is what Hash would be for a block. The peers hash every argument that they know, and save the names of all.
+// It comes out wrong for nested settings, so only a match says anything.
+func (b Backend) peerHash(block cty.Value) uint64 {
+	var names map[string]json.RawMessage
+	if json.Unmarshal(b.Config, &names) != nil {
+		return 0
+	}
+	all := map[string]cty.Value{}
+	for name := range names {
+		all[name] = cty.NullVal(cty.String)
+	}
+	maps.Copy(all, block.AsValueMap())
+	return uint64(cty.TupleVal([]cty.Value{cty.StringVal(b.Type), cty.ObjectVal(all)}).Hash())
 }
 
 // Backend is where the root module's state lives. It refuses one that has changed since init, which may have state to move.
@@ -146,6 +167,7 @@ func (d *Dir) Connect(ctx context.Context, b Backend) (backend.Backend, error) {
 	}
 	if files, ok := opened.(*local.Backend); ok {
 		files.State, files.StateOut, files.Backup = d.StateFiles.State, d.StateFiles.StateOut, d.StateFiles.Backup
+		files.StampBackup = d.StampBackup
 	} else if d.StateFiles != (StateFiles{}) {
 		return nil, errors.Join(fmt.Errorf("-state, -state-out and -backup work only with the local backend, and this folder uses %s", b.Type), opened.Close())
 	}

@@ -18,10 +18,11 @@ func (d *Dir) Keys(ctx context.Context, m *config.Module) (*encryption.Config, h
 	if m.Encryption != nil {
 		body = m.Encryption.Body
 	}
-	return encryption.Load(ctx, body, os.Getenv(encryption.EnvVar), d.evaluator(m))
+	return encryption.Load(ctx, body, os.Getenv(encryption.EnvVar), d.Evaluator(m))
 }
 
-func (d *Dir) evaluator(m *config.Module) func(hcl.Expression) (cty.Value, hcl.Diagnostics) {
+// Evaluator gives the values of expressions in the settings of a root module.
+func (d *Dir) Evaluator(m *config.Module) func(hcl.Expression) (cty.Value, hcl.Diagnostics) {
 	root := &config.Tree{Module: m}
 	return func(expr hcl.Expression) (cty.Value, hcl.Diagnostics) { return d.Early().Value(root, expr) }
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/backend/catalog"
+	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/encryption"
 	"github.com/loam-iac/loam/internal/install/lockfile"
 	"github.com/loam-iac/loam/internal/install/providers"
@@ -50,6 +51,16 @@ func (p *Providers) Host(s *state.State) func(addr.Provider) string {
 		inState = s.Providers()
 	}
 	return func(source addr.Provider) string { return p.Store.Lock.ChooseHost(source, inState).Host }
+}
+
+// Required gives what a configuration and a state need, and has the tree name providers as the result does.
+func (p *Providers) Required(tree *config.Tree, s *state.State) providers.Requirements {
+	tree.Host = p.Host(s)
+	required := tree.RequiredProviders()
+	for _, source := range s.Providers() {
+		required[p.Twin(source)] = append(required[p.Twin(source)], "")
+	}
+	return required
 }
 
 func (p *Providers) find(source addr.Provider) (provider.Package, error) {

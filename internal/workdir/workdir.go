@@ -32,6 +32,8 @@ type Dir struct {
 	Inputs    *inputs.Set
 	// StateFiles are the flags that redirect the local backend.
 	StateFiles StateFiles
+	// StampBackup has the local backend keep each backup under a name of its own.
+	StampBackup bool
 	// Settings is the user's CLI configuration, read on first use.
 	Settings func() (*cliconfig.Config, error)
 

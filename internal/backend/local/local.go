@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -37,6 +39,8 @@ type Backend struct {
 	Path, WorkspaceDir string
 	// State, StateOut and Backup are the flags of those names. They hold for whichever workspace is opened.
 	State, StateOut, Backup string
+	// StampBackup puts the time in the name of the backup, unless Backup names it.
+	StampBackup bool
 }
 
 func (b *Backend) workspaceDir() string { return cmp.Or(b.WorkspaceDir, stateFile+".d") }
@@ -54,6 +58,14 @@ func (b *Backend) Workspaces(context.Context) ([]string, error) {
 		}
 	}
 	return backend.WithDefault(names), nil
+}
+
+// CreateWorkspace makes the folder of a workspace that has no state yet.
+func (b *Backend) CreateWorkspace(name string) error {
+	if err := backend.CheckWorkspaceName(name); err != nil {
+		return err
+	}
+	return os.MkdirAll(filepath.Join(b.workspaceDir(), name), 0o755)
 }
 
 // DeleteWorkspace removes the workspace's folder.
@@ -80,7 +92,20 @@ func (b *Backend) Slot(workspace string) (backend.Slot, error) {
 	if b.Backup != NoBackup {
 		f.backup = cmp.Or(b.Backup, f.path+".backup")
 	}
+	if b.Backup == "" && b.StampBackup {
+		f.backup = stamped(f.path)
+	}
 	return f, nil
+}
+
+// stamped is a backup's name that is not in use. A script can run many commands within one second.
+func stamped(path string) string {
+	for stamp := time.Now().Unix(); ; stamp++ {
+		name := fmt.Sprintf("%s.%d.backup", path, stamp)
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+	}
 }
 
 // Close has nothing to release.

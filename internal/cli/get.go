@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/install/modules"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+func (a *app) getCommand() *cli.Command {
+	return a.command(streaming(&cli.Command{
+		Name: "get", Usage: "install modules", Flags: append(a.variableFlags(), boolFlag("update", "fetch installed modules again")),
+	}), 0, 0, func() {
+		if dir, diags := a.openDir(); a.report(diags) {
+			a.installModules(dir, a.cmd.Bool("update"))
+		}
+	})
+}
+
+// installModules gives the configuration, or nil after an error.
+func (a *app) installModules(dir *workdir.Dir, upgrade bool) *config.Tree {
+	settings, err := dir.Settings()
+	if a.fail("CLI configuration cannot be read", err) {
+		return nil
+	}
+	installer := modules.NewInstaller(a.ctx, dir.DataDir, settings, modules.Options{Upgrade: upgrade, Progress: func(e modules.Event) {
+		if e.Dir == "" {
+			a.ui.Note("Downloading " + strings.TrimSpace(e.Source+" "+e.Version) + " for " + e.Key + "...")
+		} else {
+			a.ui.Note("- " + e.Key + " in " + e.Dir)
+		}
+	}})
+	tree, diags := dir.LoadWith(".", installer.Find)
+	ok := a.report(diags)
+	if a.fail("Modules cannot be recorded", installer.Save(ok)) || !ok {
+		return nil
+	}
+	return tree
+}
+
+// load gives the configuration with the modules that are installed, or nil after an error.
+func (a *app) load(dir *workdir.Dir) *config.Tree {
+	if tree, diags := dir.Load(); a.report(diags) {
+		return tree
+	}
+	return nil
+}

@@ -1,0 +1,221 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/encryption"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+// migration is a change from one backend to another.
+type migration struct {
+	Options
+	ctx      context.Context
+	dir      *workdir.Dir
+	keys     *encryption.Config
+	from, to workdir.Backend
+	warnings hcl.Diagnostics
+}
+
+// transfer is one state that the new backend lacks.
+type transfer struct {
+	from, to string
+	source   backend.Slot
+	// present is what the new backend held there when the user was asked.
+	present *state.State
+}
+
+func name(b workdir.Backend) string { return cmp.Or(b.Type, "local") }
+
+// run copies, then notes the new backend, and only then puts local files aside: at each step, the backend that the
+// folder points at holds the state.
+func (m *migration) run() error {
+	source, err := m.dir.Connect(m.ctx, m.from)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = source.Close() }() // states are read and written through connections of their own
+	target, err := m.dir.Connect(m.ctx, m.to)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = target.Close() }() // likewise
+	_, err = target.Slot("other")
+	single := errors.Is(err, backend.ErrNoWorkspaces)
+	transfers, err := m.survey(source, target, single)
+	if err != nil {
+		return err
+	}
+	if transfers, err = m.approved(transfers); err != nil {
+		return err
+	}
+	for _, t := range transfers {
+		if err := m.copy(t); err != nil {
+			return err
+		}
+	}
+	if err := m.dir.SaveBackend(m.to); err != nil {
+		return err
+	}
+	if single && m.dir.Workspace != backend.DefaultWorkspace {
+		if err := m.dir.SelectWorkspace(backend.DefaultWorkspace); err != nil {
+			return err
+		}
+	}
+	return m.putAside(transfers)
+}
+
+// survey finds the states to copy. It takes no lock, since two spellings of one place would wait for each other.
+func (m *migration) survey(source, target backend.Backend, single bool) ([]transfer, error) {
+	names, err := workdir.Workspaces(m.ctx, source)
+	if err != nil {
+		return nil, err
+	}
+	if single && len(names) > 1 {
+		left := slices.DeleteFunc(names, func(name string) bool { return name == m.dir.Workspace })
+		m.warnings = append(m.warnings, diag.Warning(nil, "Workspaces are left behind",
+			"The %s backend has no workspaces, so it can take only the selected one. These stay in the %s backend: %s.", name(m.to), name(m.from), strings.Join(left, ", "))...)
+		names = []string{m.dir.Workspace}
+	}
+	var transfers []transfer
+	for _, workspace := range names {
+		t := transfer{from: workspace, to: workspace}
+		if single {
+			t.to = backend.DefaultWorkspace
+		}
+		if t.source, err = source.Slot(t.from); err != nil {
+			return nil, err
+		}
+		place, err := target.Slot(t.to)
+		if err != nil {
+			return nil, err
+		}
+		if place.Location() == t.source.Location() {
+			continue
+		}
+		held, err := m.read(m.from, t.from)
+		if err != nil {
+			return nil, err
+		}
+		if held.Empty() {
+			continue
+		}
+		if t.present, err = m.read(m.to, t.to); err != nil {
+			return nil, err
+		}
+		if held.Lineage != t.present.Lineage || !state.Equal(held, t.present) {
+			transfers = append(transfers, t)
+		}
+	}
+	return transfers, nil
+}
+
+// with works on an open state.
+func (m *migration) with(b workdir.Backend, workspace string, access workdir.Access, work func(*workdir.State) error) error {
+	s, diags := m.dir.OpenStateAt(m.ctx, b, workspace, m.keys, access)
+	if diags.HasErrors() {
+		return diags
+	}
+	err := work(s)
+	if diags = append(diags, s.Close()...); err == nil && diags.HasErrors() {
+		return diags
+	}
+	m.warnings = diag.Tidy(append(m.warnings, diags...))
+	return err
+}
+
+func (m *migration) read(b workdir.Backend, workspace string) (held *state.State, err error) {
+	err = m.with(b, workspace, workdir.Access{}, func(s *workdir.State) error {
+		held = s.State()
+		return nil
+	})
+	return held, err
+}
+
+// approved gives all of the transfers or none.
+func (m *migration) approved(transfers []transfer) ([]transfer, error) {
+	if len(transfers) == 0 || m.Force {
+		return transfers, nil
+	}
+	var list strings.Builder
+	for _, t := range transfers {
+		fmt.Fprintf(&list, "\n  - workspace %q", t.from)
+		if !t.present.Empty() {
+			fmt.Fprintf(&list, ", which would OVERWRITE another state there (serial %d, objects: %d)", t.present.Serial, len(t.present.Objects))
+		}
+	}
+	unanswered := fmt.Errorf("the %s backend holds state that the new %s backend lacks:%s\nNobody approved copying it, so nothing was changed. Run init with input turned on, or add -force-copy", name(m.from), name(m.to), &list)
+	if m.Confirm == nil {
+		return nil, unanswered
+	}
+	yes, err := m.Confirm(fmt.Sprintf("Do you want to copy existing state from the %s backend to the new %s backend?%s", name(m.from), name(m.to), &list))
+	if err != nil {
+		return nil, unanswered
+	}
+	if !yes {
+		return nil, nil
+	}
+	return transfers, nil
+}
+
+func (m *migration) copy(t transfer) error {
+	return m.with(m.from, t.from, m.Access, func(source *workdir.State) error {
+		return m.with(m.to, t.to, m.Access, func(target *workdir.State) error {
+			present := target.State()
+			if !state.Equal(present, t.present) {
+				return fmt.Errorf("someone has just changed the workspace %q of the new backend; run init again", t.to)
+			}
+			if !present.Empty() {
+				if err := m.keep(present, t.to); err != nil {
+					return fmt.Errorf("the state that would be overwritten cannot be backed up: %w", err)
+				}
+			}
+			if err := target.Replace(source.State()); err != nil {
+				return err
+			}
+			m.Note(fmt.Sprintf("- Copied the state of workspace %q", t.from))
+			return nil
+		})
+	})
+}
+
+// keep saves a state that is about to be overwritten.
+func (m *migration) keep(s *state.State, workspace string) error {
+	data, err := m.keys.State().Seal(state.Encode(s))
+	if err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(".", workspace+".overwritten.tfstate.*.backup")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		m.Note(fmt.Sprintf("- Kept what the new backend held for workspace %q in %s", workspace, filepath.Base(file.Name())))
+	}
+	return err
+}
+
+// putAside turns the files of a folder that had no backend into backups, so that no later init offers to copy them over newer state.
+func (m *migration) putAside(copied []transfer) error {
+	for _, t := range copied {
+		if file, ok := t.source.(backend.File); ok && m.from.Type == "" {
+			if err := os.Rename(strings.TrimSuffix(file.BackupPath(), ".backup"), file.BackupPath()); err != nil {
+				return fmt.Errorf("the state was copied, but its local file cannot be put aside: %w", err)
+			}
+		}
+	}
+	return nil
+}

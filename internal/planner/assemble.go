@@ -12,7 +12,6 @@ import (
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/state"
-	"github.com/loam-iac/loam/internal/value"
 )
 
 // assemble fills in the plan once the evaluation is over.
@@ -20,54 +19,22 @@ func (p *planner) assemble(result *plan.Plan) {
 	entries := slices.SortedFunc(maps.Values(p.entries), func(a, b *entry) int { return a.Addr.Compare(b.Addr) })
 	p.spreadCreateBeforeDestroy(entries)
 	p.draw(result, entries)
-	result.Prior, result.Drift = p.prior(result.Outputs), p.drift()
-	if p.Mode == plan.Destroy {
+	if result.Prior = p.prior(); p.Mode == plan.Destroy {
 		result.Dropped = p.droppedData(result.Prior)
+	} else {
+		result.Drift = p.drift()
 	}
 	for _, d := range p.ev.Deferrals() {
 		result.Deferred = append(result.Deferred, plan.Deferral(d))
 	}
 	slices.SortFunc(result.Deferred, func(a, b plan.Deferral) int { return a.Addr.Instance().Compare(b.Addr.Instance()) })
 	unseen := check.Pass
-	if p.Partial() || !p.converges() || len(result.Deferred) > 0 {
+	if p.Partial() || p.Mode == plan.Destroy || len(result.Deferred) > 0 {
 		unseen = check.Unknown
 	}
 	result.Checks = p.ev.Checks.Results(p.Program.Subjects(), unseen)
 	result.Variables, result.Ephemeral = p.variables()
 	result.Schemas, result.ProviderSchemas = p.Describe(result.Prior)
-}
-
-// spreadCreateBeforeDestroy passes the setting on to all that an object which has it rests on. Were one of those
-// deleted first, the object would have to be deleted before it, and so before its own successor exists.
-func (p *planner) spreadCreateBeforeDestroy(entries []*entry) {
-	asks := map[addr.Block]bool{}
-	for _, e := range entries {
-		if e.CreateBeforeDestroy && e.Action != plan.Delete && e.Action != plan.Forget {
-			asks[e.Addr.Block()] = true
-		}
-	}
-	for tree := range p.Program.Tree.All() {
-		for _, r := range tree.Resources {
-			if r.CreateBeforeDestroy != nil {
-				// A constant holds even for a block with no instance in this run.
-				if v, diags := r.CreateBeforeDestroy.Value(nil); !diags.HasErrors() && v.RawEquals(cty.True) {
-					asks[addr.Block{Module: tree.Path, Resource: r.Addr}] = true
-				}
-			}
-		}
-	}
-	if len(asks) == 0 {
-		return
-	}
-	below := p.Program.Below(slices.Collect(maps.Keys(asks)))
-	for _, e := range entries {
-		if block := e.Addr.Block(); e.Addr.Mode == addr.Managed && (below[block] || asks[block] && e.Action == plan.Delete) {
-			e.CreateBeforeDestroy = true
-		}
-		if e.CreateBeforeDestroy && e.Action == plan.DeleteThenCreate {
-			e.Action = plan.CreateThenDelete
-		}
-	}
 }
 
 // draw gives the changes and invocations their places in the graph.
@@ -111,7 +78,7 @@ func nodeIDs(numbers []int32) []plan.NodeID {
 }
 
 // prior is the state as planning has found the world to be.
-func (p *planner) prior(outputs []plan.OutputChange) *state.State {
+func (p *planner) prior() *state.State {
 	s := p.state.Clone()
 	for _, o := range p.objects {
 		if o.dropped || o.upgraded && !o.problems.HasErrors() {
@@ -119,10 +86,8 @@ func (p *planner) prior(outputs []plan.OutputChange) *state.State {
 		}
 	}
 	s.Apply(p.learnt...)
-	for _, c := range outputs {
-		if c.Action != plan.Delete && value.Known(c.After) {
-			s.SetOutput(c.Name, c.After, c.AfterSensitive)
-		}
+	for name, o := range p.knownOutputs {
+		s.SetOutput(name, o.Value, o.Sensitive)
 	}
 	return s
 }

@@ -122,6 +122,9 @@ func (p *planner) planRemoval(t *eval.Task, o *object, reason plan.Reason) {
 	if o.visited != nil {
 		e.cell = o.visited.cell
 	}
+	if p.Mode == plan.Destroy {
+		e.PrevAddr = o.addr.Instance // where an object was is of no interest once it is gone
+	}
 	if !p.chooseRemoval(t, o, r, &e.Change) {
 		return
 	}
@@ -153,7 +156,13 @@ func (p *planner) serverOf(scope *eval.Scope, o *object) eval.Served {
 func (p *planner) chooseRemoval(t *eval.Task, o *object, r *config.Resource, c *plan.Change) bool {
 	if r == nil {
 		removal, found := p.removals.Of(o.addr.Instance)
-		if found && !removal.Destroy || !found && o.record.SkipDestroy {
+		forgets := found && !removal.Destroy
+		switch {
+		case forgets && p.Mode == plan.Destroy:
+			p.ev.Report(diag.Warning(&removal.Range, "A destroy does not heed removed blocks",
+				"As in Terraform and OpenTofu, the objects that this block names are deleted with the rest. To keep them, apply the block first."))
+			return true
+		case forgets || !found && o.record.SkipDestroy:
 			c.Action = plan.Forget
 		}
 		if found && !removal.Stated {

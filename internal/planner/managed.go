@@ -81,11 +81,11 @@ func (p *planner) decide(d *draft) bool {
 	case !d.prior.Exists():
 	case d.object != nil && d.object.record.Tainted:
 		d.Reason = plan.ReplaceTainted
-	case p.replace[d.in.Addr]:
-		d.Reason = plan.ReplaceRequested
 	default:
 		if d.trigger = p.triggered(d.in); d.trigger != nil {
 			d.Reason = plan.ReplaceTriggered
+		} else if p.replace[d.in.Addr] {
+			d.Reason = plan.ReplaceRequested
 		}
 	}
 	if d.in.Hold() != nil || !p.ask(d) {

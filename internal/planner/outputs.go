@@ -6,6 +6,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/value"
@@ -13,7 +14,7 @@ import (
 
 // outputs plans the root outputs, in the order of their names.
 func (p *planner) outputs(stored map[string]state.Output) []plan.OutputChange {
-	if len(p.Invoke) > 0 {
+	if len(p.Invoke) > 0 || p.Mode == plan.Destroy && p.Partial() {
 		return nil
 	}
 	declared := p.Program.Tree.Outputs
@@ -24,33 +25,51 @@ func (p *planner) outputs(stored map[string]state.Output) []plan.OutputChange {
 	for _, name := range slices.Compact(names) {
 		before, existed := stored[name]
 		if !existed {
-			before.Value = cty.NullVal(cty.DynamicPseudoType)
+			before.Value = nothing
 		}
-		c := plan.OutputChange{
-			Name: name, Action: plan.Delete, Before: before.Value, After: cty.NullVal(cty.DynamicPseudoType),
-			BeforeSensitive: before.Sensitive, AfterSensitive: before.Sensitive,
+		after, evaluated := state.Output{Value: nothing, Sensitive: before.Sensitive}, false
+		if declared[name] != nil && !p.FromState && (p.Mode != plan.Destroy || !p.SkipRefresh) {
+			after, evaluated = p.output(task, name)
 		}
+		c := plan.OutputChange{Name: name, Before: before.Value, BeforeSensitive: before.Sensitive, After: after.Value, AfterSensitive: after.Sensitive}
 		switch {
 		case p.Mode == plan.Destroy:
-			if !existed || p.Partial() {
+			if known, ok := p.knownOutputs[name]; ok {
+				before = known
+			}
+			if c = removal(name, before); before.Value.IsNull() {
 				continue
 			}
-		case declared[name] == nil:
-			if len(p.Targets) > 0 {
-				continue
-			}
+		case declared[name] == nil && len(p.Targets) == 0:
+			c = removal(name, before)
+		case !evaluated:
+			continue
 		default:
-			output := task.Output(name)
-			if output.Hold != nil || len(p.Targets) > 0 && !output.RestsOnResource {
-				continue
-			}
-			c.After, _, _ = value.Unmark(output.Value)
-			c.AfterSensitive = output.Config.Sensitive
 			c.Action = outputAction(c, existed)
 		}
 		changes = append(changes, c)
 	}
 	return changes
+}
+
+var nothing = cty.NullVal(cty.DynamicPseudoType)
+
+// output evaluates an output, and reports whether the run takes it in.
+func (p *planner) output(task *eval.Task, name string) (state.Output, bool) {
+	output := task.Output(name)
+	if output.Hold != nil || p.Partial() && !output.RestsOnResource {
+		return state.Output{}, false
+	}
+	v, _, _ := value.Unmark(output.Value)
+	result := state.Output{Value: v, Sensitive: output.Config.Sensitive}
+	if value.Known(v) {
+		p.knownOutputs[name] = result
+	}
+	return result, true
+}
+
+func removal(name string, o state.Output) plan.OutputChange {
+	return plan.OutputChange{Name: name, Action: plan.Delete, Before: o.Value, After: nothing, BeforeSensitive: o.Sensitive, AfterSensitive: o.Sensitive}
 }
 
 func outputAction(c plan.OutputChange, existed bool) plan.Action {

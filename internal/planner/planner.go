@@ -31,8 +31,9 @@ type planner struct {
 	entries map[addr.Object]*entry
 	// touched has, for each resource with an instance that is updated or replaced, the least such instance.
 	touched map[addr.Instance]addr.Instance
-	// learnt is what planning adds to the state or takes from it: reads and imports.
-	learnt []state.Update
+	// learnt is what planning adds to the state or takes from it: reads and imports, and the outputs that are known already.
+	learnt       []state.Update
+	knownOutputs map[string]state.Output
 	// fired are the invocations whose actions are yet to be planned.
 	fired       []*plan.Invocation
 	invocations []*plan.Invocation
@@ -58,7 +59,7 @@ func Plan(ctx context.Context, in session.Input, from *state.State, o plan.Optio
 		Options: o, removals: moves.CollectRemovals(in.Program.Tree),
 		targets: addr.NewTargetSet(o.Targets), excludes: addr.NewTargetSet(o.Excludes), replace: map[addr.Instance]bool{},
 		entries: make(map[addr.Object]*entry, len(from.Objects)), touched: map[addr.Instance]addr.Instance{},
-		actions: map[addr.Instance]*action{},
+		actions: map[addr.Instance]*action{}, knownOutputs: map[string]state.Output{},
 	}
 	for _, a := range o.Replace {
 		p.replace[a] = true

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -51,18 +52,20 @@ func checksum(payload []byte) []byte { return fmt.Appendf(nil, "%08x ", crc32.Ch
 
 func appendLine(buf []byte, cipher Cipher, entries []entry) ([]byte, error) {
 	batch := batchJSON{Entries: make([]entryJSON, len(entries))}
+	size := 0
 	for i, e := range entries {
 		batch.Entries[i] = e.encode()
+		size += len(batch.Entries[i].Objects) + len(batch.Entries[i].State) + 256
 	}
-	plain, err := json.Marshal(batch, rawJSON)
+	plain := bytes.NewBuffer(make([]byte, 0, size))
+	if err := json.MarshalWrite(plain, batch, rawJSON); err != nil {
+		return nil, err
+	}
+	payload, err := cipher.Seal(plain.Bytes())
 	if err != nil {
 		return nil, err
 	}
-	payload, err := cipher.Seal(plain)
-	if err != nil {
-		return nil, err
-	}
-	return append(append(append(buf, checksum(payload)...), payload...), '\n'), nil
+	return slices.Concat(buf, checksum(payload), payload, []byte("\n")), nil
 }
 
 // writeJournal replaces the journal, all or nothing, with a line for each batch.

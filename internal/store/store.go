@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -156,7 +157,7 @@ func (s *Store) queueLocked(entries ...entry) error {
 			s.pending[last].updates = append(s.pending[last].updates, e.updates...)
 		} else {
 			// The copy is the caller's guarantee that its slice is neither kept nor grown.
-			e.updates = append([]state.Update(nil), e.updates...)
+			e.updates = slices.Clone(e.updates)
 			s.pending = append(s.pending, e)
 		}
 	}

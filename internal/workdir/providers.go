@@ -3,12 +3,10 @@ package workdir
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
-	"github.com/loam-iac/loam/internal/backend/catalog"
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/encryption"
 	"github.com/loam-iac/loam/internal/install/lockfile"
@@ -16,8 +14,8 @@ import (
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/provider/builtin"
 	"github.com/loam-iac/loam/internal/provider/plugin"
+	"github.com/loam-iac/loam/internal/remotestate"
 	"github.com/loam-iac/loam/internal/state"
-	"github.com/loam-iac/loam/internal/store"
 )
 
 // Providers are the folder's providers, installed and running.
@@ -86,23 +84,7 @@ func (p *Providers) find(source addr.Provider) (provider.Package, error) {
 }
 
 func (p *Providers) remoteState(ctx context.Context, backendType string, settings cty.Value, workspace string) (map[string]cty.Value, bool, error) {
-	b, err := catalog.Open(ctx, backendType, settings)
-	if err != nil {
-		return nil, false, err
-	}
-	defer func() { _ = b.Close() }() // nothing was written
-	s, err := store.Peek(ctx, b, workspace, p.Keys.Remote(addr.Instance{}))
-	if err != nil {
-		return nil, false, fmt.Errorf("the state cannot be read: %w", err)
-	}
-	if s == nil {
-		return nil, false, nil
-	}
-	outputs := make(map[string]cty.Value, len(s.Outputs))
-	for name, output := range s.Outputs {
-		outputs[name] = output.Value
-	}
-	return outputs, true, nil
+	return remotestate.Reader(p.Keys)(ctx, backendType, settings, workspace)
 }
 
 // Twin is the provider of the same name on the other public registry, if the lock file has only that one; else p itself.

@@ -3,7 +3,6 @@ package applier
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 
 	"github.com/hashicorp/hcl/v2"
@@ -206,13 +205,6 @@ func (a *applier) finish(complete bool) map[string]state.Output {
 		}
 		a.record(false, dropped...)
 	}
-	checks := a.ev.Checks.Over(a.plan.Checks)
-	if a.plan.Mode == plan.Destroy {
-		checks = slices.Clone(checks)
-		for i := range checks {
-			checks[i].Status, checks[i].Objects = check.Unknown, nil
-		}
-	}
-	a.recorder.SetOutputs(end.Outputs, checks)
+	a.recorder.SetOutputs(end.Outputs, a.ev.Checks.Over(a.plan.Checks))
 	return end.Outputs
 }

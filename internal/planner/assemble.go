@@ -28,11 +28,7 @@ func (p *planner) assemble(result *plan.Plan) {
 		result.Deferred = append(result.Deferred, plan.Deferral(d))
 	}
 	slices.SortFunc(result.Deferred, func(a, b plan.Deferral) int { return a.Addr.Instance().Compare(b.Addr.Instance()) })
-	unseen := check.Pass
-	if p.Partial() || p.Mode == plan.Destroy || len(result.Deferred) > 0 {
-		unseen = check.Unknown
-	}
-	result.Checks = p.ev.Checks.Results(p.Program.Subjects(), unseen)
+	result.Checks = p.checks(p.Partial() || len(result.Deferred) > 0)
 	result.Variables, result.Ephemeral = p.variables()
 	result.Schemas, result.ProviderSchemas = p.Describe(result.Prior)
 }
@@ -111,6 +107,28 @@ func (p *planner) drift() []*plan.Change {
 	}
 	slices.SortFunc(drift, func(a, b *plan.Change) int { return a.Addr.Compare(b.Addr) })
 	return drift
+}
+
+func (p *planner) checks(partial bool) []check.Result {
+	unseen := check.Pass
+	if partial {
+		unseen = check.Unknown
+	}
+	results := p.ev.Checks.Results(p.Program.Subjects(), unseen)
+	if p.Mode != plan.Destroy {
+		return results
+	}
+	// What held before a destroy says nothing of afterwards. The peers still list the instances of outputs.
+	for i := range results {
+		r := &results[i]
+		if r.Status = check.Unknown; r.Kind != check.Output || partial {
+			r.Objects = nil
+		}
+		for j, o := range r.Objects {
+			r.Objects[j] = check.Object{Addr: o.Addr, Status: check.Unknown}
+		}
+	}
+	return results
 }
 
 func (p *planner) variables() (values map[string]cty.Value, ephemeral []string) {

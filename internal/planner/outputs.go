@@ -40,7 +40,7 @@ func (p *planner) outputs(stored map[string]state.Output) []plan.OutputChange {
 			if c = removal(name, before); before.Value.IsNull() {
 				continue
 			}
-		case declared[name] == nil && len(p.Targets) == 0:
+		case declared[name] == nil && !p.Partial():
 			c = removal(name, before)
 		case !evaluated:
 			continue

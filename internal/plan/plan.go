@@ -64,6 +64,8 @@ type Plan struct {
 	Invocations []*Invocation
 	Deferred    []Deferral
 	Checks      []check.Result
+	// Exports are what child modules give out. The relevant attributes of a JSON plan take in what they read.
+	Exports []Export
 	// Nodes is the graph of what rests on what in the configuration.
 	Nodes []Node
 	// Schemas covers every type in the configuration and in Prior; ProviderSchemas, every provider block.
@@ -96,6 +98,12 @@ type OutputChange struct {
 	Action                          Action
 	Before, After                   cty.Value
 	BeforeSensitive, AfterSensitive bool
+}
+
+// Export names the outputs of a child module instance that are not null.
+type Export struct {
+	Module  addr.ModuleInstance
+	Outputs []string
 }
 
 // Deferral is a part of the configuration that is left for a later round.

@@ -77,6 +77,10 @@ func (c *codec) plan(p *plan.Plan) {
 		name(c, &d.Cause)
 	})
 	list(c, &p.Checks, (*codec).check)
+	list(c, &p.Exports, func(c *codec, e *plan.Export) {
+		c.module(&e.Module)
+		list(c, &e.Outputs, name)
+	})
 }
 
 func compareTypes(a, b plan.Type) int {

@@ -72,6 +72,16 @@ func removal(name string, o state.Output) plan.OutputChange {
 	return plan.OutputChange{Name: name, Action: plan.Delete, Before: o.Value, After: nothing, BeforeSensitive: o.Sensitive, AfterSensitive: o.Sensitive}
 }
 
+func (p *planner) exports() (exports []plan.Export) {
+	if p.Mode == plan.Destroy {
+		return nil
+	}
+	for module, outputs := range p.ev.Exports() {
+		exports = append(exports, plan.Export{Module: module, Outputs: outputs})
+	}
+	return exports
+}
+
 func outputAction(c plan.OutputChange, existed bool) plan.Action {
 	switch {
 	case c.Before.IsNull() && c.After.IsNull():

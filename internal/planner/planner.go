@@ -78,7 +78,7 @@ func Plan(ctx context.Context, in session.Input, from *state.State, o plan.Optio
 
 	result := &plan.Plan{Options: o, Timestamp: timestamp}
 	p.walk()
-	result.Outputs = p.outputs(from.Outputs)
+	result.Outputs, result.Exports = p.outputs(from.Outputs), p.exports()
 	p.checkMoves(rules)
 	p.checkReplacements()
 	if o.FromState {

@@ -20,6 +20,8 @@ type human struct {
 	stream
 	Options
 	text paint.Text
+	// crowded is set after a plan or a diagnostic, from which a note stands apart.
+	crowded bool
 	// live is nil unless the foot of a terminal shows what is running.
 	live *footer
 }
@@ -87,6 +89,10 @@ func (h *human) redraw(now time.Time) {
 func (h *human) Note(text string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.crowded {
+		h.text.Add("\n")
+	}
+	h.crowded = false
 	h.text.Add(paint.Lines(text), "\n")
 	h.emit()
 }
@@ -97,6 +103,7 @@ func (h *human) Diagnostics(diags hcl.Diagnostics) {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.crowded = true
 	var warnings, failures []folded
 	for _, f := range fold(diags, h.Options) {
 		if f.Severity == hcl.DiagWarning {
@@ -138,7 +145,7 @@ func (h *human) Validated(diags hcl.Diagnostics) {
 func (h *human) Plan(p *plan.Plan, root *config.Tree) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.clear() == nil {
+	if h.crowded = true; h.clear() == nil {
 		h.err = report.Plan(h.Out, p, root, report.Options{Color: h.Color, ShowSensitive: h.ShowSensitive, Summary: h.Summary})
 	}
 }
@@ -146,6 +153,11 @@ func (h *human) Plan(p *plan.Plan, root *config.Tree) {
 func (h *human) Applying(p *plan.Plan) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if h.crowded && p.HasChanges() && !h.Concise {
+		h.text.Add("\n")
+		h.emit()
+	}
+	h.crowded = false
 	if h.applying(p); h.live != nil {
 		h.live.expect(p)
 	}

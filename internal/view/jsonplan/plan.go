@@ -15,7 +15,6 @@ import (
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/schema"
-	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/value"
 	"github.com/loam-iac/loam/internal/view/diff"
 	"github.com/loam-iac/loam/internal/view/jsonw"
@@ -63,7 +62,7 @@ func Plan(out io.Writer, p *plan.Plan, root *config.Tree, version string) error 
 				w.Object(func() { w.invocation(in) })
 			}
 		})
-		if prior := priorState(p); len(prior.Objects)+len(prior.Outputs) > 0 {
+		if prior := p.Prior; prior != nil && len(prior.Objects)+len(prior.Outputs) > 0 {
 			w.Key("prior_state").Object(func() { w.state(prior, version) })
 		}
 		if root != nil {
@@ -105,25 +104,6 @@ func (w *writer) extensions(p *plan.Plan) {
 			}
 		}
 	})
-}
-
-// priorState has the outputs that planning could work out, as the peers' has.
-func priorState(p *plan.Plan) *state.State {
-	prior := state.New()
-	if p.Prior != nil {
-		prior.Objects = p.Prior.Objects
-		maps.Copy(prior.Outputs, p.Prior.Outputs)
-	}
-	for _, o := range p.Outputs {
-		switch {
-		case p.Mode == plan.Destroy:
-		case o.Action == plan.Delete || o.After == cty.NilVal || o.After.IsNull():
-			delete(prior.Outputs, o.Name)
-		case value.Known(o.After):
-			prior.Outputs[o.Name] = state.Output{Value: o.After, Sensitive: o.AfterSensitive}
-		}
-	}
-	return prior
 }
 
 func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -30,7 +30,7 @@ func Drift(p *plan.Plan, root *config.Tree) []*plan.Change {
 	note := func(resource addr.Instance, attribute string) {
 		read[place{resource, attribute}], involved[resource] = true, true
 	}
-	for _, a := range Attributes(p, root) {
+	for _, a := range attributes(p, nil, root) {
 		var first cty.GetAttrStep
 		if len(a.Path) > 0 {
 			first, _ = a.Path[0].(cty.GetAttrStep)
@@ -47,9 +47,9 @@ func Drift(p *plan.Plan, root *config.Tree) []*plan.Change {
 				}
 			}
 		}
-		isRead := func(attribute string) bool { return read[place{in, attribute}] || read[place{in.Whole(), attribute}] }
+		isRead := func(attribute string) bool { return read[place{in, attribute}] }
 		switch {
-		case drift.Action == plan.NoOp || !involved[in] && !involved[in.Whole()]:
+		case drift.Action == plan.NoOp || !involved[in]:
 		case drift.Action != plan.Update || isRead(""):
 			shown = append(shown, drift)
 		default:

@@ -2,7 +2,6 @@
 package relevant
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -22,9 +21,12 @@ type Attribute struct {
 	Path     cty.Path
 }
 
-// Attributes lists what the changing resources and outputs read, directly or not, in order.
-func Attributes(p *plan.Plan, root *config.Tree) []Attribute {
-	f := &finder{root: root, seen: map[visit]bool{}, refs: map[any][]ref.Ref{}, found: map[[2]string]Attribute{}}
+// Attributes lists what the changing resources and outputs read, directly or not, in order. State does not hold the
+// outputs of child modules, so the peers count each of those as changing, and so does this.
+func Attributes(p *plan.Plan, root *config.Tree) []Attribute { return attributes(p, p.Exports, root) }
+
+func attributes(p *plan.Plan, exports []plan.Export, root *config.Tree) []Attribute {
+	f := &finder{root: root, seen: map[visit]bool{}, refs: map[any][]ref.Ref{}, found: map[string]Attribute{}}
 	var last addr.Instance
 	for _, c := range p.Changes {
 		if whole := c.Addr.Whole(); c.Action != plan.NoOp && whole != last {
@@ -37,7 +39,14 @@ func Attributes(p *plan.Plan, root *config.Tree) []Attribute {
 			f.expr(addr.Root, block.Expr)
 		}
 	}
-	keys := slices.SortedFunc(maps.Keys(f.found), func(a, b [2]string) int { return cmp.Or(cmp.Compare(a[0], b[0]), cmp.Compare(a[1], b[1])) })
+	for _, e := range exports {
+		if tree := root.Find(e.Module.Module()); tree != nil {
+			for _, name := range e.Outputs {
+				f.outputs(e.Module, tree, name)
+			}
+		}
+	}
+	keys := slices.Sorted(maps.Keys(f.found))
 	list := make([]Attribute, len(keys))
 	for i, key := range keys {
 		list[i] = f.found[key]
@@ -56,7 +65,7 @@ type finder struct {
 	root  *config.Tree
 	seen  map[visit]bool
 	refs  map[any][]ref.Ref
-	found map[[2]string]Attribute
+	found map[string]Attribute
 }
 
 func (f *finder) follow(v visit, gather func(*ref.Set)) {
@@ -130,7 +139,7 @@ func (f *finder) reference(m addr.ModuleInstance, r ref.Ref) {
 		}
 	case ref.Resource:
 		a := Attribute{addr.Instance{Module: m, Resource: r.Resource, Key: key}, pathOf(rest)}
-		f.found[[2]string{a.Resource.String(), value.PathString(a.Path)}] = a
+		f.found[a.Resource.String()+value.PathString(a.Path)] = a
 		f.resource(m, r.Resource, first)
 	}
 }

@@ -63,7 +63,7 @@ func (c *collector) listen(t *testing.T, protocol string) string {
 	return server.URL
 }
 
-// byPath names each span after those above it, and any object's after its address.
+// byPath names each span after those above it, and any object's after its address. Of several with one name, a failed one stays.
 func (c *collector) byPath() map[string]*otlp.Span {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -80,7 +80,9 @@ func (c *collector) byPath() map[string]*otlp.Span {
 			}
 			path = "/" + name + path
 		}
-		paths[path] = s
+		if paths[path].GetStatus().GetCode() != otlp.Status_STATUS_CODE_ERROR {
+			paths[path] = s
+		}
 	}
 	return paths
 }

@@ -99,13 +99,21 @@ func (a *applier) make(task *eval.Task, step schedule.Step) bool {
 	provisioners := slices.DeleteFunc(slices.Clone(in.Config.Provisioners), func(p *config.Provisioner) bool {
 		return p.OnDestroy || c.Action == plan.Update
 	})
-	made, record, ok := a.put(in, prepared.Subject, step, prior, outcome, len(provisioners) > 0)
+	var creation *event.Work
+	if len(provisioners) > 0 {
+		creation = new(event.Work)
+	}
+	made, record, ok := a.put(in, prepared.Subject, step, prior, outcome, creation)
 	if !ok {
+		if creation != nil {
+			creation.End(true)
+		}
 		return false
 	}
 	v := made.Marked()
-	if len(provisioners) > 0 {
-		if !a.provision(in.Scope, c, provisioners, v) {
+	if creation != nil {
+		ok = a.provision(in.Scope, c, provisioners, v)
+		if creation.Identified(made.Name()).End(!ok); !ok {
 			return false
 		}
 		sound := *record
@@ -135,9 +143,10 @@ func (a *applier) replan(in *eval.Instance, p session.Prepared, c *plan.Change, 
 }
 
 // put has the provider make the change. It records the result before it reports a failure, because a create that
-// fails may still have made an object that costs money. One that is yet to be provisioned is tainted until it is.
-func (a *applier) put(in *eval.Instance, subject change.Subject, step schedule.Step, prior change.Object, outcome change.Outcome, unfinished bool) (change.Object, *state.Object, bool) {
-	c, op := step.Change, operation(step)
+// fails may still have made an object that costs money. One that is yet to be provisioned is tainted until it is;
+// for such a one, put starts the work in creation, and its caller ends it.
+func (a *applier) put(in *eval.Instance, subject change.Subject, step schedule.Step, prior change.Object, outcome change.Outcome, creation *event.Work) (change.Object, *state.Object, bool) {
+	c, op, unfinished := step.Change, operation(step), creation != nil
 	remote := !subject.Traits.StateOnly
 	// Where only the sensitivity of values changes, or what was unknown has turned out the same, there is nothing to ask.
 	ask := op == event.Create || !value.Equal(prior.Value, outcome.Planned.Value)
@@ -145,10 +154,15 @@ func (a *applier) put(in *eval.Instance, subject change.Subject, step schedule.S
 		return change.Object{}, nil, false
 	}
 	e := event.Event{Op: op}
-	e.IDKey, e.ID = prior.Name()
+	if e.IDKey, e.ID = prior.Name(); unfinished {
+		e = event.Event{}
+	}
 	var record *state.Object
 	kept := true
 	made, diags := a.Call(subject, e, func(ctx context.Context) (made change.Object, diags hcl.Diagnostics) {
+		if unfinished {
+			*creation = a.Observer.Start(event.Event{Op: op, Addr: c.Addr, Provider: c.Provider})
+		}
 		if made = outcome.Planned; ask {
 			made, diags = subject.Apply(ctx, prior, outcome)
 		}

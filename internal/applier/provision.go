@@ -28,15 +28,17 @@ func (a *applier) provision(scope *eval.Scope, c *plan.Change, provisioners []*c
 		if !value.Known(arguments) || !value.Known(connection) {
 			return scope.Report(change.Unresolved(p.Range))
 		}
+		_, end := a.Observer.Begin(a.Ctx, c.Addr, c.Provider)
 		err := a.runProvisioner(c, p.Type, arguments, connection)
 		if err == nil {
+			end(nil)
 			continue
 		}
 		diags = diag.Error(&p.Range, p.Type+" provisioner error", "%s", err)
 		if diags[0].Extra = (diag.Label{Address: c.Addr.String(), Inner: diag.PerInstance{}}); p.ContinueOnFailure && !a.Interrupted() {
 			diags = diag.Soften(diags)
 		}
-		if !scope.Report(diags) {
+		if end(diags); !scope.Report(diags) {
 			return false
 		}
 	}

@@ -178,22 +178,23 @@ function layOut() {
 
 function showGraph() {
   const letters = Math.min(34, Math.max(22, ...plan.boxes.map((box) => box.label.length)));
-  const width = letters * 6.7 + 16, height = 36, margin = 12;
-  const corners = layOut().map(({ column, row }) => ({ x: margin + column * (width + 40), y: margin + row * (height + 10) }));
+  const width = letters * 6.7 + 16, height = 32, margin = 12;
+  const corners = layOut().map(({ column, row }) => ({ x: margin + column * (width + 40), y: margin + row * (height + 6) }));
   /** @param {string} text */
   const clip = (text) => (text.length > letters ? `${text.slice(0, letters - 11)}…${text.slice(-10)}` : text);
   plan.boxes.forEach((box, i) => {
     for (const j of box.after) {
       const x1 = corners[j].x + width, y1 = corners[j].y + height / 2, x2 = corners[i].x, y2 = corners[i].y + height / 2;
-      const d = `M${x1} ${y1}C${x1 + 28} ${y1} ${x2 - 28} ${y2} ${x2} ${y2}`;
+      const bend = (x2 - x1) * 0.6;
+      const d = `M${x1} ${y1}C${x1 + bend} ${y1} ${x2 - bend} ${y2} ${x2} ${y2}`;
       drawn.push({ shape: shape("path", { d, class: box.causes.includes(j) ? "cause" : "" }), boxes: [i, j] });
     }
   });
   plan.boxes.forEach((box, i) => {
-    const note = `${box.kind}${box.count > 1 ? ` ×${box.count}` : ""} ${box.module.replaceAll("module.", "")}`;
+    const note = [box.count > 1 ? `${box.kind} ×${box.count}` : box.kind, box.module.replaceAll("module.", "")].filter(Boolean).join(" · ");
     const group = shape("g", { class: `box ${box.kind}`, transform: `translate(${corners[i].x} ${corners[i].y})`, tabindex: 0, role: "button" },
       shape("title", {}, `${box.module} ${box.label}`.trim()), shape("rect", { width, height, rx: 5 }),
-      shape("text", { x: 8, y: 15 }, clip(box.label)), shape("text", { x: 8, y: 28 }, clip(note)));
+      shape("text", { x: 8, y: 14 }, clip(box.label)), shape("text", { x: 8, y: 26 }, clip(note)));
     const choose = () => narrow("", filter.box === i ? -1 : i);
     group.addEventListener("click", choose);
     group.addEventListener("keydown", (event) => event.key === "Enter" && choose());
@@ -201,8 +202,11 @@ function showGraph() {
   });
   const graph = byId("graph");
   graph.append(...drawn.map((part) => part.shape));
-  graph.setAttribute("width", String(Math.max(0, ...corners.map((corner) => corner.x)) + width + margin));
-  graph.setAttribute("height", String(Math.max(0, ...corners.map((corner) => corner.y)) + height + margin));
+  const right = Math.max(0, ...corners.map((corner) => corner.x)) + width + margin;
+  const bottom = Math.max(0, ...corners.map((corner) => corner.y)) + height + margin;
+  graph.setAttribute("viewBox", `0 0 ${right} ${bottom}`);
+  // It shrinks to fit as long as it can be read, and scrolls after that.
+  Object.assign(graph.style, { maxWidth: `${right}px`, minWidth: `${right * 0.75}px` });
   byId("legend").textContent = `A box per ${plan.unit}, to the right of what it rests on. An orange line sets off a change.`;
   byId("picture").hidden = plan.boxes.length === 0;
 }

@@ -7,6 +7,7 @@ package testenv
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"maps"
 	"net"
 	"net/http"
@@ -57,6 +58,22 @@ func Tool(t testing.TB, path string) string {
 		t.Fatalf("%v; run .ci/install, or set LOAM_TOOLS", err)
 	}
 	return path
+}
+
+// WithLoam, called from TestMain, builds loam and runs the tests with it on PATH.
+func WithLoam(m *testing.M) (status int) {
+	dir, err := os.MkdirTemp("", "loam-binary-")
+	if err == nil {
+		defer func() { _ = os.RemoveAll(dir) }()
+		build := exec.Command("go", "build", "-o", dir, "github.com/loam-iac/loam/cmd/loam")
+		build.Stderr = os.Stderr
+		err = cmp.Or(build.Run(), os.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH")))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "cannot build loam:", err)
+		return 1
+	}
+	return m.Run()
 }
 
 // Closed is an environment with the peers on PATH, providers from the mirror, an empty home, and the servers given.

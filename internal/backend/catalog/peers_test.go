@@ -24,7 +24,7 @@ import (
 	"github.com/loam-iac/loam/internal/store"
 )
 
-// turns has a peer and loam's store share one state.
+// turns has a peer share one state with loam's store, and then with its binary.
 type turns struct {
 	peer, backend, settings, encryption string
 	// workspace is made by loam, and then used by both.
@@ -116,26 +116,48 @@ output "bulk" {
 		t.Fatalf("the stored state is %.200s (%v)", raw, err)
 	}
 
-	// The peer holds its lock while it waits for approval.
-	apply := c.command("apply", "-var=n=1")
+	approve := c.await(t, "-var=n=1")
+	if _, diags := store.Open(t.Context(), options); !diags.HasErrors() || !strings.Contains(diags.Error(), "Who:") {
+		t.Fatalf("under the peer's lock, loam got %v", diags)
+	}
+	loam := c
+	loam.peer = "loam"
+	loam.expect(t, false, "Error acquiring the state lock", "plan")
+	approve(true)
+
+	// The binary works in the folder that the peer set up, and the peer goes on after it.
+	loam.expect(t, true, "", "init", "-input=false")
+	approve = loam.await(t, "-var=n=4")
+	c.expect(t, false, "Error acquiring the state lock", "plan")
+	approve(false)
+	loam.expect(t, true, "3 added", "apply", "-auto-approve", "-var=n=4", "-lock-timeout=10s")
+	c.expect(t, true, "No changes", "plan", "-detailed-exitcode", "-var=n=4")
+}
+
+// await starts an apply, which holds its lock while it waits for approval. The function gives that, or kills it.
+func (c turns) await(t *testing.T, flag string) func(approve bool) {
+	apply := c.command("apply", flag)
 	answer, err := apply.StdinPipe()
 	ok(t, err)
 	out, err := apply.StdoutPipe()
 	ok(t, err)
 	ok(t, apply.Start())
-	defer func() { _ = apply.Process.Kill() }()
-	for lines := bufio.NewScanner(out); lines.Scan() && !strings.Contains(lines.Text(), "'yes'"); {
-	}
-	if _, diags := store.Open(t.Context(), options); !diags.HasErrors() || !strings.Contains(diags.Error(), "Who:") {
-		t.Fatalf("under the peer's lock, loam got %v", diags)
-	}
-	_, err = io.WriteString(answer, "yes\n")
-	ok(t, err)
-	_, _ = io.Copy(io.Discard, out)
-	ok(t, apply.Wait())
-	with(func(s *store.Store) {
-		if now := s.State(); len(now.Objects) != 1 {
-			t.Fatalf("loam sees %v", now.Addrs())
+	t.Cleanup(func() { _ = apply.Process.Kill() })
+	for lines := bufio.NewScanner(out); !strings.Contains(lines.Text(), "yes"); {
+		if !lines.Scan() {
+			t.Fatalf("%s asked for no approval", c.peer)
 		}
-	})
+	}
+	return func(approve bool) {
+		if approve {
+			_, err = io.WriteString(answer, "yes\n")
+		} else {
+			err = apply.Process.Kill()
+		}
+		ok(t, err)
+		_, _ = io.Copy(io.Discard, out)
+		if err := apply.Wait(); approve {
+			ok(t, err)
+		}
+	}
 }

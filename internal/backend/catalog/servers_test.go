@@ -4,6 +4,7 @@ package catalog
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -18,6 +19,8 @@ import (
 	"github.com/loam-iac/loam/internal/backend/backendtest"
 	"github.com/loam-iac/loam/internal/testenv"
 )
+
+func TestMain(m *testing.M) { os.Exit(testenv.WithLoam(m)) }
 
 var peers = []string{"tofu", "terraform"}
 

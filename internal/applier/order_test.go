@@ -1,0 +1,96 @@
+package applier_test
+
+import (
+	"slices"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// half is the making or the deleting of a change.
+type half struct {
+	*plan.Change
+	deletes bool
+}
+
+func (h half) planned() bool {
+	return h.Change != nil && (h.deletes && h.Action.Deletes() || !h.deletes && h.Action.Makes())
+}
+
+func (h half) late() bool {
+	return h.Action == plan.CreateThenDelete || h.Action == plan.Delete && (h.CreateBeforeDestroy || h.Addr.Deposed != "")
+}
+
+// when is the place of a stage of the half among the events, or -1.
+func (l *life) when(p *plan.Plan, h half, stage event.Stage) int {
+	return slices.IndexFunc(l.events, func(e event.Event) bool {
+		if e.Addr.Deposed != "" && p.Prior.Objects[e.Addr] == nil {
+			e.Addr.Deposed = "" // deposed in this very run
+		}
+		return e.Addr == h.Addr && e.Stage == stage && (e.Op == event.Delete) == h.deletes
+	})
+}
+
+// recordsNeed is the plainest reading of whether one record says that its object rests directly on another.
+func recordsNeed(from addr.Object, record *state.Object, on addr.Object, blockOrdering bool) bool {
+	if len(record.Edges) > 0 && !blockOrdering {
+		return slices.Contains(record.Edges, on.Instance) || slices.Contains(record.Edges, on.Whole())
+	}
+	sameCall := from.Module.Module() == on.Module.Module()
+	return slices.Contains(record.Dependencies, on.Block()) && (!sameCall || from.Module == on.Module)
+}
+
+// checkOrder holds the events to the rules of order. Those from state may give way where the plan has warned of that.
+func (l *life) checkOrder(p *plan.Plan, warned bool) {
+	before := func(rule string, first, then half) {
+		if !first.planned() || !then.planned() {
+			return
+		}
+		if start, done := l.when(p, then, event.Start), l.when(p, first, event.Done); start >= 0 && (done < 0 || done > start) {
+			l.Fatalf("%s: %s (deleting: %t) began before %s (deleting: %t) was done", rule, then.Addr, then.deletes, first.Addr, first.deletes)
+		}
+	}
+	for in, needs := range l.model.needs() {
+		for _, need := range needs {
+			before("configuration", half{p.Change(addr.Object{Instance: need}), false}, half{p.Change(addr.Object{Instance: in}), false})
+		}
+	}
+	for _, b := range p.Changes {
+		makeB, deleteB := half{b, false}, half{b, true}
+		if deleteB.late() {
+			before("create first", makeB, deleteB)
+		} else {
+			before("delete first", deleteB, makeB)
+		}
+		for _, a := range p.Changes {
+			record := p.Prior.Objects[b.Addr]
+			if warned || record == nil || p.Prior.Objects[a.Addr] == nil || !recordsNeed(b.Addr, record, a.Addr, p.BlockOrdering) {
+				continue
+			}
+			makeA, deleteA := half{a, false}, half{a, true}
+			before("dependents go first", deleteB, deleteA)
+			if deleteA.late() {
+				before("dependents move on first", makeB, deleteA)
+			} else {
+				before("dependency goes first", deleteA, makeB)
+			}
+			if !deleteB.late() {
+				before("dependent goes before its dependency changes", deleteB, makeA)
+			}
+		}
+	}
+}
+
+// checkRecordedNeeds holds the dependencies in state to the configuration that has just been applied in full.
+func (l *life) checkRecordedNeeds() {
+	for in, needs := range l.model.needs() {
+		from := addr.Object{Instance: in}
+		for _, need := range needs {
+			if !recordsNeed(from, l.state.Objects[from], addr.Object{Instance: need}, false) {
+				l.Fatalf("state does not say that %s rests on %s: %+v", in, need, l.state.Objects[from])
+			}
+		}
+	}
+}

@@ -1,0 +1,286 @@
+package applier_test
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/applier"
+	"github.com/loam-iac/loam/internal/check"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/planfile"
+	"github.com/loam-iac/loam/internal/planner"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/provider/plugin"
+	"github.com/loam-iac/loam/internal/session"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/testprovider/mirror"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first case of TestRandomLives")
+	cases     = flag.Uint64("cases", 40, "the number of cases of TestRandomLives")
+)
+
+// TestRandomLives takes random configurations through edits, failures and drift, and then destroys them.
+func TestRandomLives(t *testing.T) {
+	m, err := mirror.Build(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	pool := provider.NewPool(func(p addr.Provider) (provider.Package, error) {
+		return plugin.New(plugin.Config{Provider: p, Executable: m.Executable}), nil
+	})
+	t.Cleanup(func() { _ = pool.Close() })
+	dir, providers, failures := t.TempDir(), oneProcess{pool, &lent{}}, 0
+	for seed := *firstSeed; seed < *firstSeed+*cases && failures < 5; seed++ {
+		passed := t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			l := &life{T: t, rand: rand.New(rand.NewPCG(seed, 0)), providers: providers, dir: dir, state: state.New()}
+			l.must(os.RemoveAll(l.dir))
+			l.must(os.MkdirAll(filepath.Join(l.dir, "objects"), 0o755))
+			l.live()
+		})
+		if !passed {
+			failures++
+		}
+	}
+}
+
+// oneProcess lends every phase the same process, since starting one would take longer than a whole case.
+type oneProcess struct {
+	*provider.Pool
+	lent *lent
+}
+
+// lent takes only its first configuration, as all are the same.
+type lent struct {
+	provider.Provider
+	configure sync.Once
+}
+
+func (l *lent) Configure(ctx context.Context, config cty.Value) (diags hcl.Diagnostics) {
+	l.configure.Do(func() { diags = l.Provider.Configure(ctx, config) })
+	return diags
+}
+
+func (*lent) Close() error { return nil }
+
+func (o oneProcess) Open(ctx context.Context, p addr.Provider) (_ provider.Provider, err error) {
+	if o.lent.Provider == nil {
+		o.lent.Provider, err = o.Pool.Open(ctx, p)
+	}
+	return o.lent, err
+}
+
+// life is one case. It is also the recorder of its applies.
+type life struct {
+	*testing.T
+	rand      *rand.Rand
+	model     model
+	providers provider.Source
+	dir       string
+
+	mu     sync.Mutex
+	state  *state.State
+	events []event.Event
+	open   map[addr.Object]bool
+}
+
+func (l *life) must(err error) {
+	if err != nil {
+		l.Fatal(err)
+	}
+}
+
+func (l *life) live() {
+	for range 2 + l.rand.IntN(4) {
+		l.model.add(l.rand)
+	}
+	for range 2 + l.rand.IntN(3) {
+		o := l.options()
+		if l.round(o, l.rand.IntN(3) == 0) && !o.Partial() && o.Mode == plan.Normal {
+			if p, _, _ := l.plan(plan.Options{BlockOrdering: o.BlockOrdering}); p.HasChanges() {
+				l.Fatalf("a run without failures leaves changes: %s", describe(p))
+			}
+			l.checkRecordedNeeds()
+			l.model.moved = ""
+		}
+		for range 1 + l.rand.IntN(3) {
+			l.model.edit(l.rand)
+		}
+		if held := l.held(); len(held) > 0 && l.rand.IntN(6) == 0 {
+			l.must(os.Remove(filepath.Join(l.dir, "objects", held[l.rand.IntN(len(held))]+".json")))
+		}
+	}
+	l.round(plan.Options{Mode: plan.Destroy, FromState: l.rand.IntN(3) == 0}, false)
+	if len(l.state.Objects) > 0 {
+		l.Fatalf("destroy leaves %v", l.state.Addrs())
+	}
+}
+
+func (l *life) options() plan.Options {
+	var o plan.Options
+	instances := slices.SortedFunc(maps.Keys(l.model.needs()), addr.Instance.Compare)
+	if len(instances) == 0 {
+		return o
+	}
+	in := instances[l.rand.IntN(len(instances))]
+	switch l.rand.IntN(14) {
+	case 0:
+		o.Replace = []addr.Instance{in}
+	case 1:
+		o.Targets = []addr.Target{addr.Target(in)}
+	case 2:
+		o.Excludes = []addr.Target{addr.Target(in)}
+	case 3:
+		o.Mode, o.Targets = plan.Destroy, []addr.Target{addr.Target(in)}
+	case 4:
+		o.BlockOrdering = !slices.ContainsFunc(l.model.blocks, func(b block) bool { return b.chained })
+	}
+	return o
+}
+
+func (l *life) plan(o plan.Options) (*plan.Plan, session.Input, hcl.Diagnostics) {
+	parser := config.NewSnapshotParser(map[string][]byte{"main.tf": []byte(l.model.text(l.dir)), "m/main.tf": []byte(childModule)})
+	tree, diags := parser.Load(".", func(*config.Tree, *config.Call) (config.Found, hcl.Diagnostics) { return config.Found{Dir: "m"}, nil })
+	program, more := eval.Compile(tree)
+	if diags = append(diags, more...); diags.HasErrors() {
+		l.Fatal(diags)
+	}
+	in := session.Input{Program: program, Providers: l.providers, Parallelism: 1 + l.rand.IntN(6), Observer: event.Observer{Report: l.observe}}
+	p, diags := planner.Plan(l.Context(), in, l.state, o)
+	if diags.HasErrors() && (!o.Partial() || !strings.Contains(diags.Error()+diags[len(diags)-1].Summary, "Moved objects are left out")) {
+		l.Fatalf("%v", diags.Errs())
+	}
+	return p, in, diags
+}
+
+// round plans and applies, and reports whether all went well.
+func (l *life) round(o plan.Options, faulty bool) bool {
+	l.Logf("%+v\n%s", o, l.model.text(l.dir))
+	p, in, diags := l.plan(o)
+	if p.Errored {
+		return false
+	}
+	saved, err := planfile.Encode(&planfile.File{Plan: p})
+	l.must(err)
+	file, err := planfile.Decode(saved)
+	l.must(err)
+	p = file.Plan
+	l.Log(describe(p), diags)
+
+	faults := ""
+	for i := 0; faulty && i < 3; i++ {
+		faults += fmt.Sprintf("%s r%d-%d %s\n", []string{"create", "update", "delete"}[i], 1+l.rand.IntN(l.model.named), l.rand.IntN(2), []string{"fail", "partial"}[l.rand.IntN(2)])
+	}
+	l.must(os.WriteFile(filepath.Join(l.dir, "faults"), []byte(faults), 0o644))
+	l.events, l.open = nil, map[addr.Object]bool{}
+	_, failures := applier.Apply(l.Context(), in, p, l.state.Clone(), l)
+	for _, d := range failures {
+		if !strings.Contains(d.Summary+d.Detail, "sked to") {
+			l.Fatalf("the plan cannot be applied: %s", d)
+		}
+	}
+	if len(l.open) > 0 {
+		l.Fatalf("intents are left open: %v", l.open)
+	}
+	l.state, err = state.Decode(state.Encode(l.state))
+	l.must(err)
+	l.checkOrder(p, slices.ContainsFunc(diags, func(d *hcl.Diagnostic) bool { return d.Summary == "Some recorded order is not kept" }))
+	l.checkState(o.Partial())
+	return !failures.HasErrors()
+}
+
+func describe(p *plan.Plan) string {
+	var text strings.Builder
+	for _, c := range p.Changes {
+		if c.Action != plan.NoOp || c.Moved() {
+			fmt.Fprintf(&text, "\n%s %v %s", c.Addr, c.Action.Verbs(), c.Reason)
+		}
+	}
+	return text.String()
+}
+
+// held lists the ids of the objects that the provider has.
+func (l *life) held() (ids []string) {
+	entries, err := os.ReadDir(filepath.Join(l.dir, "objects"))
+	l.must(err)
+	for _, entry := range entries {
+		if id, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// checkState holds state to what the provider has. A partial run may not have noticed an object that is gone.
+func (l *life) checkState(partial bool) {
+	held := l.held()
+	var recorded []string
+	for a, o := range l.state.Objects {
+		var inState, remote struct{ ID, Zone, Value string }
+		l.must(json.Unmarshal(o.Attrs, &inState))
+		if partial && !slices.Contains(held, inState.ID) {
+			continue
+		}
+		recorded = append(recorded, inState.ID)
+		data, err := os.ReadFile(filepath.Join(l.dir, "objects", inState.ID+".json"))
+		l.must(err)
+		if l.must(json.Unmarshal(data, &remote)); remote != inState {
+			l.Fatalf("%s is %v in state, and %v at the provider", a, inState, remote)
+		}
+	}
+	if slices.Sort(recorded); !slices.Equal(recorded, held) {
+		l.Fatalf("state has %v, and the provider %v", recorded, held)
+	}
+}
+
+func (l *life) observe(e event.Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.events = append(l.events, e)
+}
+
+func (l *life) Intend(a addr.Object, _ string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.open[a] = true
+	return nil
+}
+
+func (l *life) Record(updates ...state.Update) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.state.Apply(updates...)
+	for _, u := range updates {
+		delete(l.open, u.Addr)
+	}
+	return nil
+}
+
+func (l *life) Settle(a addr.Object) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.open, a)
+}
+
+func (l *life) Sync() error { return nil }
+
+func (l *life) SetOutputs(outputs map[string]state.Output, _ []check.Result) { l.state.Outputs = outputs }

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -126,7 +128,13 @@ func (a *app) viewOptions() view.Options {
 	return o
 }
 
-func (a *app) source(name string) []byte { return a.parser.Sources()[name] }
+// source gives diagnostics no text from files of variables or backend settings, which is where secrets are kept.
+func (a *app) source(name string) []byte {
+	if plain := strings.TrimSuffix(name, ".json"); slices.Contains([]string{".tftest", ".tofutest"}, path.Ext(strings.TrimSuffix(plain, ".hcl"))) {
+		return a.parser.Sources()[name]
+	}
+	return a.parser.ModuleSources()[name]
+}
 
 // report shows diagnostics, and reports whether they were free of errors. An error makes the command fail.
 func (a *app) report(diags hcl.Diagnostics) bool {

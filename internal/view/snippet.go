@@ -124,7 +124,7 @@ func statements(d *hcl.Diagnostic) []statement {
 			v, diags = t.TraverseAbs(d.EvalContext)
 		}
 		name := ref.Spell(t)
-		if diags.HasErrors() || v == cty.DynamicVal || drawnFromSecrets(t.RootName(), d.EvalContext) ||
+		if diags.HasErrors() || v == cty.DynamicVal || v.Type().IsCapsuleType() || drawnFromSecrets(t.RootName(), d.EvalContext) ||
 			slices.ContainsFunc(list, func(s statement) bool { return s.traversal == name }) {
 			continue
 		}
@@ -137,13 +137,13 @@ func statements(d *hcl.Diagnostic) []statement {
 // drawnFromSecrets reports whether name may be the variable of a loop over something marked. HCL binds those
 // without the collection's marks, in a context below the one that holds it.
 func drawnFromSecrets(name string, ctx *hcl.EvalContext) bool {
-	for below := false; ctx != nil; ctx = ctx.Parent() {
+	for below := false; ctx != nil && name != "self"; ctx = ctx.Parent() {
 		if !below {
 			_, below = ctx.Variables[name]
 			continue
 		}
-		for _, v := range ctx.Variables {
-			if value.Marked(v) {
+		for root, v := range ctx.Variables {
+			if root != "terraform" && root != "tofu" && value.Marked(v) { // their "applying" is ephemeral, but no collection
 				return true
 			}
 		}

@@ -85,7 +85,7 @@ func aftermath(inv *plan.Invocation, skipped []*plan.Invocation) string {
 		text += " That change has been made, so the next apply will not run its actions again; -invoke can."
 	}
 	if len(skipped) > 0 {
-		text += " These did not run:"
+		text += "\n\nThese did not run:"
 		for _, later := range skipped {
 			text += "\n  " + later.Action.String()
 		}

@@ -27,7 +27,10 @@ func (a *app) prepare(args []string) ([]string, error) {
 			}
 			args = args[1:]
 		case "v", "version":
+			a.versionFlag = true
 			return append([]string{"version"}, args[1:]...), nil
+		case "install-autocomplete", "uninstall-autocomplete":
+			return []string{name}, nil
 		default:
 			return args, nil
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path"
 	"runtime/debug"
@@ -14,9 +15,12 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/urfave/cli/v3"
 
+	"github.com/loam-iac/loam/internal/completion"
 	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/console"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/inputs"
+	"github.com/loam-iac/loam/internal/logs"
 	"github.com/loam-iac/loam/internal/telemetry"
 	"github.com/loam-iac/loam/internal/view"
 	"github.com/loam-iac/loam/internal/view/paint"
@@ -41,6 +45,10 @@ type app struct {
 	// variables are the -var and -var-file flags, in their order.
 	variables []inputs.Flag
 	status    int
+	// versionFlag means that the version was asked for with a flag, and not by its command.
+	versionFlag bool
+	// typed is the console's latest entry.
+	typed string
 
 	// The rest is set once the command is known.
 	ctx context.Context
@@ -57,6 +65,13 @@ func Main() int {
 	a := &app{stdout: os.Stdout, stderr: os.Stderr, parser: config.NewParser()}
 	a.prompter = newPrompter(os.Stdin)
 	a.ui = view.Human(a.viewOptions())
+	if words, asked := completion.Request(); asked {
+		a.complete(words)
+		return a.status
+	}
+	if err := logs.Start(); err != nil {
+		_, _ = fmt.Fprintln(a.stderr, "Warning:", paint.Line(err.Error()))
+	}
 	args, err := a.prepare(os.Args[1:])
 	if err == nil {
 		ctx, stop := a.watchInterrupts()
@@ -73,15 +88,17 @@ func Main() int {
 
 // command completes a command that runs a function and takes from least to most arguments, or any more if most is negative.
 func (a *app) command(c *cli.Command, least, most int, run func()) *cli.Command {
-	c.Flags = append(c.Flags, boolFlag("no-color", "write no colour"))
+	c.Flags = append(c.Flags, messageFlags()...)
 	c.Action = func(ctx context.Context, cmd *cli.Command) error {
 		a.ctx, a.cmd = ctx, cmd
 		if a.ui = view.Human(a.viewOptions()); cmd.Bool("json") && cmd.Metadata[streamsJSON] != nil {
 			a.ui = view.JSON(a.viewOptions())
 		}
 		if n := cmd.NArg(); n < least || most >= 0 && n > most {
-			return fmt.Errorf("usage: %s", strings.TrimSpace(cmd.FullName()+" [options] "+cmd.ArgsUsage))
+			return fmt.Errorf("usage: %s", usageLine(cmd))
 		}
+		slog.Info("command starts", "command", cmd.FullName(), "version", version())
+		defer func() { slog.Info("command ends", "status", a.status) }()
 		defer a.trace()()
 		defer func() {
 			if problem := recover(); problem != nil {
@@ -111,7 +128,7 @@ const streamsJSON = "streams JSON"
 
 func streaming(c *cli.Command) *cli.Command {
 	c.Metadata = map[string]any{streamsJSON: true}
-	c.Flags = append(c.Flags, boolFlag("json", "write JSON for programs to read"))
+	c.Flags = append(c.Flags, jsonFlag())
 	return c
 }
 
@@ -130,6 +147,9 @@ func (a *app) viewOptions() view.Options {
 
 // source gives diagnostics no text from files of variables or backend settings, which is where secrets are kept.
 func (a *app) source(name string) []byte {
+	if name == console.InputName {
+		return []byte(a.typed)
+	}
 	if plain := strings.TrimSuffix(name, ".json"); slices.Contains([]string{".tftest", ".tofutest"}, path.Ext(strings.TrimSuffix(plain, ".hcl"))) {
 		return a.parser.Sources()[name]
 	}
@@ -138,7 +158,7 @@ func (a *app) source(name string) []byte {
 
 // report shows diagnostics, and reports whether they were free of errors. An error makes the command fail.
 func (a *app) report(diags hcl.Diagnostics) bool {
-	if len(diags) > 0 {
+	if diags = a.wanted(diags); len(diags) > 0 {
 		a.ui.Diagnostics(diags)
 	}
 	if diags.HasErrors() {
@@ -180,10 +200,27 @@ func (a *app) openDir() (*workdir.Dir, hcl.Diagnostics) {
 // openState opens the state with no more of the configuration than its backend and encryption. The caller closes it.
 func (a *app) openState(access workdir.Access) (*workdir.Dir, *workdir.State, bool) {
 	dir, diags := a.openDir()
-	settings, more := a.parser.Settings(".")
-	if !a.report(append(diags, more...)) {
+	if !a.report(diags) {
 		return nil, nil, false
 	}
-	s, diags := dir.OpenState(a.ctx, settings, access)
-	return dir, s, a.report(diags)
+	s, ok := a.openStateIn(dir, access)
+	return dir, s, ok
+}
+
+// openStateIn takes a file that -state names for the state, whatever the backend.
+func (a *app) openStateIn(dir *workdir.Dir, access workdir.Access) (*workdir.State, bool) {
+	settings, diags := a.parser.Settings(".")
+	if !a.report(diags) {
+		return nil, false
+	}
+	if dir.StateFiles.State == "" {
+		s, diags := dir.OpenState(a.ctx, settings, access)
+		return s, a.report(diags)
+	}
+	keys, diags := dir.Keys(a.ctx, settings)
+	if !a.report(diags) {
+		return nil, false
+	}
+	s, diags := dir.OpenStateAt(a.ctx, workdir.Backend{}, dir.Workspace, keys, access)
+	return s, a.report(diags)
 }

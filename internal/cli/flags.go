@@ -86,8 +86,12 @@ func stateFileFlags() []cli.Flag {
 	return []cli.Flag{
 		stateFlag(),
 		stringFlag("state-out", "with the local backend, write state to `FILE`"),
-		stringFlag("backup", "with the local backend, keep the previous state in `FILE`, or not at all with -"),
+		backupFlag(),
 	}
+}
+
+func backupFlag() cli.Flag {
+	return stringFlag("backup", "with the local backend, keep the previous state in `FILE`, or not at all with -")
 }
 
 func parallelismFlag() cli.Flag {
@@ -102,12 +106,25 @@ func parallelismFlag() cli.Flag {
 	}
 }
 
-func diagnosticFlags() []cli.Flag {
+// messageFlags are those of every command.
+func messageFlags() []cli.Flag {
 	return []cli.Flag{
+		boolFlag("no-color", "write no colour"),
 		boolFlag("compact-warnings", "show only the summaries of warnings"),
 		onFlag("consolidate-warnings", "fold warnings that are alike"),
-		boolFlag("consolidate-errors", "fold errors that are alike"),
+		onFlag("consolidate-errors", "fold errors that are alike"),
+		deprecationFlag(),
 	}
+}
+
+func jsonFlag() cli.Flag { return boolFlag("json", "write JSON for programs to read") }
+
+// needsJSON refuses a command that has no other form, unless it has -json.
+func (a *app) needsJSON() bool {
+	if !a.cmd.Bool("json") {
+		a.misuse("%s writes only JSON here. Add -json.", a.cmd.FullName())
+	}
+	return a.cmd.Bool("json")
 }
 
 // remoteVersionFlag is accepted because the peers accept it with every backend, and heed it with none that loam has.

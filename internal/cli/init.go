@@ -22,7 +22,7 @@ import (
 func (a *app) initCommand() *cli.Command {
 	return a.command(streaming(&cli.Command{
 		Name: "init", Usage: "set up the backend, and install modules and providers",
-		Flags: slices.Concat(a.variableFlags(), lockFlags(), diagnosticFlags(), []cli.Flag{
+		Flags: slices.Concat(a.variableFlags(), lockFlags(), []cli.Flag{
 			inputFlag(), remoteVersionFlag(),
 			onFlag("backend", "set up the backend"),
 			listFlag("backend-config", "add `SETTINGS` to the backend block: a file, or KEY=VALUE"),

@@ -19,7 +19,7 @@ func (a *app) outputCommand() *cli.Command {
 	return a.command(&cli.Command{
 		Name: "output", Usage: "show the root outputs, or one of them", ArgsUsage: "[NAME]",
 		Flags: append(a.variableFlags(), stateFlag(), showSensitiveFlag(),
-			boolFlag("json", "write JSON for programs to read"),
+			jsonFlag(),
 			boolFlag("raw", "write one string, number or bool just as it is"),
 		),
 	}, 0, 1, a.runOutput)
@@ -28,7 +28,7 @@ func (a *app) outputCommand() *cli.Command {
 func (a *app) runOutput() {
 	name, asJSON, raw := a.cmd.Args().First(), a.cmd.Bool("json"), a.cmd.Bool("raw")
 	if raw && (asJSON || name == "") {
-		a.refuse("Invalid command line", "-raw takes the name of one output, and does not go with -json.")
+		a.misuse("-raw takes the name of one output, and does not go with -json.")
 		return
 	}
 	_, s, ok := a.openState(workdir.Access{})

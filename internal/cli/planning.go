@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ import (
 
 // runFlags are those of every command that calls providers on a locked state.
 func (a *app) runFlags() []cli.Flag {
-	return slices.Concat(a.variableFlags(), lockFlags(), diagnosticFlags(), []cli.Flag{
+	return slices.Concat(a.variableFlags(), lockFlags(), []cli.Flag{
 		inputFlag(), parallelismFlag(), showSensitiveFlag(),
 		boolFlag("concise", "leave out the lines of progress"), summaryFlag(),
 	})
@@ -135,7 +136,16 @@ func (a *app) addresses(flag string) ([]addr.Target, error) {
 }
 
 func (a *app) runOptions(access workdir.Access) engine.Options {
-	return engine.Options{State: &access, Observer: event.Observer{Report: a.ui.Event}, Parallelism: a.cmd.Int("parallelism")}
+	return engine.Options{State: &access, Observer: event.Observer{Report: a.event}, Parallelism: a.cmd.Int("parallelism")}
+}
+
+var stages = map[event.Stage]string{event.Start: "start", event.Done: "done", event.Failed: "failed"}
+
+func (a *app) event(e event.Event) {
+	if slog.Default().Enabled(a.ctx, slog.LevelDebug) && e.Stage != event.Output {
+		slog.Debug("progress", "address", e.Addr.String(), "operation", e.Op, "stage", stages[e.Stage], "elapsed", e.Elapsed)
+	}
+	a.ui.Event(e)
 }
 
 // openRun loads, locks and checks. The caller passes the result to closeRun.

@@ -67,6 +67,15 @@ func (a *app) confirm(question string) bool {
 	return err == nil && strings.TrimSpace(answer) == "yes"
 }
 
+// agreed reports whether a flag or the user approves. If neither does, the command fails.
+func (a *app) agreed(flag, question string) bool {
+	if a.cmd.Bool(flag) || !a.cmd.Bool("json") && a.confirm(question) {
+		return true
+	}
+	a.refuse("Approval is needed", "Nothing was changed. Answer yes, or add -%s.", flag)
+	return false
+}
+
 // yesOrNo is for a question where no is a choice too, so that a slip must not count as one.
 func (a *app) yesOrNo(question string) (bool, error) {
 	for {

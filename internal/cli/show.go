@@ -3,11 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/engine"
 	"github.com/loam-iac/loam/internal/planfile"
 	"github.com/loam-iac/loam/internal/state"
@@ -21,18 +21,33 @@ func (a *app) showCommand() *cli.Command {
 	return a.command(&cli.Command{
 		Name: "show", Usage: "show the state, a state file or a saved plan", ArgsUsage: "[FILE]",
 		Flags: append(a.variableFlags(), showSensitiveFlag(), summaryFlag(),
-			boolFlag("json", "write JSON for programs to read"),
+			jsonFlag(),
 			boolFlag("markdown", "write a saved plan as Markdown, to paste in a pull request"),
 			boolFlag("html", "write a saved plan as one HTML page"),
 			boolFlag("state", "show the current state, as is done with no file"),
 			stringFlag("plan", "show the saved plan in `FILE`"),
+			boolFlag("config", "show the configuration, with -json"),
 		),
 	}, 0, 1, a.runShow)
 }
 
 func (a *app) runShow() {
 	if c := a.cmd; c.Bool("json") && (c.Bool("markdown") || c.Bool("summary")) || c.Bool("html") && (c.Bool("json") || c.Bool("markdown") || c.Bool("summary")) {
-		a.refuse("Invalid command line", "Choose one of -json, -markdown and -html. Only text and Markdown can be a -summary.")
+		a.misuse("Choose one of -json, -markdown and -html. Only text and Markdown can be a -summary.")
+		return
+	}
+	chosen := a.cmd.NArg()
+	for _, flag := range []string{"state", "plan", "config"} {
+		if a.cmd.IsSet(flag) {
+			chosen++
+		}
+	}
+	if chosen > 1 {
+		a.misuse("Choose one of -state, -plan, -config and a file.")
+		return
+	}
+	if a.cmd.Bool("config") {
+		a.showConfig()
 		return
 	}
 	path := a.cmd.Args().First()
@@ -73,14 +88,25 @@ func (a *app) showPlan(saved *engine.Saved) {
 	a.fail("Plan cannot be shown", err)
 }
 
-func (a *app) showStateFile(dir *workdir.Dir, path string) {
-	data, err := os.ReadFile(path)
-	var s *state.State
-	if err == nil {
-		s, err = state.Decode(data)
+func (a *app) showConfig() {
+	dir, diags := a.openDir()
+	if !a.needsJSON() || !a.report(diags) {
+		return
 	}
+	run, diags := engine.Open(a.ctx, dir, engine.Options{Idle: true})
+	if !a.adopt(run, diag.Errors(diags)) {
+		return
+	}
+	defer a.closeRun(run)
+	if types, providers, err := run.ConfigSchemas(a.ctx); !a.fail("Provider is not available", err) {
+		a.fail("Configuration cannot be shown", jsonplan.Configuration(a.stdout, run.Program.Tree, types, providers))
+	}
+}
+
+func (a *app) showStateFile(dir *workdir.Dir, path string) {
+	s, err := dir.ReadStateFile(a.ctx, path)
 	if err != nil {
-		a.fail("File cannot be shown", fmt.Errorf("%s is neither a saved plan nor a state: %w", path, err))
+		a.fail("File cannot be shown", fmt.Errorf("it is neither a saved plan nor a state: %w", err))
 		return
 	}
 	a.showState(dir, s)

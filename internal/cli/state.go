@@ -6,61 +6,139 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/engine"
 	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/stateedit"
+	"github.com/loam-iac/loam/internal/view/jsonplan"
+	"github.com/loam-iac/loam/internal/view/report"
 	"github.com/loam-iac/loam/internal/workdir"
 )
 
 func (a *app) stateCommand() *cli.Command {
-	return &cli.Command{Name: "state", Usage: "read or change the state itself", Commands: []*cli.Command{
+	listFlags := func() []cli.Flag {
+		return append(a.variableFlags(), stateFlag(), stringFlag("id", "take only the instances with this `ID`"))
+	}
+	return &cli.Command{Name: "state", Usage: "read or change the state itself", Commands: slices.Concat([]*cli.Command{
 		a.command(&cli.Command{
-			Name: "list", Aliases: []string{"ls"}, Usage: "list the instances in state", ArgsUsage: "[ADDRESS...]",
-			Flags: append(a.variableFlags(), stateFlag()),
+			Name: "list", Aliases: []string{"ls"}, Usage: "list the instances in state", ArgsUsage: "[ADDRESS...]", Flags: listFlags(),
 		}, 0, -1, a.runStateList),
+		a.command(&cli.Command{
+			Name: "show", Usage: "show one instance", ArgsUsage: "ADDRESS", Flags: append(a.variableFlags(), stateFlag(), showSensitiveFlag(), jsonFlag()),
+		}, 1, 1, a.runStateShow),
+		a.command(&cli.Command{
+			Name: "identities", Usage: "list the identities of the instances in state, with -json", ArgsUsage: "[ADDRESS...]", Flags: append(listFlags(), jsonFlag()),
+		}, 0, -1, a.runStateIdentities),
 		a.command(&cli.Command{Name: "pull", Usage: "write the state to standard output", Flags: a.variableFlags()}, 0, 0, a.runStatePull),
-	}}
+	}, a.stateEditCommands())}
 }
 
-// readState gives the current state, with no lock. It is nil if there is none.
-func (a *app) readState() (*state.State, bool) {
-	_, s, ok := a.openState(workdir.Access{})
-	if !ok {
-		return nil, false
-	}
-	defer func() { a.report(s.Close()) }()
-	if !s.Exists() {
-		return nil, true
-	}
-	return s.State(), true
-}
-
-func (a *app) runStatePull() {
-	if s, _ := a.readState(); s != nil {
-		a.print(state.Encode(s))
-	}
-}
-
-func (a *app) runStateList() {
+// targets reads the command's arguments as addresses.
+func (a *app) targets() ([]addr.Target, bool) {
 	var targets []addr.Target
 	for _, text := range a.cmd.Args().Slice() {
 		t, err := addr.ParseTarget(text)
 		if a.fail("Invalid address", err) {
-			return
+			return nil, false
 		}
 		targets = append(targets, t)
 	}
-	s, ok := a.readState()
-	if s == nil {
-		if ok {
-			a.refuse("No state file was found", "This workspace has no state yet. It gets one with the first apply.")
-		}
-		return
+	return targets, true
+}
+
+// instance reads the command's first argument.
+func (a *app) instance() (addr.Instance, bool) {
+	in, err := addr.ParseInstance(a.cmd.Args().First())
+	return in, !a.fail("Invalid address", err)
+}
+
+// readState gives the current state, with no lock. It is nil after an error, which having no state is if one is needed.
+func (a *app) readState(needed bool) (*workdir.Dir, *state.State) {
+	dir, s, ok := a.openState(workdir.Access{})
+	if !ok {
+		return nil, nil
 	}
-	var text []byte
-	wanted := addr.NewTargetSet(targets)
-	for _, o := range slices.CompactFunc(s.Addrs(), func(a, b addr.Object) bool { return a.Instance == b.Instance }) {
-		if len(targets) == 0 || wanted.Contains(o.Instance) {
-			text = append(text, o.Instance.String()+"\n"...)
+	defer func() { a.report(s.Close()) }()
+	if needed && !a.exists(s) {
+		return nil, nil
+	}
+	return dir, s.State()
+}
+
+func (a *app) exists(s *workdir.State) bool {
+	if !s.Exists() {
+		a.refuse("No state file was found", "This workspace has no state yet. It gets one with the first apply.")
+	}
+	return s.Exists()
+}
+
+func (a *app) runStatePull() {
+	if _, s, ok := a.openState(workdir.Access{}); ok {
+		if s.Exists() {
+			a.print(state.Encode(s.State()))
 		}
+		a.report(s.Close())
+	}
+}
+
+// listed gives the instances that the arguments and -id choose. The state is nil after an error.
+func (a *app) listed() (*state.State, []addr.Instance) {
+	targets, ok := a.targets()
+	if !ok {
+		return nil, nil
+	}
+	_, s := a.readState(true)
+	if s == nil {
+		return nil, nil
+	}
+	instances, err := stateedit.List(s, a.cmd.String("id"), targets...)
+	if a.fail("No matching objects found", err) {
+		return nil, nil
+	}
+	return s, instances
+}
+
+func (a *app) runStateList() {
+	_, instances := a.listed()
+	var text []byte
+	for _, in := range instances {
+		text = append(text, in.String()+"\n"...)
 	}
 	a.print(text)
+}
+
+func (a *app) runStateIdentities() {
+	if !a.needsJSON() {
+		return
+	}
+	if s, instances := a.listed(); s != nil {
+		a.print(jsonplan.Identities(s, instances))
+	}
+}
+
+func (a *app) runStateShow() {
+	in, ok := a.instance()
+	if !ok {
+		return
+	}
+	dir, s := a.readState(true)
+	if s == nil {
+		return
+	}
+	record, err := stateedit.Current(s, in)
+	if a.fail("No instance found for the given address", err) {
+		return
+	}
+	one := state.New()
+	one.Objects[addr.Object{Instance: in}] = record
+	if a.cmd.Bool("json") {
+		a.showState(dir, one)
+		return
+	}
+	schemas, err := engine.StateSchemas(a.ctx, dir, one)
+	if a.fail("Provider is not available", err) {
+		return
+	}
+	if text, err := report.Objects(one, one.Addrs(), schemas, a.reportOptions()); !a.fail("Instance cannot be shown", err) {
+		a.print(text)
+	}
 }

@@ -12,7 +12,7 @@ import (
 func (a *app) validateCommand() *cli.Command {
 	return a.command(streaming(&cli.Command{
 		Name: "validate", Usage: "check the configuration, whatever its inputs and state",
-		Flags: slices.Concat(a.variableFlags(), diagnosticFlags()),
+		Flags: a.variableFlags(),
 	}), 0, 0, a.runValidate)
 }
 
@@ -24,7 +24,7 @@ func (a *app) runValidate() {
 			diags = slices.Concat(diags, run.Validate(a.ctx), run.Close())
 		}
 	}
-	if a.ui.Validated(diag.Tidy(diags)); diags.HasErrors() {
+	if a.ui.Validated(a.wanted(diag.Tidy(diags))); diags.HasErrors() {
 		a.status = statusFailed
 	}
 }

@@ -7,7 +7,10 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/install/lockfile"
 	"github.com/loam-iac/loam/internal/install/providers"
+	"github.com/loam-iac/loam/internal/view/jsonw"
 )
 
 // version is that of the module, as the Go toolchain stamped it.
@@ -19,7 +22,39 @@ func version() string {
 }
 
 func (a *app) versionCommand() *cli.Command {
-	return a.command(&cli.Command{Name: "version", Usage: "show loam's version"}, 0, 0, func() {
-		a.print(fmt.Appendf(nil, "loam v%s\non %s\n", version(), providers.Platform))
+	return a.command(&cli.Command{Name: "version", Usage: "show the versions of loam and of the locked providers", Flags: []cli.Flag{jsonFlag()}}, 0, 0, func() {
+		lock, err := lockfile.Read(lockfile.Name)
+		if err != nil {
+			lock = &lockfile.File{} // a wrapper must learn the version even in a folder that is broken
+		}
+		if a.cmd.Bool("json") {
+			a.print(versionJSON(lock))
+			return
+		}
+		text := fmt.Appendf(nil, "loam v%s\non %s\ncompatible with OpenTofu v%s and Terraform v%s\n", version(), providers.Platform, config.TofuVersion, config.TerraformVersion)
+		if a.versionFlag {
+			// Terragrunt asks with the flag, and takes the first two words for the dialect and its version.
+			text = fmt.Appendf(nil, "OpenTofu v%s compatible: loam v%s\non %s\n", config.TofuVersion, version(), providers.Platform)
+		}
+		for _, p := range lock.Sorted() {
+			text = fmt.Appendf(text, "+ provider %s v%s\n", p, lock.Providers[p].Version)
+		}
+		a.print(text)
 	})
+}
+
+// versionJSON gives the dialect's version as terraform_version, since clients choose their flags by it.
+func versionJSON(lock *lockfile.File) []byte {
+	var w jsonw.Writer
+	w.Object(func() {
+		w.Key("terraform_version").String(config.TofuVersion)
+		w.Key("loam_version").String(version())
+		w.Key("platform").String(providers.Platform)
+		w.Key("provider_selections").Object(func() {
+			for _, p := range lock.Sorted() {
+				w.Key(p.String()).String(lock.Providers[p].Version)
+			}
+		})
+	})
+	return w.Indented()
 }

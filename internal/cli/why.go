@@ -16,8 +16,8 @@ import (
 func (a *app) whyCommand() *cli.Command {
 	return a.command(&cli.Command{
 		Name: "why", Usage: "explain a change, and what else it sets off", ArgsUsage: "ADDRESS [PLANFILE]",
-		Flags: slices.Concat(planFlags(), a.variableFlags(), diagnosticFlags(), []cli.Flag{
-			inputFlag(), parallelismFlag(), stateFlag(), boolFlag("json", "write JSON for programs to read"),
+		Flags: slices.Concat(planFlags(), a.variableFlags(), []cli.Flag{
+			inputFlag(), parallelismFlag(), stateFlag(), jsonFlag(),
 		}),
 	}, 1, 2, a.runWhy)
 }

@@ -3,6 +3,7 @@ package engine
 
 import (
 	"context"
+	"log/slog"
 	"maps"
 	"slices"
 
@@ -145,6 +146,7 @@ func (r *Run) Input() session.Input {
 
 // phase is Input for one phase, with its span open if the run is traced.
 func (r *Run) phase(ctx context.Context, name string) (_ context.Context, _ session.Input, end func(*hcl.Diagnostics)) {
+	slog.Debug("phase starts", "phase", name)
 	in := r.Input()
 	in.Providers, in.Observer = telemetry.Providers(ctx, in.Providers), telemetry.Observe(ctx, in.Observer)
 	ctx, end = telemetry.Phase(ctx, name)

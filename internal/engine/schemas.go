@@ -3,7 +3,9 @@ package engine
 import (
 	"context"
 
+	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/schema"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/workdir"
@@ -29,4 +31,24 @@ func StateSchemas(ctx context.Context, dir *workdir.Dir, s *state.State) (map[pl
 		types[t] = schemas.Resource(t.Mode, t.Name)
 	}
 	return types, nil
+}
+
+// ConfigSchemas describes the types and the providers that the configuration uses.
+func (r *Run) ConfigSchemas(ctx context.Context) (map[plan.Type]*schema.Resource, map[addr.Provider]*schema.Block, error) {
+	types, providers := map[plan.Type]*schema.Resource{}, map[addr.Provider]*schema.Block{}
+	described := map[addr.Provider]provider.Schemas{}
+	for p := range r.Program.Tree.RequiredProviders() {
+		schemas, err := r.Providers.Schemas(ctx, p)
+		if err != nil {
+			return nil, nil, err
+		}
+		described[p], providers[p] = schemas, schemas.Config()
+	}
+	for tree := range r.Program.Tree.All() {
+		for at, block := range tree.Resources {
+			p := tree.ProviderNamed(block.Provider.Name)
+			types[plan.Type{Provider: p, Mode: at.Mode, Name: at.Type}] = described[p].Resource(at.Mode, at.Type)
+		}
+	}
+	return types, providers, nil
 }

@@ -77,8 +77,7 @@ func (p *Providers) find(source addr.Provider) (provider.Package, error) {
 	}
 	c := plugin.Config{Provider: source, Executable: found.Executable, Hash: found.Hash}
 	if r := found.Reattach; r != nil {
-		c.Reattach = &plugin.Reattach{Protocol: "grpc", ProtocolVersion: r.ProtocolVersion}
-		c.Reattach.Addr.Network, c.Reattach.Addr.String = r.Network, r.Address
+		c.Reattach = &plugin.Reattach{ProtocolVersion: r.ProtocolVersion, Network: r.Network, Address: r.Address}
 	}
 	return plugin.New(c), nil
 }

@@ -31,6 +31,7 @@ type State struct {
 	Keys    *encryption.Config
 
 	connection backend.Backend
+	workspace  string
 }
 
 // OpenState opens the state of a root module, of which it needs only what Parser.Settings gives.
@@ -62,7 +63,7 @@ func (d *Dir) OpenStateAt(ctx context.Context, b Backend, workspace string, keys
 		_ = connection.Close() // the error at hand says more
 		return nil, diags
 	}
-	return &State{opened, b, keys, connection}, diags
+	return &State{opened, b, keys, connection, workspace}, diags
 }
 
 // Close stores what has changed, and unlocks.

@@ -48,9 +48,12 @@ type StateFiles struct {
 // WorkspaceVariable overrides the selected workspace.
 const WorkspaceVariable = "TF_WORKSPACE"
 
+// DataDir is the folder for what init installs and notes.
+func DataDir() string { return cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform") }
+
 // Open reads the selected workspace and the values of variables. The Dir is usable even with errors.
 func Open(cwd string, parser *config.Parser, variables []inputs.Flag) (*Dir, hcl.Diagnostics) {
-	d := &Dir{DataDir: cmp.Or(os.Getenv("TF_DATA_DIR"), ".terraform"), Cwd: cwd, Parser: parser, Settings: sync.OnceValues(cliconfig.Load)}
+	d := &Dir{DataDir: DataDir(), Cwd: cwd, Parser: parser, Settings: sync.OnceValues(cliconfig.Load)}
 	var diags hcl.Diagnostics
 	d.Inputs, diags = inputs.Collect(parser, variables, ".")
 	var err error

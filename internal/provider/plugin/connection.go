@@ -40,12 +40,12 @@ type connection struct {
 }
 
 func reattach(_ context.Context, c Config) (*connection, error) {
-	at := c.Reattach.Addr
+	at := c.Reattach
 	conn, err := grpc.NewClient("passthrough:///provider",
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, at.Network, at.String)
+			return new(net.Dialer).DialContext(ctx, at.Network, at.Address)
 		}))
 	if err != nil {
 		return nil, err

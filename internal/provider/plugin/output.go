@@ -2,11 +2,12 @@ package plugin
 
 import (
 	"bytes"
-	"cmp"
-	"os"
+	"io"
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/loam-iac/loam/internal/logs"
 )
 
 // Limits on what is kept of a provider's output, and on what is shown of that.
@@ -15,27 +16,20 @@ const (
 	shownLines = 30
 )
 
-func logsWanted() bool {
-	level := cmp.Or(os.Getenv("TF_LOG_PROVIDER"), os.Getenv("TF_LOG"))
-	return level != "" && !strings.EqualFold(level, "off")
-}
-
 // output drains a provider's stderr. It keeps the end or, once the provider panics, the start of the panic.
 type output struct {
-	forward  bool
+	log      io.Writer
 	mu       sync.Mutex
 	kept     []byte
 	panicked bool
 }
 
-func newOutput() *output { return &output{forward: logsWanted(), kept: []byte("\n")} }
+func newOutput() *output { return &output{log: logs.Provider(), kept: []byte("\n")} }
 
 func (o *output) Write(data []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.forward {
-		forwardLog(data)
-	}
+	_, _ = o.log.Write(data) // it cannot fail
 	if o.panicked && len(o.kept) >= keptBytes {
 		return len(data), nil
 	}
@@ -52,17 +46,6 @@ func (o *output) Write(data []byte) (int, error) {
 		o.kept = o.kept[max(0, len(o.kept)-keptBytes):]
 	}
 	return len(data), nil
-}
-
-// forwardLog ignores failures: a log that cannot be written must not stall the provider.
-func forwardLog(data []byte) {
-	path := os.Getenv("TF_LOG_PATH")
-	if path == "" {
-		_, _ = os.Stderr.Write(data)
-	} else if f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
-		_, _ = f.Write(data)
-		_ = f.Close()
-	}
 }
 
 // lastWords is a paragraph to append to a message, or "". It leaves out debug logs, which may hold secrets.

@@ -3,7 +3,6 @@ package plugin
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -28,34 +27,10 @@ type Config struct {
 	Reattach *Reattach
 }
 
-// Reattach is one entry of TF_REATTACH_PROVIDERS.
+// Reattach is where a provider that is already running listens.
 type Reattach struct {
-	Protocol        string
-	ProtocolVersion int
-	Addr            struct{ Network, String string }
-}
-
-// ParseReattach reads the value of TF_REATTACH_PROVIDERS. Its keys are source addresses, as written.
-func ParseReattach(text string) (map[string]*Reattach, error) {
-	var all map[string]*Reattach
-	if text == "" {
-		return nil, nil
-	}
-	if err := json.Unmarshal([]byte(text), &all); err != nil {
-		return nil, fmt.Errorf("TF_REATTACH_PROVIDERS is not valid: %w", err)
-	}
-	for source, r := range all {
-		if r == nil || r.Addr.Network != "unix" && r.Addr.Network != "tcp" {
-			return nil, fmt.Errorf("TF_REATTACH_PROVIDERS: %q needs an Addr whose Network is unix or tcp", source)
-		}
-		if r.ProtocolVersion == 0 {
-			r.ProtocolVersion = 5
-		}
-		if r.Protocol != "" && r.Protocol != "grpc" || r.ProtocolVersion != 5 && r.ProtocolVersion != 6 {
-			return nil, fmt.Errorf("TF_REATTACH_PROVIDERS: %q must speak grpc, in protocol version 5 or 6", source)
-		}
-	}
-	return all, nil
+	ProtocolVersion  int
+	Network, Address string
 }
 
 type pkg struct {

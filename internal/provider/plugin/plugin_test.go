@@ -306,9 +306,8 @@ func TestReattachLeavesTheProcessRunning(t *testing.T) {
 	if len(sockets) == 0 {
 		t.Skip("providers listen on TCP here")
 	}
-	all := must(ParseReattach(fmt.Sprintf(`{"test":{"Protocol":"grpc","ProtocolVersion":6,"Addr":{"Network":"unix","String":%q}}}`, sockets[0])))
 	for range 2 {
-		pool := newPool(t, Config{Reattach: all["test"]})
+		pool := newPool(t, Config{Reattach: &Reattach{6, "unix", sockets[0]}})
 		says(t, must(pool.Schemas(ctx, testAddr)).Types(addr.Data), "test_lookup")
 		says(t, pool.Close(), "<nil>")
 	}

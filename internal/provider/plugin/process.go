@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	goplugin "github.com/hashicorp/go-plugin"
 	"github.com/hashicorp/go-plugin/runner"
+	"github.com/loam-iac/loam/internal/logs"
 	"google.golang.org/grpc"
 )
 
@@ -81,7 +82,7 @@ func socketParent() string {
 func environment(c Config) []string {
 	// A large provider spends much of its start collecting garbage while its heap is still growing.
 	env := []string{"GOGC=300"}
-	if !logsWanted() {
+	if !logs.FromProviders() {
 		own := "PROVIDER_" + strings.ToUpper(strings.ReplaceAll(c.Provider.Type, "-", "_"))
 		for _, logger := range []string{"SDK", "SDK_PROTO", "SDK_FRAMEWORK", "SDK_HELPER_SCHEMA", "SDK_MUX", own} {
 			env = append(env, "TF_LOG_"+logger+"=off")

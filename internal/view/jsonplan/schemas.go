@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/funcs"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/schema"
 )
@@ -145,6 +146,18 @@ func (w *writer) identity(r *schema.Resource) {
 }
 
 func (w *writer) function(f function.Function) {
+	var types []cty.Type
+	for _, p := range f.Params() {
+		types = append(types, p.Type)
+	}
+	returns, err := f.ReturnType(types)
+	if err != nil {
+		returns = cty.DynamicPseudoType
+	}
+	w.signature(funcs.Signature{Description: f.Description(), Params: f.Params(), VarParam: f.VarParam(), Return: returns})
+}
+
+func (w *writer) signature(s funcs.Signature) {
 	parameter := func(p function.Parameter) {
 		w.Object(func() {
 			w.OptString("name", p.Name)
@@ -153,21 +166,15 @@ func (w *writer) function(f function.Function) {
 			w.Key("type").Type(p.Type)
 		})
 	}
-	w.OptString("description", f.Description())
-	var types []cty.Type
+	w.OptString("description", s.Description)
 	w.OptArray("parameters", func() {
-		for _, p := range f.Params() {
+		for _, p := range s.Params {
 			parameter(p)
-			types = append(types, p.Type)
 		}
 	})
-	if p := f.VarParam(); p != nil {
+	if s.VarParam != nil {
 		w.Key("variadic_parameter")
-		parameter(*p)
+		parameter(*s.VarParam)
 	}
-	returns, err := f.ReturnType(types)
-	if err != nil {
-		returns = cty.DynamicPseudoType
-	}
-	w.Key("return_type").Type(returns)
+	w.Key("return_type").Type(s.Return)
 }

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/console"
+	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/inspect"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/view"
+)
+
+func (a *app) consoleCommand() *cli.Command {
+	return a.command(&cli.Command{
+		Name: "console", Usage: "evaluate expressions against the configuration and state",
+		Flags: slices.Concat(a.variableFlags(), lockFlags(), []cli.Flag{
+			stateFlag(), boolFlag("plan", "evaluate against a plan instead"),
+		}),
+	}, 0, 0, a.runConsole)
+}
+
+func (a *app) runConsole() {
+	dir, diags := a.openDir()
+	if !a.report(diags) {
+		return
+	}
+	access := a.access("console")
+	access.Write = false
+	run, diags := engine.Open(a.ctx, dir, engine.Options{State: &access, Empty: true, Idle: true})
+	if !a.adopt(run, diags) {
+		return
+	}
+	defer a.closeRun(run)
+	if !a.report(dir.Inputs.Check(run.Program.Tree.Variables, a.cmd.Bool("plan"))) {
+		return
+	}
+	var inspector *inspect.Inspector
+	if !a.cmd.Bool("plan") {
+		inspector = inspect.State(a.ctx, run.Input(), run.Current())
+	} else if p, diags := run.Plan(a.ctx, plan.Options{}); a.report(diags) {
+		inspector = inspect.Plan(a.ctx, run.Input(), p)
+	} else {
+		return
+	}
+	defer func() { _ = inspector.Close() }() // each fault was shown with the entry that met it
+	// All that is needed has been read, and an open console must not keep the team out.
+	if a.report(run.State.Store.Close()) {
+		a.converse(inspector)
+	}
+}
+
+// converse answers entries. An error ends the command, unless someone is there to try again.
+func (a *app) converse(inspector *inspect.Inspector) {
+	lines, live := console.Piped(a.lines), view.IsTerminal(a.stdin) && view.IsTerminal(a.stdout)
+	if live {
+		lines = console.Terminal(a.stdin, a.stdout)
+	}
+	for a.status == statusOK && a.ctx.Err() == nil {
+		_ = a.ui.Flush() // Main reports a write that failed
+		entry, err := lines.Entry()
+		if errors.Is(err, io.EOF) || a.fail("Input cannot be read", err) {
+			return
+		}
+		a.typed = entry
+		if answer, diags := console.Answer(entry, inspector.Value); a.report(diags) {
+			a.print([]byte(answer + "\n"))
+		} else if live {
+			a.status = statusOK
+		}
+	}
+}

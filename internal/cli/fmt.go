@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/format"
+	"github.com/loam-iac/loam/internal/view/paint"
+)
+
+// fmt has exit statuses of its own.
+const (
+	statusFormatFailed = 2
+	statusUnformatted  = 3
+)
+
+func (a *app) fmtCommand() *cli.Command {
+	return a.command(&cli.Command{
+		Name: "fmt", Usage: "lay files out in the canonical style, or standard input for -", ArgsUsage: "[PATH...]",
+		Flags: []cli.Flag{
+			onFlag("list", "name the files that differ"),
+			onFlag("write", "rewrite those files"),
+			boolFlag("diff", "show how they differ"),
+			boolFlag("check", "write nothing, and exit with 3 if any differs"),
+			boolFlag("recursive", "take in the folders below too"),
+		},
+	}, 0, -1, a.runFmt)
+}
+
+func (a *app) runFmt() {
+	paths, differs := a.cmd.Args().Slice(), false
+	switch {
+	case len(paths) == 0:
+		paths = []string{"."}
+	case slices.Equal(paths, []string{"-"}):
+		paths, differs = nil, a.formatInput()
+	}
+	for _, path := range paths {
+		files, err := format.Files(path, a.cmd.Bool("recursive"))
+		a.fail("Path cannot be formatted", err)
+		for _, name := range files {
+			differs = a.formatFile(name) || differs
+		}
+	}
+	if a.status != statusOK {
+		a.status = statusFormatFailed
+	} else if differs && a.cmd.Bool("check") {
+		a.status = statusUnformatted
+	}
+}
+
+func (a *app) formatInput() (differs bool) {
+	const name = "<stdin>"
+	src, err := io.ReadAll(a.lines)
+	if a.fail("Input cannot be read", err) {
+		return false
+	}
+	formatted, diags := format.Source(a.parser, name, src)
+	switch {
+	case !a.report(diags):
+	case a.cmd.Bool("diff"):
+		a.printDiff(name, src, formatted)
+	case !a.cmd.Bool("check"):
+		a.print(formatted)
+	}
+	return !bytes.Equal(src, formatted)
+}
+
+func (a *app) formatFile(name string) (differs bool) {
+	src, err := os.ReadFile(name)
+	if a.fail("File cannot be read", err) {
+		return false
+	}
+	formatted, diags := format.Source(a.parser, name, src)
+	if !a.report(diags) {
+		return false
+	}
+	c := a.cmd
+	if differs = !bytes.Equal(src, formatted); differs && c.Bool("list") {
+		a.print([]byte(paint.Line(name) + "\n"))
+	}
+	if differs && c.Bool("write") && !c.Bool("check") {
+		a.fail("File cannot be written", os.WriteFile(name, formatted, 0o644))
+	}
+	if differs && c.Bool("diff") {
+		a.printDiff(name, src, formatted)
+	}
+	if !c.Bool("list") && !c.Bool("write") && !c.Bool("diff") && !c.Bool("check") {
+		a.print(formatted)
+	}
+	return differs
+}
+
+func (a *app) printDiff(name string, before, after []byte) {
+	a.print([]byte(udiff.Unified("old/"+name, "new/"+name, string(before), string(after))))
+}

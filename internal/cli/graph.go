@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/view/dot"
+)
+
+func (a *app) graphCommand() *cli.Command {
+	return a.command(&cli.Command{
+		Name: "graph", Usage: "draw what rests on what, for Graphviz",
+		Flags: append(a.variableFlags(),
+			stringFlag("type", "draw more than resources: `TYPE` is plan, plan-refresh-only, plan-destroy, or apply with -plan"),
+			stringFlag("plan", "draw what the saved plan in `FILE` changes"),
+			boolFlag("draw-cycles", "colour loops, and draw the graph in spite of errors in references"),
+		),
+	}, 0, 0, a.runGraph)
+}
+
+func (a *app) runGraph() {
+	kind, path := a.cmd.String("type"), a.cmd.String("plan")
+	if !slices.Contains([]string{"", "plan", "plan-refresh-only", "plan-destroy", "apply"}, kind) || kind == "apply" && path == "" {
+		a.misuse("-type is plan, plan-refresh-only or plan-destroy or, with -plan, apply.")
+		return
+	}
+	dir, diags := a.openDir()
+	if !a.report(diags) {
+		return
+	}
+	o := dot.Options{Everything: kind != "", Reversed: kind == "plan-destroy", Cycles: a.cmd.Bool("draw-cycles")}
+	var tree *config.Tree
+	if path == "" {
+		tree = a.loadHosted(dir)
+	} else if saved, err := engine.ReadSaved(a.ctx, dir, path); !a.fail("Saved plan cannot be read", err) {
+		if tree = saved.Tree; kind == "" || kind == "apply" {
+			o.Plan, o.Reversed = saved.Plan, saved.Plan.Mode == plan.Destroy
+		}
+	}
+	if tree == nil {
+		return
+	}
+	program, diags := eval.Compile(tree)
+	if diags.HasErrors() && !o.Cycles {
+		a.report(diags)
+		return
+	}
+	// A loop through locals or variables would otherwise be left out.
+	o.Everything = o.Everything || diags.HasErrors()
+	a.print(dot.Draw(program.Vertices(), o))
+}

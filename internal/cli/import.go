@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"path/filepath"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+func (a *app) importCommand() *cli.Command {
+	return a.command(streaming(&cli.Command{
+		Name: "import", Usage: "record an object that exists as an instance of the configuration", ArgsUsage: "ADDRESS ID",
+		// An ID may start with a dash.
+		StopOnNthArg: new(1),
+		Flags: a.editFlags(append(stateFileFlags(), inputFlag(), parallelismFlag(),
+			stringFlag("config", "the `DIR` of the configuration, which must be the working folder"))...),
+	}), 2, 2, a.runImport)
+}
+
+func (a *app) runImport() {
+	to, ok := a.instance()
+	if !ok {
+		return
+	}
+	if folder := a.cmd.String("config"); folder != "" && !workdir.SameFile(folder, ".") {
+		a.misuse("-config can name only the working folder. Use \"loam -chdir=%s import\" instead.", filepath.ToSlash(folder))
+		return
+	}
+	dir, diags := a.openDir()
+	if !a.report(diags) {
+		return
+	}
+	run, diags := engine.Open(a.ctx, dir, a.runOptions(a.access("import")))
+	if !a.adopt(run, diags) {
+		return
+	}
+	func() {
+		defer a.closeRun(run)
+		a.report(run.Import(a.ctx, to, a.cmd.Args().Get(1)))
+	}()
+	if a.status == statusOK {
+		a.ui.Note("Import successful! State now holds " + to.String() + ". Run \"loam plan\" to compare it with its configuration.")
+	}
+}

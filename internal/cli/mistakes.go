@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/diag"
+)
+
+// unsupported says why loam lacks a command or flag of the peers. A key is a flag, or the words after "loam".
+var unsupported = map[string]string{
+	"query":  "To bring in objects that exist, write import blocks and use \"loam plan -generate-config-out\"",
+	"stacks": "Stacks run only on HCP Terraform",
+
+	"-json-into":      "Use -json, and redirect standard output",
+	"validate -query": "loam does not read query files",
+	"init -enable-pluggable-state-storage-experiment": "loam keeps state in backends only",
+	"init -create-default-workspace":                  "loam keeps state in backends only",
+	"graph -module-depth":                             "The graph always shows every module",
+	"import -provider":                                "Set provider in the resource's block",
+	"show -module":                                    "Run \"loam show -json -config\" in that folder",
+	"state list -json":                                "Use \"loam show -json\"",
+	"workspace list -json":                            "The list has one name on each line",
+	"workspace show -json":                            "The answer is the bare name",
+	"providers lock -enable-plugin-cache":             "Checksums are always taken from the source",
+}
+
+func words(c *cli.Command, last string) string { return strings.Join(append(c.Path()[1:], last), " ") }
+
+func flagNames(c *cli.Command) []string {
+	var names []string
+	for _, flag := range c.Flags {
+		names = append(names, "-"+flag.Names()[0])
+	}
+	return names
+}
+
+func commandNames(c *cli.Command) []string {
+	var names []string
+	for _, sub := range c.VisibleCommands() {
+		names = append(names, sub.Name)
+	}
+	return names
+}
+
+func unknownFlag(c *cli.Command, name string) error {
+	if why := cmp.Or(unsupported[words(c, name)], unsupported[name]); why != "" {
+		return fmt.Errorf("%s does not support %s. %s", c.FullName(), name, why)
+	}
+	return fmt.Errorf("%s has no option %s.%s See \"%[1]s -help\"", c.FullName(), name, diag.Suggest(name, flagNames(c)))
+}
+
+func unknownCommand(c *cli.Command, name string) error {
+	if why := unsupported[words(c, name)]; why != "" {
+		return fmt.Errorf("%s does not support %s. %s", c.FullName(), name, why)
+	}
+	return fmt.Errorf("%s has no command %q.%s See \"%[1]s -help\"", c.FullName(), name, diag.Suggest(name, commandNames(c)))
+}
+
+// handleMistakes has a mistyped command or flag end in an error with a suggestion, rather than a page of help.
+func handleMistakes(c *cli.Command) {
+	c.DisableSliceFlagSeparator = true
+	c.ExitErrHandler = func(context.Context, *cli.Command, error) {}
+	c.OnUsageError = func(_ context.Context, cmd *cli.Command, err error, _ bool) error {
+		if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: "); unknown {
+			return unknownFlag(cmd, name)
+		}
+		return err
+	}
+	for _, sub := range c.Commands {
+		handleMistakes(sub)
+	}
+	if c.Action != nil {
+		c.HideHelpCommand = true
+		return
+	}
+	// What follows a mistyped command is not this command's to judge.
+	c.StopOnNthArg = new(1)
+	c.Action = func(_ context.Context, cmd *cli.Command) error {
+		if name := cmd.Args().First(); name != "" {
+			return unknownCommand(cmd, name)
+		}
+		printHelp(cmd.Root().Writer, "", cmd)
+		return nil
+	}
+}

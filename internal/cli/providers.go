@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/install/cliconfig"
+	"github.com/loam-iac/loam/internal/install/lockfile"
+	"github.com/loam-iac/loam/internal/install/providers"
+	"github.com/loam-iac/loam/internal/view/jsonplan"
+	"github.com/loam-iac/loam/internal/view/outline"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+func (a *app) providersCommand() *cli.Command {
+	platform := func() cli.Flag { return listFlag("platform", "take in `OS_ARCH`, instead of this machine's platform") }
+	return a.command(&cli.Command{
+		Name: "providers", Usage: "show the providers that the configuration and state need", ArgsUsage: "[DIR]", Flags: a.variableFlags(),
+		Commands: []*cli.Command{
+			a.command(&cli.Command{
+				Name: "schema", Usage: "write the providers' schemas, with -json", Flags: append(a.variableFlags(), jsonFlag()),
+			}, 0, 0, a.runProvidersSchema),
+			a.command(streaming(&cli.Command{
+				Name: "lock", Usage: "record checksums in the lock file, from the providers' own registries", ArgsUsage: "[PROVIDER...]",
+				Flags: append(a.variableFlags(), platform(),
+					stringFlag("fs-mirror", "read the mirror in `DIR` instead"), stringFlag("net-mirror", "ask the mirror at `URL` instead")),
+			}), 0, -1, a.runProvidersLock),
+			a.command(streaming(&cli.Command{
+				Name: "mirror", Usage: "download the providers into a folder that can serve as a mirror", ArgsUsage: "DIR",
+				Flags: append(a.variableFlags(), platform(), onFlag("lock-file", "take the versions that the lock file has")),
+			}), 1, 1, a.runProvidersMirror),
+		},
+	}, 0, 1, a.runProviders)
+}
+
+// loadHosted is load, with the providers named as the lock file has them.
+func (a *app) loadHosted(dir *workdir.Dir) *config.Tree {
+	tree := a.load(dir)
+	lock, err := lockfile.Read(lockfile.Name)
+	if a.fail("Lock file cannot be read", err) || tree == nil {
+		return nil
+	}
+	tree.Host = func(p addr.Provider) string { return lock.ChooseHost(p, nil).Host }
+	return tree
+}
+
+func (a *app) runProviders() {
+	if folder := a.cmd.Args().First(); folder != "" && os.Chdir(folder) != nil {
+		a.fail("Invalid command line", unknownCommand(a.cmd, folder))
+		return
+	}
+	dir, s := a.readState(false)
+	if s == nil {
+		return
+	}
+	if !a.parser.HasFiles(".") {
+		a.refuse("No configuration files", "This folder has no .tf or .tofu files.")
+	} else if tree := a.loadHosted(dir); tree != nil {
+		a.print(outline.Providers(tree, s.Providers()))
+	}
+}
+
+func (a *app) runProvidersSchema() {
+	dir, diags := a.openDir()
+	if !a.needsJSON() || !a.report(diags) {
+		return
+	}
+	run, diags := engine.Open(a.ctx, dir, engine.Options{State: &workdir.Access{}, Empty: true, Idle: true})
+	if !a.adopt(run, diag.Errors(diags)) {
+		return
+	}
+	defer a.closeRun(run)
+	all := map[addr.Provider]jsonplan.Provider{}
+	for p := range run.Providers.Required(run.Program.Tree, run.State.State()) {
+		schemas, err := run.Providers.Schemas(a.ctx, p)
+		if a.fail("Provider is not available", err) {
+			return
+		}
+		functions, err := run.Providers.Functions(a.ctx, p)
+		if a.fail("Provider is not available", err) {
+			return
+		}
+		all[p] = jsonplan.Provider{Schemas: schemas, Functions: functions}
+	}
+	a.fail("Schemas cannot be written", jsonplan.Schemas(a.stdout, all))
+}
+
+// requirements gives the folder's store of providers, or nil after an error, and what the configuration asks of it.
+func (a *app) requirements() (*providers.Store, providers.Requirements) {
+	dir, diags := a.openDir()
+	if !a.report(diags) {
+		return nil, nil
+	}
+	tree := a.loadHosted(dir)
+	if tree == nil {
+		return nil, nil
+	}
+	installed, err := dir.Providers()
+	if a.fail("Providers cannot be found", err) {
+		return nil, nil
+	}
+	return installed.Store, tree.RequiredProviders()
+}
+
+func (a *app) runProvidersLock() {
+	o := providers.Options{Progress: a.providerProgress()}
+	switch folder, url := a.cmd.String("fs-mirror"), a.cmd.String("net-mirror"); {
+	case folder != "" && url != "":
+		a.misuse("Choose one of -fs-mirror and -net-mirror.")
+		return
+	case folder != "":
+		o.Methods = providers.PluginDirs(folder)
+	case url != "" && !strings.HasPrefix(url, "https://"):
+		a.misuse("-net-mirror takes an https URL.")
+		return
+	case url != "":
+		o.Methods = []cliconfig.Method{{Kind: cliconfig.NetworkMirror, Location: strings.TrimSuffix(url, "/") + "/"}}
+	}
+	store, required := a.requirements()
+	if store == nil {
+		return
+	}
+	if a.cmd.NArg() > 0 {
+		var err error
+		if required, err = only(required, store.Lock, a.cmd.Args().Slice()); a.fail("Invalid provider argument", err) {
+			return
+		}
+	}
+	lock, err := store.LockPlatforms(a.ctx, required, a.platforms(), o)
+	if !a.fail("Providers cannot be locked", err) && a.writeLock(lock) {
+		a.ui.Note("Success! The lock file has the checksums.")
+	}
+}
+
+func (a *app) platforms() []string {
+	return slices.Compact(slices.Sorted(slices.Values(a.cmd.StringSlice("platform"))))
+}
+
+func only(required providers.Requirements, lock *lockfile.File, sources []string) (providers.Requirements, error) {
+	chosen := providers.Requirements{}
+	for _, source := range sources {
+		p, err := addr.ParseProvider(source)
+		if err != nil {
+			return nil, err
+		}
+		p = lock.ChooseHost(p, nil)
+		constraints, needed := required[p]
+		if !needed {
+			return nil, fmt.Errorf("the configuration does not use %s", p)
+		}
+		chosen[p] = constraints
+	}
+	return chosen, nil
+}
+
+func (a *app) runProvidersMirror() {
+	store, required := a.requirements()
+	if store == nil {
+		return
+	}
+	if !a.cmd.Bool("lock-file") {
+		store.Lock = &lockfile.File{}
+	}
+	folder := a.cmd.Args().First()
+	if !a.fail("Providers cannot be mirrored", store.Mirror(a.ctx, required, a.platforms(), folder, providers.Options{Progress: a.providerProgress()})) {
+		a.ui.Note("The mirror in " + folder + " has the providers.")
+	}
+}

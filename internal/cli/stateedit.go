@@ -1,0 +1,209 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/install/lockfile"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/stateedit"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+// editFlags are those of every command that edits state with no plan.
+func (a *app) editFlags(more ...cli.Flag) []cli.Flag {
+	return slices.Concat(more, a.variableFlags(), lockFlags(), []cli.Flag{remoteVersionFlag()})
+}
+
+func (a *app) stateEditCommands() []*cli.Command {
+	dryRun := func() cli.Flag { return boolFlag("dry-run", "only say what would change") }
+	return []*cli.Command{
+		a.command(streaming(&cli.Command{
+			Name: "mv", Aliases: []string{"move"}, Usage: "give a module, resource or instance another address", ArgsUsage: "SOURCE DESTINATION",
+			Flags: a.editFlags(dryRun(), stateFlag(), backupFlag(),
+				stringFlag("state-out", "move into the state in `FILE`"), stringFlag("backup-out", "keep what -state-out held before in `FILE`")),
+		}), 2, 2, a.runStateMove),
+		a.command(streaming(&cli.Command{
+			Name: "rm", Aliases: []string{"remove"}, Usage: "forget objects, and leave them as they are", ArgsUsage: "ADDRESS...",
+			Flags: a.editFlags(dryRun(), stateFlag(), backupFlag()),
+		}), 1, -1, a.runStateRemove),
+		a.command(streaming(&cli.Command{
+			Name: "push", Usage: "replace the state with a file, or with standard input for -", ArgsUsage: "FILE",
+			Flags: a.editFlags(boolFlag("force", "push a state that is older or unrelated")),
+		}), 1, 1, a.runStatePush),
+		a.command(streaming(&cli.Command{
+			Name: "replace-provider", Usage: "give one provider's objects to another", ArgsUsage: "FROM TO",
+			Flags: a.editFlags(boolFlag("auto-approve", "replace without asking"), stateFlag(), backupFlag()),
+		}), 2, 2, a.runReplaceProvider),
+	}
+}
+
+// editState opens the state for an edit that keeps a backup of its own. What the edit returns is said once all is stored.
+func (a *app) editState(operation string, edit func(*workdir.Dir, *workdir.State) (success string)) {
+	access := a.access(operation)
+	access.Write, access.Overwrite = !a.cmd.Bool("dry-run"), a.cmd.Bool("force")
+	dir, diags := a.openDir()
+	if !a.report(diags) {
+		return
+	}
+	dir.StampBackup, dir.StateFiles.StateOut = true, ""
+	if s, ok := a.openStateIn(dir, access); ok {
+		a.closeEdit(s, func() string { return edit(dir, s) })
+	}
+}
+
+func (a *app) closeEdit(s *workdir.State, edit func() (success string)) {
+	var success string
+	defer func() {
+		if a.report(s.Close()) && a.status == statusOK && success != "" {
+			a.ui.Note(success)
+		}
+	}()
+	success = edit()
+}
+
+func (a *app) storeState(s *workdir.State, next *state.State) bool {
+	return !a.fail("State cannot be stored", s.Replace(next))
+}
+
+func (a *app) runStateMove() {
+	ends, ok := a.targets()
+	if !ok {
+		return
+	}
+	if a.cmd.IsSet("backup-out") && a.cmd.String("state-out") == "" {
+		a.misuse("-backup-out goes with -state-out.")
+		return
+	}
+	a.editState("state-mv", func(dir *workdir.Dir, source *workdir.State) string {
+		if !a.exists(source) {
+			return ""
+		}
+		target, ok := a.moveTarget(dir, source)
+		if !ok {
+			return ""
+		}
+		from := source.State()
+		to := from
+		if target != source {
+			defer func() { a.report(target.Close()) }()
+			to = target.State()
+		}
+		if a.fail("Nothing was moved", stateedit.Move(from, to, ends[0], ends[1])) {
+			return ""
+		}
+		if a.cmd.Bool("dry-run") {
+			return fmt.Sprintf("Would move %q to %q", ends[0], ends[1])
+		}
+		// The target comes first, so that a failure between the two leaves the objects in both and not in neither.
+		if a.storeState(target, to) && target != source {
+			a.storeState(source, from)
+		}
+		return fmt.Sprintf("Move %q to %q\nSuccessfully moved 1 object(s).", ends[0], ends[1])
+	})
+}
+
+// moveTarget opens the file of -state-out, if that is another state than the source.
+func (a *app) moveTarget(dir *workdir.Dir, source *workdir.State) (*workdir.State, bool) {
+	path := a.cmd.String("state-out")
+	if path == "" || source.IsFile(path) {
+		return source, true
+	}
+	access := a.access("state-mv")
+	access.Write = !a.cmd.Bool("dry-run")
+	dir.StateFiles = workdir.StateFiles{State: path, Backup: a.cmd.String("backup-out")}
+	target, diags := dir.OpenStateAt(a.ctx, workdir.Backend{}, dir.Workspace, source.Keys, access)
+	return target, a.report(diags)
+}
+
+func (a *app) runStateRemove() {
+	targets, ok := a.targets()
+	if !ok {
+		return
+	}
+	a.editState("state-rm", func(_ *workdir.Dir, s *workdir.State) string {
+		if !a.exists(s) {
+			return ""
+		}
+		next := s.State()
+		removed := stateedit.Remove(next, targets)
+		switch {
+		case a.cmd.Bool("dry-run") && removed == nil:
+			return "Would have removed nothing."
+		case a.cmd.Bool("dry-run"):
+			a.noteEach("Would remove ", removed)
+		case removed == nil:
+			a.refuse("No matching objects found", `State holds nothing at that address. See "loam state list" for what it holds.`)
+		case a.storeState(s, next):
+			a.noteEach("Removed ", removed)
+			return fmt.Sprintf("Successfully removed %d resource instance(s).", len(removed))
+		}
+		return ""
+	})
+}
+
+func (a *app) noteEach(prefix string, instances []addr.Instance) {
+	for _, in := range instances {
+		a.ui.Note(prefix + in.String())
+	}
+}
+
+func (a *app) runStatePush() {
+	path := a.cmd.Args().First()
+	// All is read before the lock is taken, which a command that feeds the pipe may need.
+	data, err := os.ReadFile(path)
+	if path == "-" {
+		data, err = io.ReadAll(a.lines)
+	}
+	if a.fail("State file cannot be read", err) {
+		return
+	}
+	a.editState("state-push", func(_ *workdir.Dir, s *workdir.State) string {
+		next, err := workdir.DecodeState(data, s.Keys)
+		if err != nil {
+			a.fail("State file cannot be read", fmt.Errorf("%s: %w", path, err))
+		} else if err := stateedit.CheckPush(s.State(), next); err != nil && !a.cmd.Bool("force") {
+			a.fail("State was not pushed", fmt.Errorf("%w. To overwrite the state all the same, add -force", err))
+		} else {
+			a.storeState(s, next)
+		}
+		return ""
+	})
+}
+
+func (a *app) runReplaceProvider() {
+	from, err := addr.ParseProvider(a.cmd.Args().Get(0))
+	if a.fail("Invalid provider address", err) {
+		return
+	}
+	to, err := addr.ParseProvider(a.cmd.Args().Get(1))
+	if a.fail("Invalid provider address", err) {
+		return
+	}
+	lock, err := lockfile.Read(lockfile.Name)
+	if a.fail("Lock file cannot be read", err) {
+		return
+	}
+	a.editState("state-replace-provider", func(_ *workdir.Dir, s *workdir.State) string {
+		if !a.exists(s) {
+			return ""
+		}
+		next := s.State()
+		to = lock.ChooseHost(to, next.Providers())
+		resources := stateedit.ReplaceProvider(next, from, to)
+		if resources == nil {
+			return "No matching resources found."
+		}
+		a.ui.Note(fmt.Sprintf("The provider %s will be replaced by %s for:", from, to))
+		a.noteEach("  ", resources)
+		if a.agreed("auto-approve", "Do you want to make these changes?") {
+			a.storeState(s, next)
+		}
+		return fmt.Sprintf("Successfully replaced provider for %d resources.", len(resources))
+	})
+}

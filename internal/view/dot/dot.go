@@ -1,0 +1,125 @@
+// Package dot draws a configuration's graph in the language of Graphviz. An edge leads to what a block rests on.
+package dot
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/digraph"
+	"github.com/loam-iac/loam/internal/eval"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/view/report"
+)
+
+// Options say what to draw. With none, that is the resources.
+type Options struct {
+	// Everything adds variables, locals, outputs, module calls and providers.
+	Everything bool
+	// Reversed turns the edges round, as a destroy does.
+	Reversed bool
+	// Cycles colours the edges that lie on a loop.
+	Cycles bool
+	// Plan, if set, leaves only the resources that it changes, those that are no longer configured too.
+	Plan *plan.Plan
+}
+
+// Draw writes the graph. Where a vertex is left out, its edges lead through it.
+func Draw(vertices []eval.Vertex, o Options) []byte {
+	keep := func(v eval.Vertex) bool { return o.Everything || v.Resource != addr.Resource{} }
+	if o.Plan != nil {
+		changed := map[addr.Block]bool{}
+		for _, c := range o.Plan.Changes {
+			if report.KindOf(c) != report.Unchanged {
+				changed[c.Addr.Block()] = true
+			}
+		}
+		keep = func(v eval.Vertex) bool { return changed[addr.Block{Module: v.Module, Resource: v.Resource}] }
+		vertices = withOrphans(vertices, changed)
+	}
+	modules := map[addr.Module][]string{}
+	graph := make(digraph.Graph, len(vertices))
+	visitor := make([]int, len(vertices))
+	for i, v := range vertices {
+		if !keep(v) {
+			continue
+		}
+		modules[v.Module] = append(modules[v.Module], node(v))
+		for pending := slices.Clone(v.RestsOn); len(pending) > 0; pending = pending[1:] {
+			w := pending[0]
+			if visitor[w] == i+1 {
+				continue
+			}
+			if visitor[w] = i + 1; keep(vertices[w]) {
+				graph[i] = append(graph[i], w)
+			} else {
+				pending = append(pending, vertices[w].RestsOn...)
+			}
+		}
+	}
+	if o.Reversed {
+		graph = graph.Reversed()
+	}
+	text := []byte("digraph G {\n  rankdir = \"RL\";\n  node [shape = rect, fontname = \"sans-serif\"];\n")
+	text = appendSorted(text, "  ", modules[""])
+	delete(modules, "")
+	for _, m := range slices.Sorted(maps.Keys(modules)) {
+		text = fmt.Appendf(text, "  subgraph %q {\n    label = %q\n    fontname = \"sans-serif\"\n", "cluster_"+m, m)
+		text = append(appendSorted(text, "    ", modules[m]), "  }\n"...)
+	}
+	return append(appendSorted(text, "  ", edges(vertices, graph, o.Cycles)), "}\n"...)
+}
+
+func withOrphans(vertices []eval.Vertex, changed map[addr.Block]bool) []eval.Vertex {
+	orphans := maps.Clone(changed)
+	for _, v := range vertices {
+		delete(orphans, addr.Block{Module: v.Module, Resource: v.Resource})
+	}
+	for b := range orphans {
+		vertices = append(vertices, eval.Vertex{Addr: b.String(), Module: b.Module, Resource: b.Resource})
+	}
+	return vertices
+}
+
+func name(v eval.Vertex) string {
+	if v.Keys {
+		return v.Addr + " (instances)"
+	}
+	return v.Addr
+}
+
+func node(v eval.Vertex) string {
+	label, shape := name(v), ""
+	if v.Module != "" {
+		label = strings.TrimPrefix(label, string(v.Module)+".")
+	}
+	if v.Resource == (addr.Resource{}) {
+		shape = ", shape=ellipse"
+	}
+	return fmt.Sprintf("%q [label=%q%s]", name(v), label, shape)
+}
+
+func edges(vertices []eval.Vertex, graph digraph.Graph, cycles bool) []string {
+	component := graph.Components()
+	var lines []string
+	for from, targets := range graph {
+		for _, to := range targets {
+			line := fmt.Sprintf("%q -> %q", name(vertices[from]), name(vertices[to]))
+			if cycles && component[from] == component[to] {
+				line += ` [color="red", penwidth=2]`
+			}
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func appendSorted(text []byte, indent string, statements []string) []byte {
+	slices.Sort(statements)
+	for _, s := range slices.Compact(statements) {
+		text = append(text, indent+s+";\n"...)
+	}
+	return text
+}

@@ -1,0 +1,58 @@
+package workdir
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/encryption"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// DecodeState reads a state that the user gives, which may be plain even where the stored one must be encrypted.
+func DecodeState(data []byte, keys *encryption.Config) (*state.State, error) {
+	if s, err := state.Decode(data); err == nil || keys.State() == nil {
+		return s, err
+	}
+	plain, _, err := keys.State().Open(data)
+	if err != nil {
+		return nil, err
+	}
+	return state.Decode(plain)
+}
+
+// ReadStateFile reads such a state from a file. Only one that is not plain needs the folder's configuration.
+func (d *Dir) ReadStateFile(ctx context.Context, path string) (*state.State, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	s, err := state.Decode(data)
+	if err == nil {
+		return s, nil
+	}
+	if root, diags := d.Parser.Settings("."); !diags.HasErrors() {
+		if keys, diags := d.Keys(ctx, root); !diags.HasErrors() {
+			s, err = DecodeState(data, keys)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+// IsFile reports whether the state is kept in the file at path.
+func (s *State) IsFile(path string) bool {
+	slot, err := s.connection.Slot(s.workspace)
+	_, isFile := slot.(backend.File)
+	return err == nil && isFile && SameFile(slot.Location(), path)
+}
+
+// SameFile reports whether two paths lead to one file or folder that exists.
+func SameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}

@@ -103,6 +103,11 @@ func (w *world) recover(f *folder) {
 
 // TestCutAtEveryStep cuts an apply at each step in turn, and, with again, the recovery from each of those too.
 func TestCutAtEveryStep(t *testing.T) {
+	// Hundreds of runs would spend their time waiting for a real disk.
+	if memory, err := os.MkdirTemp("/dev/shm", "loam-"); err == nil {
+		t.Cleanup(func() { _ = os.RemoveAll(memory) })
+		t.Setenv("TMPDIR", memory)
+	}
 	for _, c := range []struct {
 		remote, fresh, once, again bool
 		err                        error

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/urfave/cli/v3"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/console"
 	"github.com/loam-iac/loam/internal/engine"
@@ -40,6 +41,11 @@ func (a *app) runConsole() {
 	}
 	var inspector *inspect.Inspector
 	if !a.cmd.Bool("plan") {
+		for name, v := range run.Program.Tree.Variables {
+			if _, given := dir.Inputs.For(v); !given && v.Default.Type() == cty.NilType {
+				dir.Inputs.Fix(name, cty.DynamicVal)
+			}
+		}
 		inspector = inspect.State(a.ctx, run.Input(), run.Current())
 	} else if p, diags := run.Plan(a.ctx, plan.Options{}); a.report(diags) {
 		inspector = inspect.Plan(a.ctx, run.Input(), p)

@@ -38,6 +38,6 @@ func (a *app) root() *cli.Command {
 			a.autocompleteCommand("uninstall-autocomplete", false),
 		},
 	}
-	handleMistakes(root)
+	a.handleMistakes(root)
 	return root
 }

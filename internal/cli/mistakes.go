@@ -62,7 +62,7 @@ func unknownCommand(c *cli.Command, name string) error {
 }
 
 // handleMistakes has a mistyped command or flag end in an error with a suggestion, rather than a page of help.
-func handleMistakes(c *cli.Command) {
+func (a *app) handleMistakes(c *cli.Command) {
 	c.DisableSliceFlagSeparator = true
 	c.ExitErrHandler = func(context.Context, *cli.Command, error) {}
 	c.OnUsageError = func(_ context.Context, cmd *cli.Command, err error, _ bool) error {
@@ -72,7 +72,7 @@ func handleMistakes(c *cli.Command) {
 		return err
 	}
 	for _, sub := range c.Commands {
-		handleMistakes(sub)
+		a.handleMistakes(sub)
 	}
 	if c.Action != nil {
 		c.HideHelpCommand = true
@@ -84,7 +84,8 @@ func handleMistakes(c *cli.Command) {
 		if name := cmd.Args().First(); name != "" {
 			return unknownCommand(cmd, name)
 		}
-		printHelp(cmd.Root().Writer, "", cmd)
+		printHelp(a.stderr, "", cmd)
+		a.status = statusFailed
 		return nil
 	}
 }

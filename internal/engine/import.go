@@ -4,10 +4,14 @@ import (
 	"context"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/inspect"
 	"github.com/loam-iac/loam/internal/planner"
+	"github.com/loam-iac/loam/internal/session"
 	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/value"
 	"github.com/loam-iac/loam/internal/workdir"
 )
 
@@ -22,5 +26,29 @@ func (r *Run) Import(ctx context.Context, to addr.Instance, id string) (diags hc
 	if diags = append(diags, more...); diags.HasErrors() {
 		return diags
 	}
-	return append(diags, workdir.Failure("State cannot be stored", r.State.Record(state.Update{Addr: addr.Object{Instance: to}, Object: record}))...)
+	if err := r.State.Record(state.Update{Addr: addr.Object{Instance: to}, Object: record}); err != nil {
+		return append(diags, workdir.Failure("State cannot be stored", err)...)
+	}
+	r.updateOutputs(ctx, in)
+	return diags
+}
+
+// updateOutputs stores the root outputs as the state now gives them. Other objects may be missing still, so an output
+// that fails or is not wholly known keeps what it had, and its faults are left for a plan to report.
+func (r *Run) updateOutputs(ctx context.Context, in session.Input) {
+	next := r.State.State()
+	inspector := inspect.State(ctx, in, r.Current())
+	defer func() { _ = inspector.Close() }()
+	for name, declared := range r.Program.Tree.Outputs {
+		marked, diags := inspector.Output(name)
+		if diags.HasErrors() {
+			continue
+		}
+		v, marks := marked.UnmarkDeep()
+		_, ephemeral := marks[value.Ephemeral]
+		if _, stored := next.Outputs[name]; !ephemeral && (declared.Sensitive || len(marks) == 0) && (v.IsWhollyKnown() || !stored) {
+			next.SetOutput(name, cty.UnknownAsNull(v), declared.Sensitive)
+		}
+	}
+	r.State.SetOutputs(next.Outputs, next.Checks)
 }

@@ -14,7 +14,7 @@ import (
 
 // outputs plans the root outputs, in the order of their names.
 func (p *planner) outputs(stored map[string]state.Output) []plan.OutputChange {
-	if len(p.Invoke) > 0 || p.Mode == plan.Destroy && p.Partial() {
+	if len(p.Invoke) > 0 || p.Mode == plan.Destroy && (p.Partial() || len(stored)+len(p.objects) == 0) {
 		return nil
 	}
 	declared := p.Program.Tree.Outputs

@@ -75,10 +75,7 @@ func routeResource(source, target *state.State, from, to addr.Target) (map[addr.
 	}
 	single := len(instances) == 1 && instances[0] == from.Instance()
 	if to.IsModule() {
-		to.Resource = from.Resource
-		if single {
-			to.Key = from.Key
-		}
+		return nil, fmt.Errorf("%s is a module; give the whole new address, such as %[1]s.%s", to, from.Resource)
 	}
 	if to.Mode != from.Mode || to.Type != from.Type {
 		return nil, fmt.Errorf("%s and %s are of different types; to change an object's type, use a moved block", from, to)

@@ -40,6 +40,14 @@ func TestStateMigratesBetweenBackends(t *testing.T) {
 	runClients(t, "migrate", testenv.Postgres(t), testenv.Env{"TF_HTTP_ADDRESS": address})
 }
 
+func TestForceUnlockReleasesTofusLock(t *testing.T) {
+	settings, env := backendtest.NewServer(t).Settings(), testenv.Env{}
+	for _, name := range []string{"address", "lock_address", "unlock_address"} {
+		env["TF_HTTP_"+strings.ToUpper(name)] = settings.GetAttr(name).AsString()
+	}
+	runClients(t, "unlock", env)
+}
+
 func TestTofuAndLoamInstallAlike(t *testing.T) {
 	registry := registrytest.Start(t)
 	zips := map[string][]byte{}

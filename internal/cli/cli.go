@@ -91,9 +91,7 @@ func (a *app) command(c *cli.Command, least, most int, run func()) *cli.Command 
 	c.Flags = append(c.Flags, messageFlags()...)
 	c.Action = func(ctx context.Context, cmd *cli.Command) error {
 		a.ctx, a.cmd = ctx, cmd
-		if a.ui = view.Human(a.viewOptions()); cmd.Bool("json") && cmd.Metadata[streamsJSON] != nil {
-			a.ui = view.JSON(a.viewOptions())
-		}
+		a.ui = a.chooseView()
 		if n := cmd.NArg(); n < least || most >= 0 && n > most {
 			return fmt.Errorf("usage: %s", usageLine(cmd))
 		}
@@ -109,6 +107,18 @@ func (a *app) command(c *cli.Command, least, most int, run func()) *cli.Command 
 		return nil
 	}
 	return c
+}
+
+func (a *app) chooseView() view.UI {
+	o := a.viewOptions()
+	switch {
+	case a.cmd.Metadata[streamsJSON] == nil:
+		// The command's answer may be piped or saved, as a state is, so nothing else goes with it.
+		o.Out, o.Concise, o.Live = a.stderr, true, o.Live && view.IsTerminal(a.stderr)
+	case a.cmd.Bool("json"):
+		return view.JSON(o)
+	}
+	return view.Human(o)
 }
 
 // trace opens the command's span, and gives what ends it. Lost spans only warn, and not among a command's own output.

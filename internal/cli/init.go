@@ -45,8 +45,8 @@ func (a *app) runInit() {
 		a.misuse("-lockfile takes only readonly.")
 	case mode != "" && c.Bool("upgrade"):
 		a.misuse("-upgrade changes the lock file, so it does not go with -lockfile=readonly.")
-	case c.Bool("reconfigure") && (c.Bool("migrate-state") || c.Bool("force-copy")):
-		a.misuse("-reconfigure leaves the state where it is, so it does not go with -migrate-state or -force-copy.")
+	case c.Bool("reconfigure") && c.Bool("migrate-state"):
+		a.misuse("-reconfigure leaves the state where it is, so it does not go with -migrate-state.")
 	case c.String("from-module") == "" || a.copyModule(c.String("from-module")):
 		a.initialize()
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/config"
-	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/engine"
 	"github.com/loam-iac/loam/internal/install/cliconfig"
 	"github.com/loam-iac/loam/internal/install/lockfile"
@@ -74,7 +73,7 @@ func (a *app) runProvidersSchema() {
 		return
 	}
 	run, diags := engine.Open(a.ctx, dir, engine.Options{State: &workdir.Access{}, Empty: true, Idle: true})
-	if !a.adopt(run, diag.Errors(diags)) {
+	if !a.adopt(run, diags) {
 		return
 	}
 	defer a.closeRun(run)

@@ -7,7 +7,6 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/config"
-	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/engine"
 	"github.com/loam-iac/loam/internal/planfile"
 	"github.com/loam-iac/loam/internal/state"
@@ -83,7 +82,7 @@ func (a *app) showPlan(saved *engine.Saved) {
 	case a.cmd.Bool("html"):
 		err = page.Write(a.stdout, p, tree, a.cmd.Bool("show-sensitive"))
 	default:
-		a.ui.Plan(p, tree)
+		err = report.Plan(a.stdout, p, tree, a.reportOptions())
 	}
 	a.fail("Plan cannot be shown", err)
 }
@@ -94,7 +93,7 @@ func (a *app) showConfig() {
 		return
 	}
 	run, diags := engine.Open(a.ctx, dir, engine.Options{Idle: true})
-	if !a.adopt(run, diag.Errors(diags)) {
+	if !a.adopt(run, diags) {
 		return
 	}
 	defer a.closeRun(run)

@@ -156,10 +156,11 @@ func (a *app) noteEach(prefix string, instances []addr.Instance) {
 func (a *app) runStatePush() {
 	path := a.cmd.Args().First()
 	// All is read before the lock is taken, which a command that feeds the pipe may need.
-	data, err := os.ReadFile(path)
+	read := os.ReadFile
 	if path == "-" {
-		data, err = io.ReadAll(a.lines)
+		read = func(string) ([]byte, error) { return io.ReadAll(a.lines) }
 	}
+	data, err := read(path)
 	if a.fail("State file cannot be read", err) {
 		return
 	}

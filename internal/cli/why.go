@@ -8,7 +8,6 @@ import (
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/engine"
 	"github.com/loam-iac/loam/internal/plan"
-	"github.com/loam-iac/loam/internal/view"
 	"github.com/loam-iac/loam/internal/view/why"
 	"github.com/loam-iac/loam/internal/workdir"
 )
@@ -23,10 +22,6 @@ func (a *app) whyCommand() *cli.Command {
 }
 
 func (a *app) runWhy() {
-	// Standard output is kept for the answer.
-	o := a.viewOptions()
-	o.Out, o.Concise, o.Live = a.stderr, true, o.Live && view.IsTerminal(a.stderr)
-	a.ui = view.Human(o)
 	target, err := addr.ParseTarget(a.cmd.Args().First())
 	if a.fail("Invalid command line", err) {
 		return
@@ -41,7 +36,7 @@ func (a *app) runWhy() {
 	case a.cmd.Bool("json"):
 		a.print(answer.JSON())
 	default:
-		a.print(answer.Text(o.Color))
+		a.print(answer.Text(a.viewOptions().Color))
 	}
 }
 

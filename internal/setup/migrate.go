@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/backend/local"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/encryption"
 	"github.com/loam-iac/loam/internal/state"
@@ -125,6 +126,12 @@ func (m *migration) survey(source, target backend.Backend, single bool) ([]trans
 // with works on an open state.
 func (m *migration) with(b workdir.Backend, workspace string, access workdir.Access, work func(*workdir.State) error) error {
 	s, diags := m.dir.OpenStateAt(m.ctx, b, workspace, m.keys, access)
+	if diags.HasErrors() && m.vacated(b, workspace) {
+		access.Overwrite = true
+		s, diags = m.dir.OpenStateAt(m.ctx, b, workspace, m.keys, access)
+		diags = append(diags, diag.Warning(nil, "Local state file is empty",
+			"The local state of the workspace %q is taken to have been moved to a backend. If it was lost instead, restore it from the .backup file beside it.", workspace)...)
+	}
 	if diags.HasErrors() {
 		return diags
 	}
@@ -134,6 +141,16 @@ func (m *migration) with(b workdir.Backend, workspace string, access workdir.Acc
 	}
 	m.warnings = diag.Tidy(append(m.warnings, diags...))
 	return err
+}
+
+// vacated reports whether a folder's own state file is empty, as the peers leave it when they move its state to a backend.
+func (m *migration) vacated(b workdir.Backend, workspace string) bool {
+	slot, err := new(local.Backend).Slot(workspace)
+	if b.Type != "" || err != nil {
+		return false
+	}
+	data, err := slot.Read(m.ctx)
+	return err == nil && data != nil && len(data) == 0
 }
 
 func (m *migration) read(b workdir.Backend, workspace string) (held *state.State, err error) {

@@ -123,20 +123,30 @@ func follow(s *state.State, before []addr.Instance, routes map[addr.Instance]add
 			if len(next.Edges) == 0 {
 				next.Edges = edges(o.Instance, next.Dependencies, wholes, present)
 			}
-			if next.Dependencies = record.Dependencies; emptied {
+			switch {
+			case len(next.Edges) == 0:
+			case emptied:
 				next.Dependencies = nil
+			default:
+				next.Dependencies = record.Dependencies
 			}
 		}
 		s.Objects[o] = &next
 	}
 }
 
-// edges names the resources of some blocks. Within its own module, an instance rests only on its own module instance.
+// maxEdges keeps a state from growing with the square of its module instances.
+const maxEdges = 256
+
+// edges names the resources of some blocks, or none if they are too many, and then the blocks must keep the order.
+// Within its own module, an instance rests only on its own module instance.
 func edges(at addr.Instance, blocks []addr.Block, wholes map[addr.Block][]addr.Instance, present map[addr.Instance]bool) []addr.Instance {
 	var list []addr.Instance
 	for _, b := range blocks {
 		if beside := (addr.Instance{Module: at.Module, Resource: b.Resource}); beside.Block() == b && present[beside] {
 			list = append(list, beside)
+		} else if len(list)+len(wholes[b]) > maxEdges {
+			return nil
 		} else {
 			list = append(list, wholes[b]...)
 		}

@@ -7,9 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"path"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -22,6 +20,7 @@ import (
 	"github.com/loam-iac/loam/internal/inputs"
 	"github.com/loam-iac/loam/internal/logs"
 	"github.com/loam-iac/loam/internal/telemetry"
+	"github.com/loam-iac/loam/internal/testfile"
 	"github.com/loam-iac/loam/internal/view"
 	"github.com/loam-iac/loam/internal/view/paint"
 	"github.com/loam-iac/loam/internal/workdir"
@@ -160,7 +159,7 @@ func (a *app) source(name string) []byte {
 	if name == console.InputName {
 		return []byte(a.typed)
 	}
-	if plain := strings.TrimSuffix(name, ".json"); slices.Contains([]string{".tftest", ".tofutest"}, path.Ext(strings.TrimSuffix(plain, ".hcl"))) {
+	if testfile.HoldsTests(name) {
 		return a.parser.Sources()[name]
 	}
 	return a.parser.ModuleSources()[name]

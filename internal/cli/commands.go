@@ -30,6 +30,7 @@ func (a *app) root() *cli.Command {
 			a.showCommand(),
 			a.stateCommand(),
 			a.taintCommand(),
+			a.testCommand(),
 			a.untaintCommand(),
 			a.versionCommand(),
 			a.whyCommand(),

@@ -6,13 +6,15 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/install/modules"
+	"github.com/loam-iac/loam/internal/testfile"
 	"github.com/loam-iac/loam/internal/workdir"
 )
 
 func (a *app) getCommand() *cli.Command {
 	return a.command(streaming(&cli.Command{
-		Name: "get", Usage: "install modules", Flags: append(a.variableFlags(), boolFlag("update", "fetch installed modules again")),
+		Name: "get", Usage: "install modules", Flags: append(a.variableFlags(), testDirFlag(), boolFlag("update", "fetch installed modules again")),
 	}), 0, 0, func() {
 		if dir, diags := a.openDir(); a.report(diags) {
 			a.installModules(dir, a.cmd.Bool("update"))
@@ -20,11 +22,11 @@ func (a *app) getCommand() *cli.Command {
 	})
 }
 
-// installModules gives the configuration, or nil after an error.
-func (a *app) installModules(dir *workdir.Dir, upgrade bool) *config.Tree {
+// installModules gives the configuration and its tests, or nil after an error.
+func (a *app) installModules(dir *workdir.Dir, upgrade bool) (*config.Tree, testfile.Suite) {
 	settings, err := dir.Settings()
 	if a.fail("CLI configuration cannot be read", err) {
-		return nil
+		return nil, nil
 	}
 	installer := modules.NewInstaller(a.ctx, dir.DataDir, settings, modules.Options{Upgrade: upgrade, Progress: func(e modules.Event) {
 		if e.Dir == "" {
@@ -34,17 +36,20 @@ func (a *app) installModules(dir *workdir.Dir, upgrade bool) *config.Tree {
 		}
 	}})
 	tree, diags := dir.LoadWith(".", installer.Find)
-	ok := a.report(diags)
+	suite, more := a.loadTests(dir, installer.Find)
+	ok := a.report(diag.Tidy(append(diags, more...)))
 	if a.fail("Modules cannot be recorded", installer.Save(ok)) || !ok {
-		return nil
+		return nil, nil
 	}
-	return tree
+	return tree, suite
 }
 
-// load gives the configuration with the modules that are installed, or nil after an error.
-func (a *app) load(dir *workdir.Dir) *config.Tree {
-	if tree, diags := dir.Load(); a.report(diags) {
-		return tree
+// load gives the configuration and its tests with the modules that are installed, or nil after an error.
+func (a *app) load(dir *workdir.Dir) (*config.Tree, testfile.Suite) {
+	tree, diags := dir.Load()
+	suite, more := a.loadTests(dir, nil)
+	if !a.report(diag.Tidy(append(diags, more...))) {
+		return nil, nil
 	}
-	return nil
+	return tree, suite
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/loam-iac/loam/internal/install/providers"
 	"github.com/loam-iac/loam/internal/setup"
 	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/testfile"
 	"github.com/loam-iac/loam/internal/workdir"
 )
 
@@ -23,7 +24,7 @@ func (a *app) initCommand() *cli.Command {
 	return a.command(streaming(&cli.Command{
 		Name: "init", Usage: "set up the backend, and install modules and providers",
 		Flags: slices.Concat(a.variableFlags(), lockFlags(), []cli.Flag{
-			inputFlag(), remoteVersionFlag(),
+			inputFlag(), remoteVersionFlag(), testDirFlag(),
 			onFlag("backend", "set up the backend"),
 			listFlag("backend-config", "add `SETTINGS` to the backend block: a file, or KEY=VALUE"),
 			boolFlag("reconfigure", "change the backend, and leave the state where it is"),
@@ -67,15 +68,16 @@ func (a *app) initialize() {
 	if !a.report(diags) {
 		return
 	}
-	if !a.parser.HasFiles(".") {
+	if tests, _ := testfile.Find(a.cmd.String("test-directory")); !a.parser.HasFiles(".") && len(tests) == 0 {
 		a.ui.Note("loam initialized in an empty directory! Write a .tf file to begin.")
 		return
 	}
 	var tree *config.Tree
+	var suite testfile.Suite
 	if a.cmd.Bool("get") {
-		tree = a.installModules(dir, a.cmd.Bool("upgrade"))
+		tree, suite = a.installModules(dir, a.cmd.Bool("upgrade"))
 	} else {
-		tree = a.load(dir)
+		tree, suite = a.load(dir)
 	}
 	if tree == nil {
 		return
@@ -84,7 +86,7 @@ func (a *app) initialize() {
 	if a.cmd.Bool("backend") {
 		stored = a.initBackend(dir, tree.Module)
 	}
-	if stored != nil && a.installProviders(dir, tree, stored) {
+	if stored != nil && a.installProviders(dir, tree, suite, stored) {
 		a.ui.Note("loam has been successfully initialized!")
 	}
 }
@@ -115,7 +117,7 @@ func (a *app) initBackend(dir *workdir.Dir, m *config.Module) *state.State {
 	return nil
 }
 
-func (a *app) installProviders(dir *workdir.Dir, tree *config.Tree, stored *state.State) bool {
+func (a *app) installProviders(dir *workdir.Dir, tree *config.Tree, suite testfile.Suite, stored *state.State) bool {
 	installed, err := dir.Providers()
 	if a.fail("Providers cannot be found", err) {
 		return false
@@ -124,7 +126,9 @@ func (a *app) installProviders(dir *workdir.Dir, tree *config.Tree, stored *stat
 		a.report(diag.Warning(nil, "Problem in the CLI configuration", "%s", warning))
 	}
 	readOnly := a.cmd.String("lockfile") == "readonly"
-	result, err := installed.Store.Install(a.ctx, installed.Required(tree, stored), providers.Options{
+	required := installed.Required(tree, stored)
+	suite.Require(tree, required)
+	result, err := installed.Store.Install(a.ctx, required, providers.Options{
 		Upgrade: a.cmd.Bool("upgrade"), ReadOnly: readOnly, Methods: providers.PluginDirs(a.cmd.StringSlice("plugin-dir")...), Progress: a.providerProgress(),
 	})
 	if a.fail("Providers cannot be installed", err) {

@@ -22,29 +22,32 @@ import (
 func (a *app) providersCommand() *cli.Command {
 	platform := func() cli.Flag { return listFlag("platform", "take in `OS_ARCH`, instead of this machine's platform") }
 	return a.command(&cli.Command{
-		Name: "providers", Usage: "show the providers that the configuration and state need", ArgsUsage: "[DIR]", Flags: a.variableFlags(),
+		Name: "providers", Usage: "show the providers that the configuration and state need", ArgsUsage: "[DIR]", Flags: append(a.variableFlags(), testDirFlag()),
 		Commands: []*cli.Command{
 			a.command(&cli.Command{
 				Name: "schema", Usage: "write the providers' schemas, with -json", Flags: append(a.variableFlags(), jsonFlag()),
 			}, 0, 0, a.runProvidersSchema),
 			a.command(streaming(&cli.Command{
 				Name: "lock", Usage: "record checksums in the lock file, from the providers' own registries", ArgsUsage: "[PROVIDER...]",
-				Flags: append(a.variableFlags(), platform(),
+				Flags: append(a.variableFlags(), platform(), testDirFlag(),
 					stringFlag("fs-mirror", "read the mirror in `DIR` instead"), stringFlag("net-mirror", "ask the mirror at `URL` instead")),
 			}), 0, -1, a.runProvidersLock),
 			a.command(streaming(&cli.Command{
 				Name: "mirror", Usage: "download the providers into a folder that can serve as a mirror", ArgsUsage: "DIR",
-				Flags: append(a.variableFlags(), platform(), onFlag("lock-file", "take the versions that the lock file has")),
+				Flags: append(a.variableFlags(), platform(), testDirFlag(), onFlag("lock-file", "take the versions that the lock file has")),
 			}), 1, 1, a.runProvidersMirror),
 		},
 	}, 0, 1, a.runProviders)
 }
 
-// loadHosted is load, with the providers named as the lock file has them.
+// loadHosted gives the configuration, with the providers named as the lock file has them, or nil after an error.
 func (a *app) loadHosted(dir *workdir.Dir) *config.Tree {
-	tree := a.load(dir)
+	tree, diags := dir.Load()
+	if !a.report(diags) {
+		return nil
+	}
 	lock, err := lockfile.Read(lockfile.Name)
-	if a.fail("Lock file cannot be read", err) || tree == nil {
+	if a.fail("Lock file cannot be read", err) {
 		return nil
 	}
 	tree.Host = func(p addr.Provider) string { return lock.ChooseHost(p, nil).Host }
@@ -99,14 +102,17 @@ func (a *app) requirements() (*providers.Store, providers.Requirements) {
 		return nil, nil
 	}
 	tree := a.loadHosted(dir)
-	if tree == nil {
+	suite, diags := a.loadTests(dir, nil)
+	if tree == nil || !a.report(diags) {
 		return nil, nil
 	}
 	installed, err := dir.Providers()
 	if a.fail("Providers cannot be found", err) {
 		return nil, nil
 	}
-	return installed.Store, tree.RequiredProviders()
+	required := tree.RequiredProviders()
+	suite.Require(tree, required)
+	return installed.Store, required
 }
 
 func (a *app) runProvidersLock() {

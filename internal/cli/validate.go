@@ -12,7 +12,7 @@ import (
 func (a *app) validateCommand() *cli.Command {
 	return a.command(streaming(&cli.Command{
 		Name: "validate", Usage: "check the configuration, whatever its inputs and state",
-		Flags: a.variableFlags(),
+		Flags: append(a.variableFlags(), testDirFlag(), boolFlag("no-tests", "leave the test files unchecked")),
 	}), 0, 0, a.runValidate)
 }
 
@@ -21,7 +21,7 @@ func (a *app) runValidate() {
 	if !diags.HasErrors() {
 		run, more := engine.Open(a.ctx, dir, engine.Options{Empty: true})
 		if diags = append(diags, more...); run != nil {
-			diags = slices.Concat(diags, run.Validate(a.ctx), run.Close())
+			diags = slices.Concat(diags, run.Validate(a.ctx), a.validateTests(run), run.Close())
 		}
 	}
 	if a.ui.Validated(a.wanted(diag.Tidy(diags))); diags.HasErrors() {

@@ -18,6 +18,13 @@ var (
 	checkSchema    = newSchema(nil, "data type name", "assert")
 )
 
+// DecodeVariable reads a variable block.
+func DecodeVariable(block *hcl.Block) (*Variable, hcl.Diagnostics) {
+	var d decoder
+	v := d.variable(declaration{block})
+	return v, d.diags
+}
+
 func (d *decoder) variable(decl declaration) *Variable {
 	f := d.merged(decl, func(block *hcl.Block) fields { return d.closed(block, variableSchema) })
 	v := &Variable{

@@ -33,6 +33,8 @@ type Options struct {
 	Salvage bool
 	// Empty allows a folder with no configuration.
 	Empty bool
+	// Unfinished leaves faults in references to a caller that adds to the configuration, as a test adds providers.
+	Unfinished bool
 	// Idle starts no provider until one is needed.
 	Idle        bool
 	Observer    event.Observer
@@ -100,8 +102,8 @@ func (r *Run) compile(ctx context.Context, tree *config.Tree, diags hcl.Diagnost
 			r.Providers.Install = func(p addr.Provider) (providers.Package, error) {
 				return r.Providers.Store.Ensure(ctx, p, "", providers.Options{})
 			}
-		} else {
-			diags = slices.Concat(diags, r.checkProviders(tree), more)
+		} else if diags = append(diags, r.checkProviders(tree)...); !r.Unfinished {
+			diags = append(diags, more...)
 		}
 	}
 	if diags.HasErrors() {

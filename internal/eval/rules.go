@@ -20,7 +20,7 @@ func (s *Scope) Check(kind check.Kind, summary string, rules []*config.Rule, ctx
 	}
 	ev, outcome, ok := s.task.ev, check.Object{Status: check.Pass}, true
 	for _, rule := range rules {
-		status, message, diags := judge(rule, ctx)
+		status, message, diags := Judge(rule, ctx)
 		outcome.Status = outcome.Status.Worse(status)
 		// Validation cannot tell whether the block will have an instance, so only a variable's given value counts.
 		if status == check.Fail && (ev.Phase != Validating || kind == check.Variable) {
@@ -70,7 +70,8 @@ func (d *decl) givenAt(ev *Evaluator) hcl.Range {
 	return d.at
 }
 
-func judge(rule *config.Rule, ctx *hcl.EvalContext) (check.Status, string, hcl.Diagnostics) {
+// Judge evaluates a condition, and gives its message if it fails.
+func Judge(rule *config.Rule, ctx *hcl.EvalContext) (check.Status, string, hcl.Diagnostics) {
 	result, diags := rule.Condition.Value(ctx)
 	if diags.HasErrors() {
 		return check.Errored, "", diags

@@ -113,6 +113,15 @@ func (s *Scope) argument() (val cty.Value, at hcl.Range, ok bool) {
 	return input.Value, *input.Range, true
 }
 
+// Conform gives a value the type and the marks of a variable.
+func Conform(val cty.Value, v *config.Variable) (cty.Value, error) {
+	val, err := conform(val, v.Type, v.Defaults)
+	if err != nil {
+		return cty.DynamicVal, err
+	}
+	return markVariable(val, v), nil
+}
+
 func conform(val cty.Value, ty cty.Type, defaults *typeexpr.Defaults) (cty.Value, error) {
 	if defaults != nil && !val.IsNull() {
 		val = defaults.Apply(val)

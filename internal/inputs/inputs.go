@@ -149,6 +149,15 @@ func (s *Set) For(v *config.Variable) (eval.Input, bool) {
 	return eval.Input{Value: g.value}, true
 }
 
+// Read is For, with what is wrong with the value.
+func (s *Set) Read(v *config.Variable) (eval.Input, bool, hcl.Diagnostics) {
+	input, found := s.For(v)
+	if !found {
+		return input, false, nil
+	}
+	return input, true, s.find(v).diags
+}
+
 // Flagged gives the value that a -var or -var-file has for a variable, if one of those is the strongest.
 func (s *Set) Flagged(v *config.Variable) (cty.Value, bool) {
 	s.mu.Lock()

@@ -23,6 +23,11 @@ func (s *Session) Configure(block *eval.ProviderBlock) provider.Provider {
 	if !block.Evaluable() || validating && block.Empty() {
 		return nil
 	}
+	if s.Doubles != nil && s.Doubles.Mocks(block.Addr.ProviderConfig) {
+		shared, err := s.Providers.Shared(s.Ctx, block.Addr.Provider)
+		s.Available(block.Scope, block.Addr.Provider, err)
+		return shared
+	}
 	config, ok := s.decodeProvider(block)
 	known := ok && value.Known(config)
 	switch {
@@ -62,7 +67,15 @@ func (s *Session) decodeProvider(block *eval.ProviderBlock) (cty.Value, bool) {
 	if !s.Available(block.Scope, block.Addr.Provider, err) {
 		return cty.NilVal, false
 	}
-	config, diags := schemas.Config().Decode(block.Body, block.Context())
+	ctx := block.Context()
+	if s.Doubles != nil {
+		if body, own, diags := s.Doubles.Settings(block.Addr); !block.Report(diags) {
+			return cty.NilVal, false
+		} else if body != nil {
+			block.Body, ctx = body, own
+		}
+	}
+	config, diags := schemas.Config().Decode(block.Body, ctx)
 	if block.Range.Filename == "" {
 		diags = diag.Map(diags, func(d *hcl.Diagnostic) {
 			d.Subject, d.Detail = nil, d.Detail+" Write a provider block for "+block.Addr.Provider.String()+"."

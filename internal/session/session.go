@@ -29,6 +29,8 @@ type Input struct {
 	Observer  event.Observer
 	// Parallelism defaults to DefaultParallelism.
 	Parallelism int
+	// Doubles is nil outside tests.
+	Doubles Doubles
 }
 
 // Session implements all of eval.Host but Resource. Its methods are safe for concurrent use.

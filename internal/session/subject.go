@@ -77,6 +77,9 @@ func (s *Session) Subject(scope *eval.Scope, a addr.Instance, served eval.Served
 	if schemas.Meta() != nil {
 		subject.Meta = s.meta(a.Module.Module(), source, schemas.Meta())
 	}
+	if s.Doubles != nil && subject.Provider != nil {
+		subject.Provider = s.Doubles.StandIn(subject)
+	}
 	return subject, true
 }
 

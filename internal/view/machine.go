@@ -70,6 +70,11 @@ func (m *Machine) message(level, kind, text string, members func()) {
 func (m *Machine) Note(text string) { m.Message("log", text, nil) }
 
 func (m *Machine) Diagnostics(diags hcl.Diagnostics) {
+	m.DiagnosticsWith(diags, func(*jsonw.Writer) {})
+}
+
+// DiagnosticsWith adds members to each message.
+func (m *Machine) DiagnosticsWith(diags hcl.Diagnostics, members func(*jsonw.Writer)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	files := newSources(m.options.Source)
@@ -79,7 +84,10 @@ func (m *Machine) Diagnostics(diags hcl.Diagnostics) {
 		if d.Severity == hcl.DiagWarning {
 			level = "warn"
 		}
-		m.message(level, "diagnostic", word+": "+d.Summary, func() { writeDiagnosticJSON(m.w.Key("diagnostic"), d, files) })
+		m.message(level, "diagnostic", word+": "+d.Summary, func() {
+			members(&m.w)
+			writeDiagnosticJSON(m.w.Key("diagnostic"), d, files)
+		})
 	}
 }
 

@@ -1,0 +1,149 @@
+// Package mock stands in for a provider in tests: it makes objects up, and calls nothing that could touch a real one.
+package mock
+
+import (
+	"bytes"
+	"context"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// marker is the private data of a made-up object.
+var marker = []byte(`{"loam":"mock"}`)
+
+// MadeUp reports whether an object with this private data exists only in a test's state.
+func MadeUp(private []byte) bool { return bytes.Equal(private, marker) }
+
+// Provider serves one instance. Whatever the run says, a made-up object never reaches the real provider, where its id
+// could name something that exists; and a real object is deleted by the real provider or not at all.
+type Provider struct {
+	// Provider is the real one. It always validates.
+	provider.Provider
+	// Configured is false if the whole provider is mocked.
+	Configured bool
+	// Active means that the instance is mocked or overridden in this run.
+	Active bool
+	Schema *schema.Block
+	// Values gives objects with values for computed attributes, strongest first.
+	Values func() ([]cty.Value, hcl.Diagnostics)
+	// Early reports whether a new object's computed attributes are known in its plan.
+	Early func() bool
+	// Seed decides the strings that are made up, so that planning again gives the same.
+	Seed string
+}
+
+func (p *Provider) handles(private []byte) bool { return p.Active || MadeUp(private) }
+
+// Upgrade decodes what was stored, which cannot be of an older schema.
+func (p *Provider) Upgrade(ctx context.Context, stored provider.Stored) (provider.Object, hcl.Diagnostics) {
+	if !p.handles(stored.Private) || p.Configured && !MadeUp(stored.Private) {
+		return p.Provider.Upgrade(ctx, stored)
+	}
+	v, err := value.FromJSON(stored.JSON, p.Schema.ImpliedType())
+	if err != nil {
+		return provider.Object{}, provider.Errorf("Stored object cannot be read", "%s.", value.ErrorText(err))
+	}
+	return provider.Object{Value: v, Private: stored.Private}, nil
+}
+
+// Read finds a mocked object as it was.
+func (p *Provider) Read(ctx context.Context, req provider.ReadRequest) (provider.Object, hcl.Diagnostics) {
+	if !p.handles(req.Prior.Private) {
+		return p.Provider.Read(ctx, req)
+	}
+	return req.Prior, nil
+}
+
+// Plan accepts what is proposed, and never asks for a replacement. Its answers claim the allowances of SDKv2,
+// since a schema alone does not say enough to keep every rule.
+func (p *Provider) Plan(ctx context.Context, req provider.PlanRequest) (provider.Planned, hcl.Diagnostics) {
+	creates, madeUp := req.Prior.Value.IsNull(), MadeUp(req.Prior.Private)
+	if creates && madeUp {
+		req.Prior.Private, madeUp = nil, false
+	}
+	if !madeUp && (!p.Active || p.Configured && req.Proposed.IsNull()) {
+		return p.Provider.Plan(ctx, req)
+	}
+	planned := provider.Planned{Object: req.Prior, Legacy: true}
+	var diags hcl.Diagnostics
+	switch planned.Value = req.Proposed; {
+	case creates:
+		planned.Private = marker
+		planned.Value, diags = p.fill(req.Proposed, cty.Value.IsNull, !p.Early())
+	case !req.Proposed.IsNull() && !value.Equal(req.Proposed, req.Prior.Value):
+		planned.Value, diags = p.fill(req.Proposed, cty.Value.IsNull, false)
+	}
+	return planned, diags
+}
+
+// Apply gives values to what the plan left unknown.
+func (p *Provider) Apply(ctx context.Context, req provider.ApplyRequest) (provider.Applied, hcl.Diagnostics) {
+	switch deletes, madeUp := req.Planned.Value.IsNull(), MadeUp(req.Planned.Private); {
+	case deletes && madeUp:
+		return provider.Applied{Object: provider.Object{Value: req.Planned.Value}}, nil
+	case deletes && !p.Configured:
+		return provider.Applied{Object: provider.Object{Value: req.Prior, Private: req.Planned.Private}},
+			provider.Errorf("A mock cannot delete a real object", "An earlier run made this object with the real provider. Give one of the runs a state_key of its own.")
+	case deletes || !p.handles(req.Planned.Private):
+		return p.Provider.Apply(ctx, req)
+	}
+	applied := provider.Applied{Object: req.Planned, Legacy: true}
+	var diags hcl.Diagnostics
+	applied.Value, diags = p.fill(req.Planned.Value, func(v cty.Value) bool { return !v.IsKnown() }, false)
+	return applied, diags
+}
+
+// Import makes up an object with the id.
+func (p *Provider) Import(ctx context.Context, typeName, id string, identity cty.Value) ([]provider.Imported, hcl.Diagnostics) {
+	if !p.Active {
+		return p.Provider.Import(ctx, typeName, id, identity)
+	}
+	attrs := p.Schema.Empty().AsValueMap()
+	if known, has := attrs["id"]; has && id != "" && known.Type() == cty.String {
+		attrs["id"] = cty.StringVal(id)
+	}
+	v, diags := p.fill(cty.ObjectVal(attrs), cty.Value.IsNull, false)
+	return []provider.Imported{{Type: typeName, Object: provider.Object{Value: v, Private: marker}}}, diags
+}
+
+// ReadData completes the configuration.
+func (p *Provider) ReadData(ctx context.Context, typeName string, config, meta cty.Value) (cty.Value, hcl.Diagnostics) {
+	if !p.Active {
+		return p.Provider.ReadData(ctx, typeName, config, meta)
+	}
+	return p.fill(config, cty.Value.IsNull, false)
+}
+
+// Inert is a Provider for ephemeral resources and actions, which are mocked only with their whole provider.
+type Inert struct{ *Provider }
+
+// OpenEphemeral completes the configuration.
+func (p Inert) OpenEphemeral(_ context.Context, _ string, config cty.Value) (cty.Value, provider.Lease, hcl.Diagnostics) {
+	v, diags := p.fill(config, cty.Value.IsNull, false)
+	return v, provider.Lease{}, diags
+}
+
+// CloseEphemeral has nothing to close.
+func (Inert) CloseEphemeral(context.Context, string, []byte) hcl.Diagnostics { return nil }
+
+// PlanAction accepts any action.
+func (Inert) PlanAction(context.Context, string, cty.Value) hcl.Diagnostics { return nil }
+
+// InvokeAction does nothing.
+func (Inert) InvokeAction(context.Context, string, cty.Value, func(string)) hcl.Diagnostics {
+	return nil
+}
+
+// For is the stand-in for an instance of a mode.
+func (p *Provider) For(mode addr.Mode) provider.Provider {
+	if !p.Configured && (mode == addr.Ephemeral || mode == addr.Action) {
+		return Inert{p}
+	}
+	return p
+}

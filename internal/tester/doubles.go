@@ -1,0 +1,191 @@
+package tester
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/change"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/provider/mock"
+	"github.com/loam-iac/loam/internal/testfile"
+)
+
+// doubles is what one run puts in place of providers and objects. It is a session.Doubles.
+type doubles struct {
+	scope *scope
+	seed  string
+	// overrides are the run's and then the file's.
+	overrides []overrides
+	providers map[addr.ProviderConfig]*testProvider
+	// values has a func() (cty.Value, hcl.Diagnostics) for each *testfile.Override.
+	values sync.Map
+
+	// early has mocked values known in the plan where the test does not say; withheld, that some were not for that reason.
+	early    bool
+	withheld atomic.Bool
+}
+
+type testProvider struct {
+	*testfile.Provider
+	overrides overrides
+	// forEach is the evaluated argument, or cty.NilVal.
+	forEach cty.Value
+}
+
+// overrides are those of one place, by the block that they concern.
+type overrides map[addr.Block][]*testfile.Override
+
+func index(list []*testfile.Override) overrides {
+	byBlock := overrides{}
+	for _, o := range list {
+		block := o.Target.Instance().Block()
+		byBlock[block] = append(byBlock[block], o)
+	}
+	return byBlock
+}
+
+// find gives the override that takes in an instance and has the most keys, or nil.
+func (all overrides) find(in addr.Instance) (best *testfile.Override) {
+	most, have := -1, keys(in)
+	for _, o := range all[in.Block()] {
+		stated := 0
+		for i, key := range keys(o.Target.Instance()) {
+			if key == have[i] && key != addr.NoKey {
+				stated++
+			} else if key != addr.NoKey {
+				stated = -1
+				break
+			}
+		}
+		if stated > most {
+			best, most = o, stated
+		}
+	}
+	return best
+}
+
+// keys are those of each module on the way, and then the instance's own.
+func keys(in addr.Instance) []addr.Key {
+	var list []addr.Key
+	for _, step := range in.Module.Steps() {
+		list = append(list, step.Key)
+	}
+	return append(list, in.Key)
+}
+
+func newDoubles(s *scope, run *testfile.Run) *doubles {
+	return &doubles{
+		scope: s, seed: s.file.Name + "/" + run.Name + "/",
+		overrides: []overrides{index(run.Overrides), index(s.file.Overrides)}, providers: map[addr.ProviderConfig]*testProvider{},
+	}
+}
+
+func (d *doubles) Mocks(at addr.ProviderConfig) bool {
+	p := d.providers[at]
+	return p != nil && p.Mock != nil
+}
+
+func (d *doubles) mocksProviders() bool {
+	for at := range d.providers {
+		if d.Mocks(at) {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *doubles) Settings(at addr.ProviderInstance) (hcl.Body, *hcl.EvalContext, hcl.Diagnostics) {
+	p := d.providers[at.ProviderConfig]
+	if p == nil {
+		return nil, nil, nil
+	}
+	refs := newRefs()
+	refs.Body(p.Body)
+	d.scope.mu.Lock()
+	defer d.scope.mu.Unlock()
+	ctx, diags := d.scope.context(refs)
+	if at.Key != addr.NoKey {
+		each := map[string]cty.Value{"key": at.Key.Value(), "value": at.Key.Value()}
+		if !p.forEach.Type().IsSetType() {
+			each["value"], _ = hcl.Index(p.forEach, at.Key.Value(), nil) // the key came from it
+		}
+		ctx.Variables["each"] = cty.ObjectVal(each)
+	}
+	return p.Body, ctx, diags
+}
+
+func (d *doubles) StandIn(s change.Subject) provider.Provider {
+	places, during := d.overrides, testfile.Unstated
+	var override, defaults *testfile.Override
+	mocked := d.Mocks(s.Server.ProviderConfig)
+	if mocked {
+		p := d.providers[s.Server.ProviderConfig]
+		places, during = append(slices.Clip(places), p.overrides), p.Mock.During
+		defaults = p.Mock.Defaults[addr.Resource{Mode: s.Addr.Mode, Type: s.Addr.Type}]
+	}
+	for _, place := range places {
+		override = cmp.Or(override, place.find(s.Addr))
+	}
+	layers := slices.DeleteFunc([]*testfile.Override{override, defaults}, func(o *testfile.Override) bool { return o == nil })
+	for _, o := range slices.Backward(layers) {
+		during = cmp.Or(o.During, during)
+	}
+	return (&mock.Provider{
+		Provider: s.Provider, Configured: !mocked, Active: mocked || override != nil, Schema: s.Schema.Block, Seed: d.seed + s.Addr.String(),
+		Values: func() ([]cty.Value, hcl.Diagnostics) { return d.evaluate(layers, s) },
+		Early: func() bool {
+			if during != testfile.Unstated {
+				return during == testfile.DuringPlan
+			}
+			d.withheld.Store(true)
+			return d.early
+		},
+	}).For(s.Addr.Mode)
+}
+
+func (d *doubles) evaluate(layers []*testfile.Override, s change.Subject) (values []cty.Value, diags hcl.Diagnostics) {
+	for _, o := range layers {
+		once, _ := d.values.LoadOrStore(o, sync.OnceValues(func() (cty.Value, hcl.Diagnostics) {
+			v, diags := d.scope.object(o.Values)
+			v, _ = v.UnmarkDeep()
+			for name := range v.AsValueMap() {
+				if !s.Schema.Block.ImpliedType().HasAttribute(name) {
+					diags = append(diags, diag.Warning(&o.Range, "Mock value is not used", "%s has no attribute %q.", s.Addr.Type, name)...)
+				}
+			}
+			return v, diags
+		}))
+		v, more := once.(func() (cty.Value, hcl.Diagnostics))()
+		// Copies, since a session reports each error of a provider only once.
+		values, diags = append(values, v), append(diags, diag.Map(more, func(*hcl.Diagnostic) {})...)
+	}
+	return values, diags
+}
+
+// strayOverrides warns of those whose target no run can have.
+func (f *fileRun) strayOverrides() hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	check := func(list []*testfile.Override, runs ...*testfile.Run) {
+		for _, o := range list {
+			block := o.Target.Instance().Block()
+			if !slices.ContainsFunc(runs, func(run *testfile.Run) bool {
+				tree := f.treeOf(run).Find(block.Module)
+				return tree != nil && (o.Target.IsModule() || tree.Resources[block.Resource] != nil)
+			}) {
+				diags = append(diags, diag.Warning(&o.Range, "Invalid override target", "The configuration under test has no %s, so this overrides nothing.", o.Target)...)
+			}
+		}
+	}
+	check(f.Overrides, f.Runs...)
+	for _, run := range f.Runs {
+		check(run.Overrides, run)
+	}
+	return diags
+}

@@ -1,0 +1,81 @@
+package tester
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/check"
+	"github.com/loam-iac/loam/internal/provider/mock"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// memory is one state of a test file. It is an applier.Recorder.
+type memory struct {
+	key string
+	// steps are the runs that applied to it, in order.
+	steps []*step
+	// imported means that it has held an object which the test did not make.
+	imported bool
+
+	mu       sync.Mutex
+	state    *state.State
+	underWay map[addr.Object]bool
+}
+
+func newMemory(key string) *memory {
+	s := state.New()
+	s.Lineage, s.Serial = uuid.NewString(), 1
+	return &memory{key: key, state: s, underWay: map[addr.Object]bool{}}
+}
+
+func (m *memory) snapshot() *state.State {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.state.Clone()
+}
+
+// remains is a state of the objects that really exist, and the addresses of those and of any that may.
+func (m *memory) remains() (*state.State, []addr.Object) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := m.state.Clone()
+	maps.DeleteFunc(s.Objects, func(a addr.Object, o *state.Object) bool { return a.Mode != addr.Managed || mock.MadeUp(o.Private) })
+	addrs := slices.AppendSeq(s.Addrs(), maps.Keys(m.underWay))
+	slices.SortFunc(addrs, addr.Object.Compare)
+	return s, slices.Compact(addrs)
+}
+
+func (m *memory) Intend(a addr.Object, _ string) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.underWay[a] = true
+	return nil
+}
+
+func (m *memory) Record(updates ...state.Update) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.state.Apply(updates...)
+	for _, u := range updates {
+		delete(m.underWay, u.Addr)
+	}
+	return nil
+}
+
+func (m *memory) Settle(a addr.Object) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.underWay, a)
+}
+
+func (m *memory) Sync() error { return nil }
+
+func (m *memory) SetOutputs(outputs map[string]state.Output, checks []check.Result) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.state.Outputs, m.state.Checks = outputs, checks
+}

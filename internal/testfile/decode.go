@@ -1,0 +1,180 @@
+package testfile
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+type decoder struct {
+	parser *config.Parser
+	diags  hcl.Diagnostics
+	// src is the text of the file at hand.
+	src []byte
+}
+
+func (d *decoder) add(diags hcl.Diagnostics) bool {
+	d.diags = append(d.diags, diags...)
+	return !diags.HasErrors()
+}
+
+func (d *decoder) fail(at hcl.Range, summary, detail string, args ...any) {
+	d.add(diag.Error(&at, summary, detail, args...))
+}
+
+// open reads a body. An argument is required if its name ends in "!"; a block is its type and then the names of its labels.
+func (d *decoder) open(body hcl.Body, arguments string, blocks ...string) *hcl.BodyContent {
+	var schema hcl.BodySchema
+	for word := range strings.FieldsSeq(arguments) {
+		name, required := strings.CutSuffix(word, "!")
+		schema.Attributes = append(schema.Attributes, hcl.AttributeSchema{Name: name, Required: required})
+	}
+	for _, block := range blocks {
+		words := strings.Fields(block)
+		schema.Blocks = append(schema.Blocks, hcl.BlockHeaderSchema{Type: words[0], LabelNames: words[1:]})
+	}
+	content, diags := body.Content(&schema)
+	d.add(diags)
+	return content
+}
+
+// once refuses the second block of any of the types.
+func (d *decoder) once(blocks hcl.Blocks, types ...string) {
+	for _, name := range types {
+		if same := blocks.OfType(name); len(same) > 1 {
+			d.fail(same[1].DefRange, "Duplicate "+name+" block", "There is one at line %d already. Merge the two.", same[0].DefRange.Start.Line)
+		}
+	}
+}
+
+func (d *decoder) constant(attr *hcl.Attribute, ty cty.Type) (cty.Value, bool) {
+	if attr == nil {
+		return cty.NilVal, false
+	}
+	v, diags := attr.Expr.Value(nil)
+	if !d.add(diags) {
+		return v, false
+	}
+	v, err := value.Convert(v, ty)
+	if err != nil || v.IsNull() {
+		d.fail(attr.Expr.Range(), "Invalid "+attr.Name+" argument", "It must be a %s.", ty.FriendlyName())
+		return v, false
+	}
+	return v, true
+}
+
+func (d *decoder) text(attr *hcl.Attribute) string {
+	if v, ok := d.constant(attr, cty.String); ok {
+		return v.AsString()
+	}
+	return ""
+}
+
+func (d *decoder) flag(attr *hcl.Attribute, fallback bool) bool {
+	if v, ok := d.constant(attr, cty.Bool); ok {
+		return v.True()
+	}
+	return fallback
+}
+
+func (d *decoder) keyword(attr *hcl.Attribute, words ...string) string {
+	if attr == nil {
+		return ""
+	}
+	word := hcl.ExprAsKeyword(attr.Expr)
+	if !slices.Contains(words, word) {
+		d.fail(attr.Expr.Range(), "Invalid "+attr.Name+" argument", "Write %s, without quotes.", strings.Join(words, " or "))
+	}
+	return word
+}
+
+func (d *decoder) list(attr *hcl.Attribute) []hcl.Expression {
+	if attr == nil {
+		return nil
+	}
+	exprs, diags := hcl.ExprList(attr.Expr)
+	d.add(diags)
+	return exprs
+}
+
+func (d *decoder) variables(block *hcl.Block) hcl.Attributes {
+	attrs, diags := block.Body.JustAttributes()
+	d.add(diags)
+	return attrs
+}
+
+func (d *decoder) file(name string) *File {
+	f := &File{Name: name, Declared: map[string]*config.Variable{}, Providers: map[config.ProviderName]*Provider{}}
+	parsed, diags := d.parser.File(name)
+	if d.src = parsed.Bytes; !d.add(diags) {
+		return f
+	}
+	content := d.open(parsed.Body, "", slices.Concat(overrideBlocks, []string{"test", "variables", "variable name", "provider name", "mock_provider name", "run name"})...)
+	d.once(content.Blocks, "test", "variables")
+	f.Overrides = d.overrides(content.Blocks)
+	runs := map[string]bool{}
+	for _, block := range content.Blocks {
+		switch block.Type {
+		case "test":
+			d.flag(d.open(block.Body, "parallel").Attributes["parallel"], false) // runs that may overlap give the same results in turn
+		case "variables":
+			f.Variables = d.variables(block)
+		case "variable":
+			d.declare(f, block)
+		case "provider", "mock_provider":
+			d.provider(f, block)
+		case "run":
+			run := d.run(block)
+			if runs[run.Name] {
+				d.fail(run.Range, "Duplicate run block", "This file has a run named %q already.", run.Name)
+			}
+			runs[run.Name], f.Runs = true, append(f.Runs, run)
+		}
+	}
+	for _, run := range f.Runs {
+		for _, passed := range run.Providers {
+			if f.Providers[passed.InParent.ProviderName] == nil {
+				d.fail(passed.InParent.Range, "Provider configuration is missing", "%s has no provider or mock_provider block for %s.", path.Base(name), passed.InParent.ProviderName)
+			} else if passed.InParent.Key != nil {
+				d.fail(passed.InParent.Range, "Provider instance in a run is not supported", "Pass the whole block, without a key.")
+			}
+		}
+	}
+	return f
+}
+
+func (d *decoder) declare(f *File, block *hcl.Block) {
+	v, diags := config.DecodeVariable(block)
+	d.add(diags)
+	if f.Declared[v.Name] != nil {
+		d.fail(v.Range, "Duplicate variable block", "This file declares %q already.", v.Name)
+	}
+	if len(v.Validations) > 0 {
+		d.fail(v.Validations[0].Range, "Validation in a test file is not supported", "Move the rule to the module's own variable.")
+	}
+	f.Declared[v.Name] = v
+}
+
+func (d *decoder) provider(f *File, block *hcl.Block) {
+	decoded, diags := config.DecodeProvider(block)
+	if !d.add(diags) {
+		return
+	}
+	p := &Provider{Provider: decoded}
+	if block.Type == "mock_provider" {
+		p.Mock = d.mock(p.Body)
+	} else if p.Version != "" {
+		d.fail(p.Range, "Version in a test's provider block is not supported", "Put the constraint in the module's required_providers.")
+	}
+	if f.Providers[p.ProviderName] != nil {
+		d.fail(p.Range, "Duplicate provider block", "This file configures or mocks %s already. Give one of the two an alias.", p.ProviderName)
+	}
+	f.Providers[p.ProviderName] = p
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/event"
 	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/schedule"
 	"github.com/loam-iac/loam/internal/session"
 	"github.com/loam-iac/loam/internal/state"
@@ -132,7 +133,7 @@ func (a *applier) replan(in *eval.Instance, p session.Prepared, c *plan.Change, 
 		// Warnings were shown with the plan.
 		diags := diag.Errors(p.Validate(ctx))
 		if !diags.HasErrors() {
-			outcome, diags = p.Plan(ctx, req)
+			outcome, diags = p.Plan(provider.WhileApplying(ctx), req)
 		}
 		if !diags.HasErrors() {
 			diags = p.Confirm(c, outcome)

@@ -53,6 +53,9 @@ func (s Subject) None() Object {
 // WithSecrets pairs an object with the given paths, as far as it has them, and those that its schema calls sensitive.
 func WithSecrets(sch *schema.Resource, o provider.Object, paths []cty.Path) Object {
 	paths = slices.Concat(paths, sch.Block.SensitivePaths(o.Value))
+	if sch.Secrets != nil {
+		paths = append(paths, sch.Secrets(o.Value)...)
+	}
 	if len(paths) > 0 {
 		_, paths, _ = value.Unmark(value.MarkPaths(o.Value, paths, value.Sensitive))
 	}

@@ -66,4 +66,6 @@ type Resource struct {
 	// Identity is nil for a type that has none. Attributes that an import needs are Required, the others Optional.
 	Identity        *Block
 	IdentityVersion int64
+	// Secrets, if set, finds the sensitive parts of an object that no attribute can declare, as in a manifest.
+	Secrets func(cty.Value) []cty.Path
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/loam-iac/loam/internal/install/providers"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/provider/builtin"
+	"github.com/loam-iac/loam/internal/provider/kube"
 	"github.com/loam-iac/loam/internal/provider/plugin"
 	"github.com/loam-iac/loam/internal/remotestate"
 	"github.com/loam-iac/loam/internal/state"
@@ -26,7 +27,14 @@ type Providers struct {
 	Install func(addr.Provider) (providers.Package, error)
 	// Keys open the states that terraform_remote_state reads.
 	Keys *encryption.Config
+	// Kube is given to the built-in Kubernetes provider.
+	Kube kube.Options
+	// Pinned are the providers of a Spec document, which are installed on first use and need no lock file.
+	Pinned map[addr.Provider]Pin
 }
+
+// Pin gets a provider's package, and what its process needs in its environment.
+type Pin func() (_ providers.Package, env []string, _ error)
 
 // Providers reads the lock file. The caller closes the result, which ends every process that it started.
 func (d *Dir) Providers() (*Providers, error) {
@@ -65,21 +73,32 @@ func (p *Providers) find(source addr.Provider) (provider.Package, error) {
 	if source == addr.BuiltinTerraform {
 		return builtin.New(p.remoteState), nil
 	}
+	if source == addr.BuiltinKube {
+		return kube.New(p.Kube), nil
+	}
 	if source.IsBuiltin() {
 		return nil, errors.New("loam has no such built-in provider")
+	}
+	found, env, err := p.locate(source)
+	if err != nil {
+		return nil, err
+	}
+	c := plugin.Config{Provider: source, Executable: found.Executable, Hash: found.Hash, Env: env}
+	if r := found.Reattach; r != nil {
+		c.Reattach = &plugin.Reattach{ProtocolVersion: r.ProtocolVersion, Network: r.Network, Address: r.Address}
+	}
+	return plugin.New(c), nil
+}
+
+func (p *Providers) locate(source addr.Provider) (_ providers.Package, env []string, _ error) {
+	if pin := p.Pinned[source]; pin != nil {
+		return pin()
 	}
 	found, err := p.Store.Locate(source)
 	if errors.Is(err, providers.ErrNeedsInit) && p.Install != nil {
 		found, err = p.Install(source)
 	}
-	if err != nil {
-		return nil, err
-	}
-	c := plugin.Config{Provider: source, Executable: found.Executable, Hash: found.Hash}
-	if r := found.Reattach; r != nil {
-		c.Reattach = &plugin.Reattach{ProtocolVersion: r.ProtocolVersion, Network: r.Network, Address: r.Address}
-	}
-	return plugin.New(c), nil
+	return found, nil, err
 }
 
 func (p *Providers) remoteState(ctx context.Context, backendType string, settings cty.Value, workspace string) (map[string]cty.Value, bool, error) {

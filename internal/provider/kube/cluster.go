@@ -1,0 +1,133 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kubeschema "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+)
+
+// discoveryTimeout bounds the first request, so that a plan soon goes on without a cluster that does not answer.
+const discoveryTimeout = 15 * time.Second
+
+var errNotServed = errors.New("the cluster does not serve this kind in this apiVersion; check both, or add its CustomResourceDefinition")
+
+// cluster is a connection. It asks for one API group at a time: client-go's own discovery would link in,
+// and register at start-up, every built-in type.
+type cluster struct {
+	host, manager string
+	rest          *rest.RESTClient
+	dynamic       *dynamic.DynamicClient
+	// versions holds a func() ([]metav1.APIResource, error) for each apiVersion.
+	versions sync.Map
+}
+
+func newCluster(cfg *rest.Config, manager string) (*cluster, error) {
+	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(cfg))
+	if err != nil {
+		return nil, err
+	}
+	return &cluster{host: cfg.Host, manager: manager, rest: client, dynamic: dynamic.New(client)}, nil
+}
+
+func (c *cluster) resources(ctx context.Context, apiVersion string) ([]metav1.APIResource, error) {
+	ask, _ := c.versions.LoadOrStore(apiVersion, sync.OnceValues(func() ([]metav1.APIResource, error) {
+		const core = "v1"
+		root := "/apis"
+		if apiVersion == core {
+			root = "/api"
+		}
+		data, err := c.rest.Get().AbsPath(root, apiVersion).Timeout(discoveryTimeout).Do(ctx).Raw()
+		if apierrors.IsNotFound(err) && apiVersion != core {
+			// Only an API server's word may make an object count as gone.
+			_, err = c.resources(ctx, core)
+			return nil, err
+		}
+		var list metav1.APIResourceList
+		if err == nil {
+			err = json.Unmarshal(data, &list)
+		}
+		if apierrors.IsNotFound(err) || err == nil && list.GroupVersion == "" {
+			return nil, fmt.Errorf("%s does not answer as a Kubernetes API server", c.host)
+		}
+		return list.APIResources, err
+	}))
+	return ask.(func() ([]metav1.APIResource, error))()
+}
+
+// endpoint is where one object is, or would be.
+type endpoint struct {
+	*cluster
+	// id has the namespace that the server uses.
+	id       identity
+	resource dynamic.ResourceInterface
+}
+
+func (c *cluster) locate(ctx context.Context, id identity) (*endpoint, error) {
+	version, err := kubeschema.ParseGroupVersion(id.apiVersion)
+	if err != nil {
+		return nil, err
+	}
+	resources, err := c.resources(ctx, id.apiVersion)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range resources {
+		if r.Kind == id.kind && !strings.Contains(r.Name, "/") {
+			if id.namespace = cmp.Or(id.namespace, defaultNamespace); !r.Namespaced {
+				id.namespace = ""
+			}
+			return &endpoint{c, id, c.dynamic.Resource(version.WithResource(r.Name)).Namespace(id.namespace)}, nil
+		}
+	}
+	return nil, errNotServed
+}
+
+func (p *instance) locate(ctx context.Context, id identity) (*endpoint, error) {
+	c, err := p.connect()
+	if err != nil {
+		return nil, err
+	}
+	return c.locate(ctx, id)
+}
+
+// get gives nil for an object that does not exist.
+func (e *endpoint) get(ctx context.Context) (*unstructured.Unstructured, error) {
+	live, err := e.resource.Get(ctx, e.id.name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return live, err
+}
+
+// apply takes over the fields that others have changed: the plan has shown them as drift.
+func (e *endpoint) apply(ctx context.Context, body fields, dryRun ...string) (*unstructured.Unstructured, error) {
+	object := &unstructured.Unstructured{Object: withoutServerFields(body)}
+	object.SetNamespace(e.id.namespace)
+	return e.resource.Apply(ctx, e.id.name, object, metav1.ApplyOptions{FieldManager: e.manager, Force: true, DryRun: dryRun})
+}
+
+// poll asks ever less often, until it has an answer or the context ends.
+func poll(ctx context.Context, done func() (bool, error)) error {
+	for pause := 20 * time.Millisecond; ; pause = min(pause*3/2, time.Second) {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package kube
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+const defaultNamespace = "default"
+
+// identity is how a manifest names its object. The namespace is as written, so it may be empty.
+type identity struct {
+	apiVersion, kind, namespace, name string
+}
+
+func (id identity) String() string {
+	if id.namespace == "" {
+		return id.apiVersion + ":" + id.kind + ":" + id.name
+	}
+	return id.apiVersion + ":" + id.kind + ":" + id.namespace + ":" + id.name
+}
+
+// object leaves out what can differ between two names for one object.
+func (id identity) object() identity {
+	if group, _, found := strings.Cut(id.apiVersion, "/"); found {
+		id.apiVersion = group
+	} else {
+		id.apiVersion = ""
+	}
+	if id.namespace == defaultNamespace {
+		id.namespace = ""
+	}
+	return id
+}
+
+func (id identity) is(group, kind string) bool {
+	return id.kind == kind && id.object().apiVersion == group
+}
+
+func (id identity) isSecret() bool { return id.is("", "Secret") }
+func (id identity) isDefinition() bool {
+	return id.is("apiextensions.k8s.io", "CustomResourceDefinition")
+}
+
+// ObjectKey is the same for any two manifests of one object. It is empty unless the manifest names one in full.
+func ObjectKey(manifest cty.Value) string {
+	if id, named := identify(manifest); named {
+		return id.object().String()
+	}
+	return ""
+}
+
+// attribute follows names through objects and maps. What is absent is null, and what lies in an unknown is unknown.
+func attribute(v cty.Value, names ...string) cty.Value {
+	for _, name := range names {
+		switch ty := v.Type(); {
+		case !v.IsKnown():
+			return cty.DynamicVal
+		case !v.IsNull() && ty.IsObjectType() && ty.HasAttribute(name):
+			v = v.GetAttr(name)
+		case !v.IsNull() && ty.IsMapType() && v.HasIndex(cty.StringVal(name)).True():
+			v = v.Index(cty.StringVal(name))
+		default:
+			return cty.NullVal(cty.DynamicPseudoType)
+		}
+	}
+	return v
+}
+
+func text(v cty.Value, names ...string) string {
+	if v = attribute(v, names...); v.IsKnown() && !v.IsNull() && v.Type() == cty.String {
+		return v.AsString()
+	}
+	return ""
+}
+
+// identify gives as much as is known, and reports whether that is all.
+func identify(manifest cty.Value) (identity, bool) {
+	id := identity{text(manifest, "apiVersion"), text(manifest, "kind"), text(manifest, "metadata", "namespace"), text(manifest, "metadata", "name")}
+	return id, id.apiVersion != "" && id.kind != "" && id.name != "" && attribute(manifest, "metadata", "namespace").IsKnown()
+}
+
+func manifestPath(names ...string) cty.Path {
+	path := cty.GetAttrPath(Manifest)
+	for _, name := range names {
+		path = path.GetAttr(name)
+	}
+	return path
+}
+
+// validName keeps a name from changing the path of a request. The server has the last word on the rest.
+func validName(s string) bool { return s != "." && s != ".." && !strings.ContainsAny(s, "/%") }
+
+func validAPIVersion(s string) bool {
+	parts := strings.Split(s, "/")
+	return len(parts) <= 2 && !slices.ContainsFunc(parts, func(part string) bool { return part == "" || !validName(part) })
+}
+
+func (p *instance) Validate(ctx context.Context, mode addr.Mode, typeName string, config cty.Value) hcl.Diagnostics {
+	if mode != addr.Managed || typeName != Type {
+		return p.Unsupported.Validate(ctx, mode, typeName, config)
+	}
+	const summary = "Invalid manifest"
+	manifest := config.GetAttr(Manifest)
+	if manifest.IsKnown() && (manifest.IsNull() || !value.Keyed(manifest.Type())) {
+		return provider.ErrorAt(manifestPath(), summary, "A manifest is an object with apiVersion, kind and metadata. To read one from YAML text, use yamldecode.")
+	}
+	var diags hcl.Diagnostics
+	for _, field := range []struct {
+		names    []string
+		valid    func(string) bool
+		optional bool
+	}{
+		{[]string{"apiVersion"}, validAPIVersion, false}, {[]string{"kind"}, validName, false},
+		{[]string{"metadata", "name"}, validName, false}, {[]string{"metadata", "namespace"}, validName, true},
+	} {
+		v, path, name := attribute(manifest, field.names...), manifestPath(field.names...), strings.Join(field.names, ".")
+		switch {
+		case !v.IsKnown():
+		case !v.IsNull() && v.Type() != cty.String:
+			diags = append(diags, provider.ErrorAt(path, summary, "%s must be a string. Put it in quotes.", name)...)
+		case text(v) == "" && !field.optional:
+			diags = append(diags, provider.ErrorAt(path, summary, "The manifest has no %s, which is needed to find the object.", name)...)
+		case !field.valid(text(v)):
+			diags = append(diags, provider.ErrorAt(path, summary, "Kubernetes has no %s of this form. Check its spelling.", name)...)
+		}
+	}
+	if id, _ := identify(manifest); id.isSecret() {
+		diags = append(diags, validateSecret(manifest)...)
+	}
+	return diags
+}

@@ -1,0 +1,197 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// inPlace, as the private data that a replacement hands to its create, says that the old object still has the name.
+const inPlace = "in place"
+
+func (p *instance) Plan(ctx context.Context, req provider.PlanRequest) (provider.Planned, hcl.Diagnostics) {
+	manifest, prior := req.Config.GetAttr(Manifest), req.Prior.Value
+	id, named := identify(manifest)
+	name, uid := cty.UnknownVal(cty.String), cty.UnknownVal(cty.String)
+	if named {
+		name = cty.StringVal(id.String())
+	}
+	if !prior.IsNull() {
+		if uid = prior.GetAttr("uid"); value.Equal(prior.GetAttr(Manifest), manifest) {
+			return provider.Planned{Object: req.Prior}, nil
+		}
+	}
+	planned := provider.Planned{Object: provider.Object{Value: objectValue(manifest, name, uid)}}
+	if !prior.IsNull() {
+		if planned.RequiresReplace = p.renamed(ctx, prior.GetAttr(Manifest), manifest); planned.RequiresReplace != nil {
+			return planned, nil
+		}
+	}
+	// The real request follows at once, and gets the same answer as a dry run.
+	if provider.Applying(ctx) || string(req.Prior.Private) == inPlace {
+		return planned, nil
+	}
+	if id.isDefinition() {
+		p.coming.Store(identity{apiVersion: text(manifest, "spec", "group"), kind: text(manifest, "spec", "names", "kind")}, true)
+	}
+	var diags hcl.Diagnostics
+	if prior.IsNull() {
+		if named {
+			planned.Adopted, diags = p.tryCreate(ctx, id, manifest)
+		}
+	} else if planned.RequiresReplace, diags = p.tryUpdate(ctx, id, prior.GetAttr(Manifest), manifest); planned.RequiresReplace != nil {
+		planned.Private = []byte(inPlace)
+	}
+	return planned, diags
+}
+
+// renamed lists the fields that make, or may make, the manifest that of another object. A manifest that is unknown
+// as a whole is taken to keep its name: if it does not, apply stops, where a wrong guess the other way would delete.
+func (p *instance) renamed(ctx context.Context, prior, manifest cty.Value) (paths []cty.Path) {
+	if !attribute(manifest, "metadata").IsKnown() {
+		return nil
+	}
+	was, _ := identify(prior)
+	is, named := identify(manifest)
+	before, after := was.object(), is.object()
+	if named && before.namespace != after.namespace {
+		if at, err := p.locate(ctx, was); err == nil && at.id.namespace == "" {
+			after.namespace = before.namespace
+		}
+	}
+	note := func(differs bool, names ...string) {
+		if differs || !attribute(manifest, names...).IsKnown() {
+			paths = append(paths, manifestPath(names...))
+		}
+	}
+	note(before.apiVersion != after.apiVersion, "apiVersion")
+	note(before.kind != after.kind, "kind")
+	note(before.namespace != after.namespace, "metadata", "namespace")
+	note(before.name != after.name, "metadata", "name")
+	return paths
+}
+
+func (p *instance) isComing(id identity) bool {
+	_, coming := p.coming.Load(id)
+	return coming
+}
+
+func namespaceNamed(name string) identity { return identity{kind: "Namespace", name: name} }
+
+// redefined reports whether the server would judge the object by a definition that the plan changes.
+func (p *instance) redefined(id identity) bool {
+	return p.isComing(identity{apiVersion: id.object().apiVersion, kind: id.kind})
+}
+
+// tryCreate has the server check a new object as far as it can, and reports whether one of that name exists.
+func (p *instance) tryCreate(ctx context.Context, id identity, manifest cty.Value) (exists bool, diags hcl.Diagnostics) {
+	known := value.Known(manifest)
+	body, err := p.body(ctx, id, value.UnknownAsNull(manifest))
+	if err != nil {
+		return false, failure(unreadableSecret, id, err)
+	}
+	at, err := p.locate(ctx, id)
+	switch {
+	case errors.Is(err, errNotServed), errors.Is(err, errUnknownCluster):
+		return false, nil
+	case apierrors.IsUnauthorized(err):
+		return false, provider.Errorf("Kubernetes refused the credentials", "Log in again, or check the kubeconfig: %s.", err)
+	case err != nil:
+		return false, p.warn("Cluster was not asked", "New objects are planned without a dry run, and any that exists already will be adopted: %s.", err)
+	case p.isComing(namespaceNamed(at.id.namespace)):
+		return false, nil
+	}
+	if known && !p.redefined(id) {
+		answer, err := at.apply(ctx, body, metav1.DryRunAll)
+		if err == nil {
+			// Only what is stored has a version.
+			return p.found(id, answer.GetResourceVersion() != ""), nil
+		}
+		if diags = p.refusal(id, err); diags.HasErrors() {
+			return false, diags
+		}
+	}
+	live, err := at.get(ctx)
+	if err != nil {
+		return false, append(diags, failure(unreadable, id, err)...)
+	}
+	return p.found(id, live != nil), diags
+}
+
+func (p *instance) found(id identity, exists bool) bool {
+	if !exists && id.is("", "Namespace") {
+		p.coming.Store(namespaceNamed(id.name), true)
+	}
+	return exists
+}
+
+// tryUpdate has the server check a change, and lists the fields that force a replacement.
+func (p *instance) tryUpdate(ctx context.Context, id identity, prior, manifest cty.Value) ([]cty.Path, hcl.Diagnostics) {
+	if !value.Known(manifest) {
+		return frozenChanges(id, prior, manifest), nil
+	}
+	body, err := p.body(ctx, id, manifest)
+	if err != nil {
+		return nil, failure(unreadableSecret, id, err)
+	}
+	at, err := p.locate(ctx, id)
+	if errors.Is(err, errNotServed) || errors.Is(err, errUnknownCluster) {
+		return frozenChanges(id, prior, manifest), nil
+	} else if err != nil {
+		return nil, failure(unreadable, id, err)
+	}
+	if _, err = at.apply(ctx, body, metav1.DryRunAll); err == nil {
+		return nil, nil
+	}
+	if paths := immutable(err, prior, manifest); paths != nil || p.redefined(id) {
+		return paths, nil
+	}
+	return frozenChanges(id, prior, manifest), p.refusal(id, err)
+}
+
+const (
+	unreadableSecret = "Secret cannot be read from its store"
+	refused          = "Kubernetes refused the object"
+)
+
+func containsAny(s string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(s, phrase) })
+}
+
+// refusal reports a failed dry run. It is an error unless it says nothing against the object itself.
+func (p *instance) refusal(id identity, err error) hcl.Diagnostics {
+	switch message := err.Error(); {
+	case apierrors.IsNotFound(err):
+		return nil // its namespace, or a role that it binds, may be yet to be made
+	case containsAny(message, "does not support dry run", "failed calling webhook"),
+		apierrors.IsForbidden(err) && containsAny(message, "cannot patch resource", "cannot create resource", "not found", "was found"):
+		return p.warn("Cluster gave no dry run", "Some objects are planned without one, such as %s: %s.", id, err)
+	}
+	return rejection(id, err)
+}
+
+// rejection points at the first field that the server names.
+func rejection(id identity, err error) hcl.Diagnostics {
+	var field string
+	if all := causes(err); len(all) > 0 {
+		field = all[0].Field
+	}
+	return provider.ErrorAt(manifestPath(fieldNames(field)...), refused, "%s: %s.", id, strings.TrimSuffix(err.Error(), "."))
+}
+
+func (p *instance) warn(summary, detail string, args ...any) (diags hcl.Diagnostics) {
+	p.warned.Do(func() {
+		diags = hcl.Diagnostics{{Severity: hcl.DiagWarning, Summary: summary, Detail: fmt.Sprintf(detail, args...)}}
+	})
+	return diags
+}

@@ -1,0 +1,147 @@
+// Package kube is the provider terraform.io/builtin/kube, which keeps any Kubernetes object by server-side apply.
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+	"k8s.io/client-go/rest"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/kubeconfig"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/settings"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// The provider's one resource type, and the argument that holds the whole object.
+const (
+	Type     = "kube_object"
+	Manifest = "manifest"
+)
+
+const defaultManager = "loam"
+
+// Options are what a front end can give the provider beside its block. Any may be nil.
+type Options struct {
+	// Cluster takes the place of the block's arguments. Since it may follow kubectl's current context,
+	// objects are then held to the cluster in which they were made.
+	Cluster func(context.Context) (*rest.Config, error)
+	// Secret reads the value that a ref:// in a Secret's data names. Without it, such text is plain data.
+	Secret func(ctx context.Context, ref string) ([]byte, error)
+	// Watcher learns of each object that is read or applied.
+	Watcher *Watcher
+}
+
+type instance struct {
+	provider.Unsupported
+	Options
+	block *schema.Block
+	// connect is set by Configure. It makes no request.
+	connect func() (*cluster, error)
+	// stopped ends the waits, and lets requests finish.
+	stopped context.Context
+	stop    context.CancelFunc
+
+	warned sync.Once
+	// coming holds the identities of the namespaces that the plan creates, and the kinds whose definitions it changes.
+	coming sync.Map
+	// claims holds a *claim for each identity that is being applied or deleted.
+	claims sync.Map
+}
+
+var errUnknownCluster = errors.New("the provider's configuration is not known yet")
+
+// New makes the provider's package.
+func New(o Options) provider.Package {
+	object := &schema.Block{Attributes: map[string]*schema.Attribute{
+		Manifest: {Type: cty.DynamicPseudoType, Required: true},
+		"id":     {Type: cty.String, Computed: true},
+		"uid":    {Type: cty.String, Computed: true},
+	}}
+	schemas := &provider.StaticSchemas{
+		Resources: map[addr.Mode]map[string]*schema.Resource{addr.Managed: {Type: {Block: object, Secrets: secretPaths}}},
+	}
+	describeConfig(&schemas.Provider)
+	return provider.InProcess{Schema: schemas, New: func() provider.Provider {
+		p := &instance{Options: o, block: object}
+		p.stopped, p.stop = context.WithCancel(context.Background())
+		return p
+	}}
+}
+
+func describeConfig(b *schema.Block) {
+	b.Attributes = map[string]*schema.Attribute{"field_manager": {Type: cty.String, Optional: true}}
+	exec := &schema.Block{Attributes: map[string]*schema.Attribute{}}
+	b.Blocks = map[string]*schema.NestedBlock{kubeconfig.ExecBlock: {Block: exec, Nesting: schema.NestList, MaxItems: 1}}
+	for name, ty := range kubeconfig.Args() {
+		if name != kubeconfig.ExecBlock {
+			b.Attributes[name] = &schema.Attribute{Type: ty, Optional: true, Sensitive: name == "token" || name == "password" || name == "client_key"}
+			continue
+		}
+		for name, ty := range ty.ElementType().AttributeTypes() {
+			exec.Attributes[name] = &schema.Attribute{Type: ty, Optional: true}
+		}
+	}
+}
+
+// Configure leaves the cluster alone until an object needs it, as it may be yet to be made.
+func (p *instance) Configure(_ context.Context, config cty.Value) hcl.Diagnostics {
+	p.connect = sync.OnceValues(func() (*cluster, error) {
+		if !value.Known(config) {
+			return nil, errUnknownCluster
+		}
+		args := settings.ArgsOf(config)
+		load := p.Cluster
+		if load == nil {
+			load = func(context.Context) (*rest.Config, error) { return kubeconfig.Load(args) }
+		}
+		cfg, err := load(p.stopped)
+		if err != nil {
+			return nil, err
+		}
+		return newCluster(cfg, cmp.Or(args.String("field_manager"), defaultManager))
+	})
+	return nil
+}
+
+func (p *instance) Stop(context.Context) error { return p.Close() }
+
+func (p *instance) Close() error {
+	p.stop()
+	return nil
+}
+
+func (p *instance) Upgrade(_ context.Context, stored provider.Stored) (provider.Object, hcl.Diagnostics) {
+	v, err := value.FromJSON(stored.JSON, p.block.ImpliedType())
+	if err != nil {
+		return provider.Object{}, provider.Errorf("Invalid object in state", "The stored %s cannot be read: %s.", Type, value.ErrorText(err))
+	}
+	if _, named := identify(attribute(v, Manifest)); !named {
+		return provider.Object{}, provider.Errorf("Invalid object in state", "The stored %s does not name a Kubernetes object.", Type)
+	}
+	return provider.Object{Value: v, Private: stored.Private}, nil
+}
+
+func objectValue(manifest, id, uid cty.Value) cty.Value {
+	return cty.ObjectVal(map[string]cty.Value{Manifest: manifest, "id": id, "uid": uid})
+}
+
+// Recorded is the value of a kube_object whose manifest another tool applied.
+func Recorded(manifest cty.Value) (cty.Value, bool) {
+	id, named := identify(manifest)
+	return objectValue(manifest, cty.StringVal(id.String()), cty.NullVal(cty.String)), named
+}
+
+func (p *instance) none() provider.Object {
+	return provider.Object{Value: cty.NullVal(p.block.ImpliedType())}
+}
+
+func failure(summary string, id identity, err error) hcl.Diagnostics {
+	return provider.Errorf(summary, "%s: %s.", id, err)
+}

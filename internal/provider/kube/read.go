@@ -1,0 +1,108 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/loam-iac/loam/internal/provider"
+)
+
+const unreadable = "Kubernetes object cannot be read"
+
+// Read gives the recorded manifest with what has drifted in it. An object's private data is its cluster's address.
+func (p *instance) Read(ctx context.Context, req provider.ReadRequest) (provider.Object, hcl.Diagnostics) {
+	manifest := req.Prior.Value.GetAttr(Manifest)
+	id, _ := identify(manifest)
+	c, err := p.connect()
+	if errors.Is(err, errUnknownCluster) {
+		return req.Prior, nil
+	} else if err != nil {
+		return provider.Object{}, failure(unreadable, id, err)
+	}
+	var live *unstructured.Unstructured
+	at, err := c.locate(ctx, id)
+	if err == nil {
+		live, err = at.get(ctx)
+	}
+	if err != nil && !errors.Is(err, errNotServed) {
+		return provider.Object{}, failure(unreadable, id, err)
+	}
+	if was := string(req.Prior.Private); p.Cluster != nil && was != "" && was != c.host && (live == nil || string(live.GetUID()) != text(req.Prior.Value, "uid")) {
+		return provider.Object{}, provider.Errorf("Objects are in another cluster",
+			"They were made at %s, and the kubeconfig leads to %s, which does not have them. Use the right kubeconfig or, "+
+				"if that cluster is gone, forget them with \"loam state rm\".", was, c.host)
+	}
+	if live == nil {
+		return p.none(), nil
+	}
+	if manifest, err = p.refreshed(ctx, at, manifest, live); err != nil {
+		return provider.Object{}, failure(unreadable, id, err)
+	}
+	p.Watcher.follow(at)
+	return provider.Object{Value: objectValue(manifest, cty.StringVal(id.String()), cty.StringVal(string(live.GetUID()))), Private: []byte(c.host)}, nil
+}
+
+// refreshed asks the server what applying would change, unless nobody else has written and all is as it was sent.
+func (p *instance) refreshed(ctx context.Context, at *endpoint, manifest cty.Value, live *unstructured.Unstructured) (cty.Value, error) {
+	// A reference that can no longer be read counts as changed. Planning reports it if it is still in use, and a destroy goes on.
+	want, _ := p.body(ctx, at.id, manifest)
+	shared := slices.ContainsFunc(live.GetManagedFields(), func(m metav1.ManagedFieldsEntry) bool {
+		return m.Manager != at.manager && m.Subresource != "status"
+	})
+	if !shared && holds(live.Object, want) {
+		return manifest, nil
+	}
+	now := withoutServerFields(live.Object)
+	var applied fields
+	if answer, err := at.apply(ctx, want, metav1.DryRunAll); err == nil {
+		applied = withoutServerFields(answer.Object)
+	} else if _, refused := errors.AsType[*apierrors.StatusError](err); refused {
+		applied, _ = overlay(now, want).(fields)
+		member(applied, "metadata")["namespace"] = member(now, "metadata")["namespace"]
+	} else {
+		return manifest, err
+	}
+	if at.id.isSecret() {
+		applied, now = p.asWritten(manifest, want, applied), p.asWritten(manifest, want, now)
+	}
+	return drifted(manifest, applied, now), nil
+}
+
+// Import takes an id of the form apiVersion:Kind[:namespace]:name.
+func (p *instance) Import(ctx context.Context, _, name string, _ cty.Value) ([]provider.Imported, hcl.Diagnostics) {
+	parts := strings.SplitN(name, ":", 3)
+	if len(parts) < 3 || !validAPIVersion(parts[0]) {
+		return nil, provider.Errorf("Invalid import id", "Write apiVersion:Kind:namespace:name, without the namespace for a kind that has none.")
+	}
+	id := identity{apiVersion: parts[0], kind: parts[1], name: parts[2]}
+	at, err := p.locate(ctx, id)
+	// The name of a role may have colons of its own.
+	if namespace, rest, found := strings.Cut(id.name, ":"); err == nil && found && at.id.namespace != "" {
+		id.namespace, id.name = namespace, rest
+		at, err = p.locate(ctx, id)
+	}
+	var live *unstructured.Unstructured
+	if err == nil {
+		live, err = at.get(ctx)
+	}
+	if err != nil {
+		return nil, failure(unreadable, id, err)
+	} else if live == nil {
+		return nil, nil
+	}
+	// kubectl's copy of the manifest would show a Secret's values.
+	unstructured.RemoveNestedField(live.Object, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+	if len(live.GetAnnotations()) == 0 {
+		live.SetAnnotations(nil)
+	}
+	v, _ := Recorded(fromJSON(withoutServerFields(live.Object)))
+	return []provider.Imported{{Type: Type, Object: provider.Object{Value: v}}}, nil
+}

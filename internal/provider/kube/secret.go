@@ -1,0 +1,138 @@
+package kube
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+const (
+	dataField       = "data"
+	stringDataField = "stringData"
+	refPrefix       = "ref://"
+	// changedRef stands in state for a value that is no longer the store's, so that neither of the two is kept there.
+	changedRef = refPrefix + "(changed)"
+)
+
+func encode(plain string) string { return base64.StdEncoding.EncodeToString([]byte(plain)) }
+
+func decode(v any) string {
+	encoded, _ := v.(string)
+	plain, _ := base64.StdEncoding.DecodeString(encoded) // what is not base64 was refused by Validate
+	return string(plain)
+}
+
+// secretPaths are the values of a Secret. Its keys stay readable.
+func secretPaths(object cty.Value) (paths []cty.Path) {
+	manifest := attribute(object, Manifest)
+	if id, _ := identify(manifest); !id.isSecret() {
+		return nil
+	}
+	for _, field := range []string{dataField, stringDataField} {
+		data := attribute(manifest, field)
+		if !data.IsKnown() {
+			paths = append(paths, manifestPath(field))
+		}
+		for _, e := range value.AppendEntries(nil, data) {
+			if data.Type().IsMapType() {
+				paths = append(paths, manifestPath(field).IndexString(e.Key))
+			} else {
+				paths = append(paths, manifestPath(field, e.Key))
+			}
+		}
+	}
+	return paths
+}
+
+// validateSecret refuses what the server would refuse with a message that quotes the value.
+func validateSecret(manifest cty.Value) (diags hcl.Diagnostics) {
+	const summary = "Invalid Secret"
+	for _, field := range []string{dataField, stringDataField} {
+		data := attribute(manifest, field)
+		if data.IsKnown() && !data.IsNull() && !value.Keyed(data.Type()) {
+			return provider.ErrorAt(manifestPath(field), summary, "%s must be a map of strings.", field)
+		}
+		for _, e := range value.AppendEntries(nil, data) {
+			if !e.Value.IsKnown() || e.Value.IsNull() {
+				continue
+			}
+			if e.Value.Type() != cty.String {
+				diags = append(diags, provider.ErrorAt(manifestPath(field, e.Key), summary, "The value of %q in %s must be a string. Put it in quotes.", e.Key, field)...)
+			} else if _, err := base64.StdEncoding.DecodeString(e.Value.AsString()); err != nil && field == dataField {
+				diags = append(diags, provider.ErrorAt(manifestPath(field, e.Key), summary, "The value of %q in data is not base64. Encode it, or move it to stringData.", e.Key)...)
+			}
+		}
+	}
+	return diags
+}
+
+// refs gives the references in a Secret's data, by key.
+func (p *instance) refs(manifest cty.Value) map[string]string {
+	found := map[string]string{}
+	for _, e := range value.AppendEntries(nil, attribute(manifest, dataField)) {
+		if plain := decode(text(e.Value)); p.Secret != nil && strings.HasPrefix(plain, refPrefix) {
+			found[e.Key] = plain
+		}
+	}
+	return found
+}
+
+// body is what is sent for a known manifest. A Secret's stringData goes into its data, since server-side apply cannot
+// track a field that is never stored. After an error, the body holds the references that could not be read.
+func (p *instance) body(ctx context.Context, id identity, manifest cty.Value) (body fields, failed error) {
+	body, _ = toJSON(manifest).(fields)
+	if body = withoutServerFields(body); !id.isSecret() {
+		return body, nil
+	}
+	data := fields{}
+	maps.Copy(data, member(body, dataField))
+	for key, ref := range p.refs(manifest) {
+		if ref == changedRef {
+			continue
+		}
+		if plain, err := p.Secret(ctx, ref); err != nil {
+			failed = fmt.Errorf("the value of %q cannot be read: %w", key, err)
+		} else {
+			data[key] = encode(string(plain))
+		}
+	}
+	for key, plain := range member(body, stringDataField) {
+		data[key] = encode(fmt.Sprint(plain))
+	}
+	if delete(body, stringDataField); len(data) > 0 {
+		body[dataField] = data
+	}
+	return body, failed
+}
+
+// asWritten puts the values of a Secret from the server where its manifest has them, and leaves out the others.
+// In place of a value that comes from a store, it says only whether that is still the wanted one.
+func (p *instance) asWritten(manifest cty.Value, want, object fields) fields {
+	stored, refs := member(object, dataField), p.refs(manifest)
+	data, stringData := fields{}, fields{}
+	for key, wanted := range member(want, dataField) {
+		switch v, plain := stored[key], decode(stored[key]); {
+		case v == nil:
+		case !attribute(manifest, stringDataField, key).IsNull() && utf8.ValidString(plain):
+			stringData[key] = plain
+		case refs[key] == "":
+			data[key] = v
+		case v == wanted:
+			data[key] = encode(refs[key])
+		default:
+			data[key] = encode(changedRef)
+		}
+	}
+	object = maps.Clone(object)
+	object[dataField], object[stringDataField] = data, stringData
+	return object
+}

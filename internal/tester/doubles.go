@@ -139,7 +139,8 @@ func (d *doubles) StandIn(s change.Subject) provider.Provider {
 	}
 	return (&mock.Provider{
 		Provider: s.Provider, Configured: !mocked, Active: mocked || override != nil, Schema: s.Schema.Block, Seed: d.seed + s.Addr.String(),
-		Values: func() ([]cty.Value, hcl.Diagnostics) { return d.evaluate(layers, s) },
+		Restate: d.overrides[0].find(s.Addr) != nil,
+		Values:  func() ([]cty.Value, hcl.Diagnostics) { return d.evaluate(layers, s) },
 		Early: func() bool {
 			if during != testfile.Unstated {
 				return during == testfile.DuringPlan

@@ -150,6 +150,13 @@ func (s *step) assertionContext(inspector *inspect.Inspector, rule *config.Rule,
 			break
 		}
 	}
+	// A variable that failed its validation, as expected, is still worth what it was given.
+	for name, v := range variables {
+		if declared := s.scope.tree.Variables[name]; declared != nil && !v.IsKnown() {
+			given, _ := s.scope.variable(ref.Ref{Names: []string{name}}) // the run could not have begun with a fault here
+			variables[name], _ = eval.Conform(given, declared)
+		}
+	}
 	ctx := module.NewChild()
 	ctx.Variables = map[string]cty.Value{"var": cty.ObjectVal(variables), "run": s.scope.runs, "output": outputs}
 	return ctx, diags

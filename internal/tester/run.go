@@ -56,9 +56,9 @@ func (f *fileRun) prepare(run *testfile.Run) (*step, hcl.Diagnostics) {
 	scope := f.newScope(f.treeOf(run))
 	given, diags := scope.bind(run.Variables)
 	for name, input := range given {
-		if !run.PlanOnly && !diags.HasErrors() && !value.Known(input.Value) {
+		if !diags.HasErrors() && !value.Known(input.Value) {
 			diags = append(diags, diag.Error(input.Range, "Value of a variable is not known",
-				"%q rests on an output that a run with command = plan left unknown, so it cannot be applied.", name)...)
+				"%q rests on an output that a run with command = plan left unknown. Have that run apply.", name)...)
 		}
 	}
 	if diags = append(diags, unusedVariables(run, scope.tree)...); diags.HasErrors() {

@@ -163,13 +163,20 @@ func (d *decoder) declare(f *File, block *hcl.Block) {
 }
 
 func (d *decoder) provider(f *File, block *hcl.Block) {
-	decoded, diags := config.DecodeProvider(block)
+	// A provider block may not have a source, so a mock's is taken out first.
+	plain, own := *block, &hcl.BodyContent{}
+	if block.Type == "mock_provider" {
+		var diags hcl.Diagnostics
+		own, plain.Body, diags = block.Body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "source"}}})
+		d.add(diags)
+	}
+	decoded, diags := config.DecodeProvider(&plain)
 	if !d.add(diags) {
 		return
 	}
 	p := &Provider{Provider: decoded}
 	if block.Type == "mock_provider" {
-		p.Mock = d.mock(p.Body)
+		p.Mock = d.mock(p.Body, own.Attributes["source"])
 	} else if p.Version != "" {
 		d.fail(p.Range, "Version in a test's provider block is not supported", "Put the constraint in the module's required_providers.")
 	}

@@ -84,13 +84,13 @@ func (d *decoder) withoutWildcards(expr hcl.Expression) hcl.Expression {
 	})}
 }
 
-func (d *decoder) mock(body hcl.Body) *Mock {
-	content := d.open(body, "source override_during", mockBlocks...)
+func (d *decoder) mock(body hcl.Body, source *hcl.Attribute) *Mock {
+	content := d.open(body, "override_during", mockBlocks...)
 	m := &Mock{During: d.during(content.Attributes), Defaults: map[addr.Resource]*Override{}}
 	d.extend(m, content.Blocks)
-	if attr := content.Attributes["source"]; attr != nil {
+	if source != nil {
 		defer func(src []byte) { d.src = src }(d.src)
-		for _, name := range d.mockFiles(attr) {
+		for _, name := range d.mockFiles(source) {
 			if parsed, diags := d.parser.File(name); d.add(diags) {
 				d.src = parsed.Bytes
 				d.extend(m, d.open(parsed.Body, "", mockBlocks...).Blocks)

@@ -32,6 +32,8 @@ type Provider struct {
 	Schema *schema.Block
 	// Values gives objects with values for computed attributes, strongest first.
 	Values func() ([]cty.Value, hcl.Diagnostics)
+	// Restate has the strongest values hold for an object that an earlier run made up, too.
+	Restate bool
 	// Early reports whether a new object's computed attributes are known in its plan.
 	Early func() bool
 	// Seed decides the strings that are made up, so that planning again gives the same.
@@ -57,8 +59,22 @@ func (p *Provider) Read(ctx context.Context, req provider.ReadRequest) (provider
 	if !p.handles(req.Prior.Private) {
 		return p.Provider.Read(ctx, req)
 	}
-	return req.Prior, nil
+	if !p.Restate || !MadeUp(req.Prior.Private) {
+		return req.Prior, nil
+	}
+	layers, _ := p.Values() // fill reports the same
+	attrs := req.Prior.Value.AsValueMap()
+	for name := range layers[0].AsValueMap() {
+		if attr := p.Schema.Attributes[name]; attr != nil && attr.Computed {
+			attrs[name] = cty.UnknownVal(attr.ImpliedType())
+		}
+	}
+	var diags hcl.Diagnostics
+	req.Prior.Value, diags = p.fill(cty.ObjectVal(attrs), isUnknown, false)
+	return req.Prior, diags
 }
+
+func isUnknown(v cty.Value) bool { return !v.IsKnown() }
 
 // Plan accepts what is proposed, and never asks for a replacement. Its answers claim the allowances of SDKv2,
 // since a schema alone does not say enough to keep every rule.
@@ -95,7 +111,7 @@ func (p *Provider) Apply(ctx context.Context, req provider.ApplyRequest) (provid
 	}
 	applied := provider.Applied{Object: req.Planned, Legacy: true}
 	var diags hcl.Diagnostics
-	applied.Value, diags = p.fill(req.Planned.Value, func(v cty.Value) bool { return !v.IsKnown() }, false)
+	applied.Value, diags = p.fill(req.Planned.Value, isUnknown, false)
 	return applied, diags
 }
 

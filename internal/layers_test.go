@@ -17,8 +17,8 @@ var layers = [][]string{
 	{"validate", "planner", "applier", "inspect"},
 	{"workdir", "inputs", "remotestate"},
 	{"view"},
-	{"engine", "setup", "tester"},
-	{"cli", "completion", "console", "format"},
+	{"engine", "setup", "testfile", "tester"},
+	{"cli", "completion", "testview", "console", "format"},
 	{"testenv", "testprovider"},
 }
 

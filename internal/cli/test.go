@@ -15,7 +15,7 @@ import (
 	"github.com/loam-iac/loam/internal/install/modules"
 	"github.com/loam-iac/loam/internal/tester"
 	"github.com/loam-iac/loam/internal/testfile"
-	"github.com/loam-iac/loam/internal/view/testview"
+	"github.com/loam-iac/loam/internal/testview"
 	"github.com/loam-iac/loam/internal/workdir"
 )
 

@@ -283,4 +283,6 @@ func (l *life) Settle(a addr.Object) {
 
 func (l *life) Sync() error { return nil }
 
-func (l *life) SetOutputs(outputs map[string]state.Output, _ []check.Result) { l.state.Outputs = outputs }
+func (l *life) SetOutputs(outputs map[string]state.Output, _ []check.Result) {
+	l.state.Outputs = outputs
+}

@@ -186,4 +186,3 @@ func (g *blockGraph) loops() hcl.Diagnostics {
 	}
 	return diags
 }
-

@@ -21,7 +21,7 @@ type hoisted struct {
 	hclsyntax.Expression
 }
 
-// memo holds the values of one module instance's hoisted expressions.
+// memo holds the values of one module instance's hoisted expressions, and of the arguments that its calls' instances share.
 type memo struct {
 	values sync.Map
 }
@@ -84,7 +84,7 @@ func (r *reads) hoister() hoister {
 // hoistExpr hoists out of loops and, where the expression is repeated for many instances, out of that too.
 func (r *reads) hoistExpr(expr hcl.Expression, repeated bool) hcl.Expression {
 	native, ok := expr.(hclsyntax.Expression)
-	if !ok || !repeated && !hasLoop(native) {
+	if !ok || !repeated && !gains(native) {
 		return expr
 	}
 	return r.hoister().top(native, repeated)
@@ -92,15 +92,32 @@ func (r *reads) hoistExpr(expr hcl.Expression, repeated bool) hcl.Expression {
 
 func (r *reads) hoistBody(body hcl.Body, repeated bool) hcl.Body {
 	native, ok := body.(*hclsyntax.Body)
-	if !ok || !repeated && len(native.Blocks) == 0 {
+	if !ok {
+		return body
+	}
+	worthwhile := repeated || len(native.Blocks) > 0
+	for _, attr := range native.Attributes {
+		worthwhile = worthwhile || gains(attr.Expr)
+	}
+	if !worthwhile {
 		return body
 	}
 	return r.hoister().body(native, repeated)
 }
 
-func hasLoop(expr hclsyntax.Expression) bool {
-	_, loop := expr.(*hclsyntax.ForExpr)
-	return loop || slices.ContainsFunc(ref.Operands(expr), func(e *hclsyntax.Expression) bool { return hasLoop(*e) })
+// gains reports whether rewriting does anything for an expression that is evaluated only once.
+func gains(expr hclsyntax.Expression) bool {
+	switch expr.(type) {
+	case *hclsyntax.ForExpr, *hclsyntax.ConditionalExpr:
+		return true
+	}
+	return slices.ContainsFunc(ref.Operands(expr), func(e *hclsyntax.Expression) bool { return gains(*e) })
+}
+
+// steady reports whether an expression is worth the same to every instance of its block.
+func (r *reads) steady(expr hcl.Expression) bool {
+	native, ok := expr.(hclsyntax.Expression)
+	return ok && len(r.hoister().rewrite(native, false).free) == 0
 }
 
 func (h hoister) body(body *hclsyntax.Body, repeated bool) *hclsyntax.Body {
@@ -182,6 +199,9 @@ func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
 	}
 	for i, field := range fields {
 		*field = h.wrap(parts[i], repeated && len(p.free) > 0 || i > 0 && bound != nil)
+	}
+	if e, ok := p.expr.(*hclsyntax.ConditionalExpr); ok {
+		p.expr = conditional{e}
 	}
 	return p
 }

@@ -21,6 +21,7 @@ func (p *Program) link(d *decl) hcl.Diagnostics {
 			l.dependsOn(d.child.tree.Call.DependsOn)
 		}
 		d.keyReads = l.done()
+		d.repeat.Count, d.repeat.ForEach = d.keyReads.hoistExpr(d.repeat.Count, false), d.keyReads.hoistExpr(d.repeat.ForEach, false)
 	}
 	l := p.linker(m, d, d.repeat)
 	var diags hcl.Diagnostics
@@ -75,7 +76,7 @@ func (p *Program) linkVariable(d *decl) {
 			l := p.linker(call.module, call, call.repeat)
 			l.exprs(arg.Expr)
 			d.reads = l.done()
-			d.expr = d.reads.hoistExpr(arg.Expr, call.repeats())
+			d.expr, d.shared = d.reads.hoistExpr(arg.Expr, call.repeats()), call.repeats() && d.reads.steady(arg.Expr)
 		}
 	}
 	if len(d.variable.Validations) > 0 && !p.early {

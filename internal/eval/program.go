@@ -80,6 +80,8 @@ type decl struct {
 	vertex int32
 	// looped marks a declaration that rests on other instances of itself.
 	looped bool
+	// shared marks a variable whose argument is the same for every instance of its call.
+	shared bool
 
 	repeat config.Repetition
 	// keyReads are those of the repetition and of a call's depends_on; ruleReads, those of a variable's validations.

@@ -1,6 +1,9 @@
 package eval
 
 import (
+	"errors"
+	"sync"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/zclconf/go-cty/cty"
@@ -71,11 +74,11 @@ func (s *Scope) given() {
 	if v.Deprecated != "" && !val.IsNull() {
 		s.Report(diag.Warning(&at, "Deprecated variable", "The variable %q is deprecated: %s", v.Name, v.Deprecated))
 	}
-	if !v.Ephemeral && value.Has(val, value.Ephemeral) {
+	converted, err := s.fit(val)
+	if errors.Is(err, errEphemeral) {
 		s.fail(at, "Ephemeral value in a lasting variable", "To take this value, the variable %q needs ephemeral = true.", v.Name)
 		return
 	}
-	converted, err := conform(val, v.Type, v.Defaults)
 	if err != nil {
 		// The path to the fault can hold the keys of a map.
 		why := ": " + value.ErrorText(err)
@@ -86,6 +89,28 @@ func (s *Scope) given() {
 		return
 	}
 	c.value = markVariable(converted, v)
+}
+
+var errEphemeral = errors.New("the value is ephemeral")
+
+// fit brings a value to the variable's type. That reads all of it, so it is done once where all instances get the same.
+func (s *Scope) fit(val cty.Value) (cty.Value, error) {
+	d := s.cell.decl
+	fit := func() (cty.Value, error) {
+		if !d.variable.Ephemeral && value.Has(val, value.Ephemeral) {
+			return val, errEphemeral
+		}
+		return conform(val, d.variable.Type, d.variable.Defaults)
+	}
+	if !d.shared {
+		return fit()
+	}
+	fitted := &s.cell.module.parent.memo.values
+	once, found := fitted.Load(d)
+	if !found {
+		once, _ = fitted.LoadOrStore(d, sync.OnceValues(fit))
+	}
+	return once.(func() (cty.Value, error))()
 }
 
 // argument is what the caller or the user gave for the variable: cty.NilVal if nothing.

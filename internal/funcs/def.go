@@ -104,11 +104,11 @@ func publish(defs []def) map[string]function.Function {
 }
 
 // function lets every argument through to run. Left to HCL, converting a tuple
-// to a list would take quadratic time, and errors could quote secrets.
+// to a list would take quadratic time, each argument would be searched for marks, and errors could quote secrets.
 func (d def) function() function.Function {
 	loosen := func(p function.Parameter) function.Parameter {
-		if p.Type.IsCollectionType() {
-			p.Type = cty.DynamicPseudoType
+		if p.Type.IsCollectionType() || p.Type == cty.DynamicPseudoType {
+			p.Type = boxType()
 		}
 		return function.Parameter{Name: p.Name, Type: p.Type, AllowNull: true, AllowUnknown: true, AllowDynamicType: true, AllowMarked: true}
 	}
@@ -129,13 +129,15 @@ func (d def) run(given []cty.Value, _ cty.Type) (cty.Value, error) {
 		if i < len(d.params) {
 			p = &d.params[i]
 		}
+		if arg.Type() == boxType() {
+			arg = *arg.EncapsulatedValue().(*cty.Value)
+			args[i] = arg
+		}
 		if p.Type.IsCollectionType() {
 			var err error
 			if args[i], err = value.Convert(arg, p.Type); err != nil {
 				return cty.NilVal, conversionError(i, arg, p.Type, err)
 			}
-		} else if arg.Type() == boxType() {
-			args[i] = *arg.EncapsulatedValue().(*cty.Value)
 		}
 		if !p.AllowNull && args[i].IsNull() {
 			return cty.NilVal, function.NewArgErrorf(i, "it must not be null")

@@ -240,12 +240,11 @@ func elements(v cty.Value) (keys []string, values []cty.Value) {
 	}
 	v = bare(v)
 	named := keyed(v)
-	for it := v.ElementIterator(); it.Next(); {
-		key, element := it.Element()
+	for _, e := range value.AppendEntries(nil, v) {
 		if named {
-			keys = append(keys, key.AsString())
+			keys = append(keys, e.Key)
 		}
-		values = append(values, element)
+		values = append(values, e.Value)
 	}
 	return keys, values
 }

@@ -70,7 +70,7 @@ func appendValue(buf []byte, v cty.Value, ty cty.Type, simple bool) ([]byte, err
 		return unwritable(buf, ty.FriendlyName(), simple)
 	case ty.IsSetType():
 		buf = append(buf, '[')
-		for _, e := range v.AsValueSlice() {
+		for _, e := range sortedSet(v) {
 			if buf, err = appendValue(comma(buf), e, ty.ElementType(), simple); err != nil {
 				return buf, within(cty.IndexStep{Key: e}, err)
 			}

@@ -71,7 +71,7 @@ func encode(v cty.Value, ty cty.Type) (*wire.DynamicValue, error) {
 	if v.Type() == cty.NilType {
 		v = cty.NullVal(ty)
 	}
-	data, err := msgpack.Marshal(v, ty)
+	data, err := msgpack.Marshal(value.SetsAsLists(v, ty))
 	return &wire.DynamicValue{Msgpack: data}, err
 }
 

@@ -44,12 +44,10 @@ func (d *doubles) rewrite(run *testfile.Run) (*config.Tree, hcl.Diagnostics) {
 
 // addProviders gives the root an empty block for each of the test's. Their arguments come from Settings.
 func (d *doubles) addProviders(root *config.Tree, run *testfile.Run) hcl.Diagnostics {
-	chosen := d.scope.file.Providers
-	if run.Providers != nil {
-		chosen = map[config.ProviderName]*testfile.Provider{}
-		for _, passed := range run.Providers {
-			chosen[passed.InChild.ProviderName] = d.scope.file.Providers[passed.InParent.ProviderName]
-		}
+	// What a run does not remap stays in force, as in OpenTofu: dropping a mock would make real objects.
+	chosen := maps.Clone(d.scope.file.Providers)
+	for _, passed := range run.Providers {
+		chosen[passed.InChild.ProviderName] = d.scope.file.Providers[passed.InParent.ProviderName]
 	}
 	var diags hcl.Diagnostics
 	required := root.RequiredProviders()

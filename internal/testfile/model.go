@@ -60,7 +60,7 @@ type Run struct {
 	PlanOnly  bool
 	Options   plan.Options
 	Variables hcl.Attributes
-	// Providers is nil unless the block chooses among the file's providers.
+	// Providers give some of the file's providers other names.
 	Providers []config.PassedProvider
 	// Helper is nil for a run of the folder's own configuration.
 	Helper    *Helper

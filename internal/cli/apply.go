@@ -13,12 +13,16 @@ import (
 const applyOperation = "OperationTypeApply"
 
 func (a *app) applyFlags() []cli.Flag {
-	return slices.Concat(planFlags(), a.runFlags(), stateFileFlags(), []cli.Flag{boolFlag("auto-approve", "apply without asking")})
+	return slices.Concat(planFlags(), a.runFlags(), stateFileFlags(), []cli.Flag{
+		&cli.BoolFlag{Name: "auto-approve", Aliases: []string{"y", "yes"}, Usage: "apply without asking", Local: true},
+		boolFlag("dry-run", "only show the plan"),
+	})
 }
 
 func (a *app) applyCommand() *cli.Command {
 	return a.command(streaming(&cli.Command{
-		Name: "apply", Usage: "plan and make the changes, or make those of a saved plan", ArgsUsage: "[PLANFILE]", Flags: a.applyFlags(),
+		Name: "apply", Usage: "plan and make the changes, or make those of a saved plan", ArgsUsage: "[PLANFILE]",
+		Flags: append(a.applyFlags(), watchFlags()...),
 	}), 0, 1, func() {
 		if path := a.cmd.Args().First(); path != "" {
 			a.applySaved(path)
@@ -42,6 +46,10 @@ func (a *app) refreshCommand() *cli.Command {
 }
 
 func (a *app) planAndApply(mode plan.Mode, approved bool) {
+	if a.cmd.Bool("dry-run") {
+		a.planOnly(mode)
+		return
+	}
 	o, ok := a.planOptions(mode)
 	if !ok {
 		return
@@ -80,6 +88,10 @@ func (a *app) converge(run *engine.Run, o plan.Options, approved bool) (result a
 }
 
 func (a *app) approve(run *engine.Run, p *plan.Plan) bool {
+	if a.cmd.String("spec-file") == standardInput {
+		a.refuse("Approval is needed", "Standard input holds the Spec, so nobody can be asked. Add -auto-approve, or apply a saved plan.")
+		return false
+	}
 	if !a.interactive() {
 		a.refuse("Approval is needed", "With input turned off nobody can be asked. Add -auto-approve, or apply a saved plan.")
 		return false
@@ -119,11 +131,12 @@ func (a *app) finishApply(run *engine.Run, work func() (applier.Result, bool)) {
 	if a.status == statusOK {
 		a.ui.Applied(result.CriticalPath)
 		a.ui.Outputs(result.Outputs)
+		a.watch(run)
 	}
 }
 
 func (a *app) applySaved(path string) {
-	for _, flag := range []string{"target", "target-file", "exclude", "exclude-file", "replace", "invoke", "refresh-only", "from-state"} {
+	for _, flag := range []string{"target", "target-file", "exclude", "exclude-file", "replace", "invoke", "refresh-only", "from-state", "spec-file", "ignore-fields", "dry-run", "o"} {
 		if a.cmd.IsSet(flag) {
 			a.refuse("Option does not go with a saved plan", "-%s shapes a plan, and this one is already made. Give it to \"loam plan\".", flag)
 			return

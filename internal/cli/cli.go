@@ -144,8 +144,11 @@ func streaming(c *cli.Command) *cli.Command {
 func (a *app) viewOptions() view.Options {
 	o := view.Options{Out: a.stdout, Err: a.stderr, Source: a.source, Version: version(), Color: view.WantsColor(!view.IsTerminal(a.stderr))}
 	if c := a.cmd; c != nil {
-		o.Color = view.WantsColor(c.Bool("no-color"))
-		o.Live = view.IsTerminal(a.stdout) && os.Getenv("TF_IN_AUTOMATION") == ""
+		o.Color = view.WantsColor(c.Bool("no-color") || c.Bool("no-style"))
+		if c.IsSet("o") {
+			o.Out = a.stderr
+		}
+		o.Live = view.IsTerminal(o.Out) && os.Getenv("TF_IN_AUTOMATION") == ""
 		o.Concise, o.CompactWarnings = c.Bool("concise"), c.Bool("compact-warnings")
 		o.EveryWarning = c.IsSet("consolidate-warnings") && !c.Bool("consolidate-warnings")
 		o.EveryError = c.IsSet("consolidate-errors") && !c.Bool("consolidate-errors")

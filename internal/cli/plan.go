@@ -14,18 +14,18 @@ import (
 
 func (a *app) planCommand() *cli.Command {
 	return a.command(streaming(&cli.Command{
-		Name: "plan", Usage: "show what applying would change",
+		Name: "plan", Aliases: []string{"preview"}, Usage: "show what applying would change",
 		Flags: slices.Concat(planFlags(), a.runFlags(), []cli.Flag{
 			stateFlag(),
 			stringFlag("out", "save the plan to `FILE`, to apply just that later"),
 			stringFlag("generate-config-out", "write blocks for imports that have none to `FILE`, which must be new"),
 			boolFlag("detailed-exitcode", "exit with 2 if there are changes"),
 		}),
-	}), 0, 0, a.runPlan)
+	}), 0, 0, func() { a.planOnly(plan.Normal) })
 }
 
-func (a *app) runPlan() {
-	o, ok := a.planOptions(plan.Normal)
+func (a *app) planOnly(mode plan.Mode) {
+	o, ok := a.planOptions(mode)
 	if !ok {
 		return
 	}

@@ -40,7 +40,7 @@ func scopeFlags() []cli.Flag {
 
 // planFlags shape a plan.
 func planFlags() []cli.Flag {
-	return append(scopeFlags(),
+	return append(slices.Concat(scopeFlags(), specFlags()),
 		boolFlag("destroy", "plan to delete every object"),
 		boolFlag("from-state", "destroy what state holds, even if the configuration is gone or broken"),
 		boolFlag("refresh-only", "only bring state in line with what exists"),
@@ -58,7 +58,7 @@ func (a *app) planOptions(mode plan.Mode) (plan.Options, bool) {
 	o := plan.Options{
 		Mode: mode, SkipRefresh: c.IsSet("refresh") && !c.Bool("refresh"), MinimalRefresh: c.Bool("minimal-refresh"),
 		BlockOrdering: c.String("ordering") == "block", AllowDeferral: c.Bool("allow-deferral"), FromState: c.Bool("from-state"),
-		GenerateConfig: c.String("generate-config-out") != "",
+		GenerateConfig: c.String("generate-config-out") != "", IgnoreFields: ignoredFields(c),
 	}
 	if c.Bool("destroy") {
 		o.Mode = plan.Destroy
@@ -95,6 +95,8 @@ func (a *app) conflict(o plan.Options) error {
 		return errors.New("-target and -exclude cannot be used together")
 	case len(o.Invoke) > 0 && (o.Mode == plan.Destroy || len(o.Targets)+len(o.Excludes)+len(o.Replace) > 0):
 		return errors.New("-invoke runs actions and nothing else, so it does not go with a destroy, -target, -exclude or -replace")
+	case c.IsSet("o") && c.Bool("json"):
+		return errors.New("-o json and -json are two formats; choose one")
 	case o.FromState && o.Mode != plan.Destroy:
 		return errors.New("-from-state is only for a destroy")
 	}
@@ -105,7 +107,7 @@ func (a *app) conflict(o plan.Options) error {
 func (a *app) addresses(flag string) ([]addr.Target, error) {
 	var targets []addr.Target
 	for _, text := range a.cmd.StringSlice(flag) {
-		t, err := addr.ParseTarget(text)
+		t, err := a.parseTarget(text)
 		if err != nil {
 			return nil, fmt.Errorf("-%s=%s is not an address: %w", flag, text, err)
 		}
@@ -121,7 +123,7 @@ func (a *app) addresses(flag string) ([]addr.Target, error) {
 			if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 				continue
 			}
-			t, err := addr.ParseTarget(line)
+			t, err := a.parseTarget(line)
 			if err != nil {
 				return nil, fmt.Errorf("%s:%d is not an address: %w", name, i+1, err)
 			}
@@ -136,7 +138,7 @@ func (a *app) addresses(flag string) ([]addr.Target, error) {
 }
 
 func (a *app) runOptions(access workdir.Access) engine.Options {
-	return engine.Options{State: &access, Observer: event.Observer{Report: a.event}, Parallelism: a.cmd.Int("parallelism")}
+	return engine.Options{State: &access, Observer: event.Observer{Report: a.event}, Parallelism: a.cmd.Int("parallelism"), Watcher: a.watcher()}
 }
 
 var stages = map[event.Stage]string{event.Start: "start", event.Done: "done", event.Failed: "failed"}
@@ -154,13 +156,19 @@ func (a *app) openRun(access workdir.Access, o plan.Options) (*engine.Run, bool)
 	if o.FromState {
 		diags, dir.Inputs.Ask = diag.Soften(diags), nil
 	}
-	if !a.report(diags) {
+	document, more := a.readSpec()
+	if !a.report(append(diags, more...)) {
 		return nil, false
 	}
 	options := a.runOptions(access)
+	options.Spec = document
 	options.Salvage, options.Empty = o.FromState, o.Mode != plan.Normal
 	run, diags := engine.Open(a.ctx, dir, options)
 	if !a.adopt(run, diags) {
+		return nil, false
+	}
+	if !a.locateIDs(run, o) {
+		a.closeRun(run)
 		return nil, false
 	}
 	a.checked = run.Check(a.ctx)
@@ -190,6 +198,7 @@ func (a *app) plan(run *engine.Run, o plan.Options) (p *plan.Plan, ok bool) {
 	if p != nil && (!p.Errored || slices.ContainsFunc(p.Changes, func(c *plan.Change) bool { return c.Action != plan.NoOp })) {
 		a.ui.Plan(p, run.Program.Tree)
 	}
+	a.showSteps(p)
 	// Validation and planning meet many of the same warnings.
 	diags, a.checked = diag.Tidy(append(a.checked, diags...)), nil
 	return p, a.report(diags)

@@ -29,6 +29,7 @@ func (a *app) stateCommand() *cli.Command {
 			Name: "identities", Usage: "list the identities of the instances in state, with -json", ArgsUsage: "[ADDRESS...]", Flags: append(listFlags(), jsonFlag()),
 		}, 0, -1, a.runStateIdentities),
 		a.command(&cli.Command{Name: "pull", Usage: "write the state to standard output", Flags: a.variableFlags()}, 0, 0, a.runStatePull),
+		a.adoptCommand(),
 	}, a.stateEditCommands())}
 }
 

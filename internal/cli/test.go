@@ -71,7 +71,7 @@ func (a *app) openTests(run *engine.Run) (testfile.Suite, hcl.Diagnostics) {
 }
 
 func (a *app) validateTests(run *engine.Run) hcl.Diagnostics {
-	if a.cmd.Bool("no-tests") {
+	if a.cmd.Bool("no-tests") || run.Spec != nil {
 		return nil
 	}
 	suite, diags := a.openTests(run)

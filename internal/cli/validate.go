@@ -12,14 +12,15 @@ import (
 func (a *app) validateCommand() *cli.Command {
 	return a.command(streaming(&cli.Command{
 		Name: "validate", Usage: "check the configuration, whatever its inputs and state",
-		Flags: append(a.variableFlags(), testDirFlag(), boolFlag("no-tests", "leave the test files unchecked")),
+		Flags: append(a.variableFlags(), specFlag(), testDirFlag(), boolFlag("no-tests", "leave the test files unchecked")),
 	}), 0, 0, a.runValidate)
 }
 
 func (a *app) runValidate() {
 	dir, diags := a.openDir()
-	if !diags.HasErrors() {
-		run, more := engine.Open(a.ctx, dir, engine.Options{Empty: true})
+	document, more := a.readSpec()
+	if diags = append(diags, more...); !diags.HasErrors() {
+		run, more := engine.Open(a.ctx, dir, engine.Options{Empty: true, Spec: document})
 		if diags = append(diags, more...); run != nil {
 			diags = slices.Concat(diags, run.Validate(a.ctx), a.validateTests(run), run.Close())
 		}

@@ -25,6 +25,8 @@ type Resource struct {
 	// Members, where set, are the block's instances by key, each with a configuration of its own. The block
 	// itself then needs only Addr and Range. A Spec document's resources take this form.
 	Members map[string]*Resource
+	// Borrowed marks an object that is only imported and read. Its Body is not looked at.
+	Borrowed bool
 	// Origin is stored with the object, for a front end that must later destroy it with no document.
 	Origin []byte
 }

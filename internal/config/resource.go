@@ -23,6 +23,13 @@ var (
 	readLifecycleSchema = newSchema([]string{"enabled"}, "precondition", "postcondition")
 )
 
+// DecodeResource reads a resource block.
+func DecodeResource(block *hcl.Block) (*Resource, hcl.Diagnostics) {
+	var d decoder
+	r := d.resource(declaration{block})
+	return r, d.diags
+}
+
 func (d *decoder) resource(decl declaration) *Resource {
 	schema, lifecycleSchema := readSchema, readLifecycleSchema
 	if decl[0].Type == "resource" {

@@ -18,7 +18,9 @@ import (
 	"github.com/loam-iac/loam/internal/install/providers"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/planner"
+	"github.com/loam-iac/loam/internal/provider/kube"
 	"github.com/loam-iac/loam/internal/session"
+	"github.com/loam-iac/loam/internal/spec"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/telemetry"
 	"github.com/loam-iac/loam/internal/validate"
@@ -39,6 +41,10 @@ type Options struct {
 	Idle        bool
 	Observer    event.Observer
 	Parallelism int
+	// Spec, if set, has the resources, and the folder only the settings of state.
+	Spec *spec.Document
+	// Watcher, if set, collects the Kubernetes objects of the run.
+	Watcher *kube.Watcher
 }
 
 // Run is a configuration with its providers and, if it was asked for, its state, locked.
@@ -54,9 +60,9 @@ type Run struct {
 func Open(ctx context.Context, dir *workdir.Dir, o Options) (_ *Run, all hcl.Diagnostics) {
 	_, end := telemetry.Phase(ctx, "load")
 	defer end(&all)
-	if !o.Empty && !o.Salvage && !dir.Parser.HasFiles(".") {
+	if !o.Empty && !o.Salvage && o.Spec == nil && !dir.Parser.HasFiles(".") {
 		return nil, diag.Error(nil, "No configuration files",
-			"This folder has no .tf or .tofu files. Change to the right folder or, to delete all that state holds, run \"loam destroy\".")
+			"This folder has no .tf or .tofu files. Change to the right folder, give a Spec with -spec-file or, to delete all that state holds, run \"loam destroy\".")
 	}
 	r, diags := start(dir, o)
 	if diags.HasErrors() {
@@ -80,7 +86,7 @@ func start(dir *workdir.Dir, o Options) (*Run, hcl.Diagnostics) {
 	if err != nil {
 		return nil, workdir.Failure("Providers cannot be found", err)
 	}
-	if !o.Idle && !o.Salvage {
+	if pool.Kube.Watcher = o.Watcher; !o.Idle && !o.Salvage && o.Spec == nil {
 		pool.Prestart(pool.Store.Lock.Sorted()...)
 	}
 	var diags hcl.Diagnostics
@@ -98,6 +104,8 @@ func (r *Run) compile(ctx context.Context, tree *config.Tree, diags hcl.Diagnost
 		}
 		tree.Host = r.Providers.Host(stored)
 		var more hcl.Diagnostics
+		tree, more = r.withSpec(ctx, tree, stored)
+		diags = append(diags, more...)
 		if r.Program, more = eval.Compile(tree); r.Salvage {
 			r.Providers.Install = func(p addr.Provider) (providers.Package, error) {
 				return r.Providers.Store.Ensure(ctx, p, "", providers.Options{})
@@ -114,6 +122,7 @@ func (r *Run) compile(ctx context.Context, tree *config.Tree, diags hcl.Diagnost
 
 func (r *Run) checkProviders(tree *config.Tree) hcl.Diagnostics {
 	required := tree.RequiredProviders()
+	maps.DeleteFunc(required, func(p addr.Provider, _ []string) bool { return r.Providers.Pinned[p] != nil })
 	if err := r.Providers.Store.Check(required); err != nil {
 		return workdir.Failure("Inconsistent dependency lock file", err)
 	}
@@ -178,7 +187,11 @@ func (r *Run) Check(ctx context.Context) hcl.Diagnostics {
 func (r *Run) Plan(ctx context.Context, o plan.Options) (_ *plan.Plan, diags hcl.Diagnostics) {
 	ctx, in, end := r.phase(ctx, "plan")
 	defer end(&diags)
-	return planner.Plan(ctx, in, r.Current(), o)
+	p, diags := planner.Plan(ctx, in, r.Current(), o)
+	if missing := r.checkSpecIsGiven(p); missing != nil {
+		return nil, missing
+	}
+	return p, diags
 }
 
 // Apply carries out a plan that was made from the state as it now stands.

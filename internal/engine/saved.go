@@ -16,6 +16,7 @@ import (
 	"github.com/loam-iac/loam/internal/install/lockfile"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/planfile"
+	"github.com/loam-iac/loam/internal/spec"
 	"github.com/loam-iac/loam/internal/value"
 	"github.com/loam-iac/loam/internal/workdir"
 )
@@ -25,6 +26,9 @@ func (r *Run) Save(p *plan.Plan, path string) hcl.Diagnostics {
 	f := &planfile.File{
 		Plan: p, Sources: r.Dir.Parser.ModuleSources(), Modules: map[addr.Module]planfile.Module{},
 		Backend: planfile.Backend{Type: r.State.Backend.Type, Config: r.State.Backend.Config, Workspace: r.Dir.Workspace},
+	}
+	if r.Spec != nil {
+		f.Spec = &planfile.Spec{Name: r.Spec.Name, Data: r.Spec.Data}
 	}
 	if files := r.Dir.StateFiles; files.State != "" {
 		f.Backend = planfile.Backend{Type: "local", Config: fmt.Appendf(nil, `{"path":%s}`, value.AppendSimpleJSON(nil, cty.StringVal(files.State))), Workspace: r.Dir.Workspace}
@@ -43,6 +47,10 @@ type Saved struct {
 	*planfile.File
 	Tree   *config.Tree
 	Parser *config.Parser
+
+	// folder and document are what Tree is made of.
+	folder   *config.Tree
+	document *spec.Document
 }
 
 // ReadSaved opens a plan file. The error wraps planfile.ErrNotPlan for a file of another kind.
@@ -66,6 +74,9 @@ func ReadSaved(ctx context.Context, dir *workdir.Dir, path string) (*Saved, erro
 		}
 	}
 	s.Tree.Host = func(p addr.Provider) string { return cmp.Or(hosts[p], addr.DefaultHost) }
+	if s.folder = s.Tree; f.Spec != nil {
+		return s, s.compileSpec()
+	}
 	return s, nil
 }
 
@@ -75,7 +86,7 @@ func OpenSaved(ctx context.Context, dir *workdir.Dir, saved *Saved, o Options) (
 		return nil, diag.Error(nil, "Saved plan is for another workspace",
 			"The plan was made in the workspace %q, and %q is selected. Select that one to apply it.", saved.Backend.Workspace, dir.Workspace)
 	}
-	o.Salvage = saved.Plan.FromState
+	o.Salvage, o.Spec = saved.Plan.FromState, saved.document
 	r, diags := start(dir, o)
 	if diags.HasErrors() {
 		return nil, diags
@@ -94,7 +105,7 @@ func OpenSaved(ctx context.Context, dir *workdir.Dir, saved *Saved, o Options) (
 			diags = append(diags, diag.Error(nil, "Saved plan is stale", "The state has changed since the plan was made, or is another one. Plan again.")...)
 		}
 	}
-	return r.compile(ctx, saved.Tree, diags)
+	return r.compile(ctx, saved.folder, diags)
 }
 
 func (r *Run) checkLock(saved *Saved) hcl.Diagnostics {

@@ -18,6 +18,7 @@ func StateSchemas(ctx context.Context, dir *workdir.Dir, s *state.State) (map[pl
 		return nil, err
 	}
 	defer func() { _ = providers.Close() }() // a process that will not end is killed
+	pinRecorded(ctx, providers, s)
 	types := map[plan.Type]*schema.Resource{}
 	for a, record := range s.Objects {
 		t := plan.Type{Provider: record.Provider.Provider, Mode: a.Mode, Name: a.Type}

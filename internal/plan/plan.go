@@ -36,6 +36,8 @@ type Options struct {
 	AllowDeferral bool
 	// FromState destroys what state holds, using only as much of the configuration as still works.
 	FromState bool
+	// IgnoreFields are dotted paths. An object that differs only in these is left unchanged.
+	IgnoreFields []string
 	// GenerateConfig writes configuration for imports that have none.
 	GenerateConfig bool
 }

@@ -45,6 +45,9 @@ func (p *planner) draw(result *plan.Plan, entries []*entry) {
 		e.Node, e.ProviderNode = plan.NodeID(g.Node(e.cell)), plan.NodeID(g.Node(e.server))
 		if e.Addr.Mode == addr.Managed && e.Action != plan.Delete && e.Action != plan.Forget {
 			e.Dependencies, e.Edges = p.Program.Dependencies(e.Addr.Block()), g.Edges(e.cell)
+			if r := p.Program.Tree.Block(e.Addr.Block()); r != nil && r.Members != nil && len(e.Edges) == 0 {
+				e.Dependencies = nil // those of the block are other members'
+			}
 		}
 		result.Changes[i] = &e.Change
 	}

@@ -117,7 +117,9 @@ func (p *planner) ask(d *draft) bool {
 	}
 	_, diags := p.Call(d.Subject, event.Event{}, func(ctx context.Context) (change.Object, hcl.Diagnostics) {
 		diags := d.Validate(ctx)
-		if !diags.HasErrors() {
+		if !diags.HasErrors() && d.Overlooks(ctx, req, p.ignoredFields(d)) {
+			d.outcome = change.Outcome{Action: plan.NoOp, Planned: d.prior}
+		} else if !diags.HasErrors() {
 			var more hcl.Diagnostics
 			d.outcome, more = d.Plan(ctx, req)
 			diags = append(diags, more...)
@@ -128,6 +130,17 @@ func (p *planner) ask(d *draft) bool {
 		d.Action, d.outcome.Adopted = plan.DeleteThenCreate, false
 	}
 	return p.TellOf(d.in, diags)
+}
+
+// ignoredFields are relative to the object. Those of a Kubernetes object are given relative to its manifest.
+func (p *planner) ignoredFields(d *draft) (fields []string) {
+	if d.Server.Provider != addr.BuiltinKube {
+		return p.IgnoreFields
+	}
+	for _, field := range p.IgnoreFields {
+		fields = append(fields, "manifest."+field)
+	}
+	return fields
 }
 
 func (p *planner) applyLifecycle(d *draft) bool {

@@ -147,6 +147,8 @@ func (p *planner) answer(in *eval.Instance) eval.Result {
 		return p.planData(in)
 	case p.FromState:
 		return eval.Result{Value: p.Recorded(in, p.state)}
+	case p.converges() && in.Config.Borrowed:
+		return p.planBorrowed(in)
 	case p.converges():
 		return p.planManaged(in)
 	}

@@ -42,6 +42,9 @@ func (v *validator) resource(in *eval.Instance) eval.Result {
 	if !ok || !in.Evaluable() {
 		return eval.Result{}
 	}
+	if in.Config.Borrowed {
+		return eval.Result{Value: in.Unknown()}
+	}
 	if arguments, ok := session.Decode(in, subject.Schema); ok {
 		v.ask(in, session.Prepared{Subject: subject, Config: arguments})
 	}

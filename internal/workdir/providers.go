@@ -108,7 +108,7 @@ func (p *Providers) remoteState(ctx context.Context, backendType string, setting
 // Twin is the provider of the same name on the other public registry, if the lock file has only that one; else p itself.
 func (p *Providers) Twin(source addr.Provider) addr.Provider {
 	_, locked := p.Store.Lock.Providers[source]
-	if locked || source.Host != addr.DefaultHost && source.Host != addr.TerraformHost {
+	if locked || p.Pinned[source] != nil || source.Host != addr.DefaultHost && source.Host != addr.TerraformHost {
 		return source
 	}
 	return p.Store.Lock.ChooseHost(addr.Provider{Namespace: source.Namespace, Type: source.Type}, []addr.Provider{source})

@@ -57,6 +57,15 @@ func ObjectKey(manifest cty.Value) string {
 	return ""
 }
 
+// StoredKey is ObjectKey for the attributes of a kube_object in state.
+func StoredKey(attrs []byte) string {
+	v, err := value.FromJSON(attrs, objectValue(cty.DynamicVal, cty.StringVal(""), cty.StringVal("")).Type())
+	if err != nil {
+		return ""
+	}
+	return ObjectKey(attribute(v, Manifest))
+}
+
 // attribute follows names through objects and maps. What is absent is null, and what lies in an unknown is unknown.
 func attribute(v cty.Value, names ...string) cty.Value {
 	for _, name := range names {

@@ -71,8 +71,8 @@ type Status struct {
 }
 
 // Wait follows the objects until each is ready or has failed, or the context ends, and gives the last status of all,
-// by ID. It tells report of each change, from one goroutine.
-func (w *Watcher) Wait(ctx context.Context, report func(Status)) []Status {
+// by ID. After each round, it reports those that have changed.
+func (w *Watcher) Wait(ctx context.Context, report func([]Status)) []Status {
 	w.mu.Lock()
 	objects := slices.SortedFunc(maps.Values(w.objects), func(a, b *endpoint) int { return strings.Compare(a.id.String(), b.id.String()) })
 	w.mu.Unlock()
@@ -96,10 +96,14 @@ func (w *Watcher) Wait(ctx context.Context, report func(Status)) []Status {
 			}
 		}
 		_ = g.Wait() // each failure is in its status
+		var changed []Status
 		for i, s := range all {
 			if s != before[i] {
-				report(s)
+				changed = append(changed, s)
 			}
+		}
+		if changed != nil {
+			report(changed)
 		}
 		return !slices.ContainsFunc(all, unsettled), nil
 	})

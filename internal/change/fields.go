@@ -1,0 +1,74 @@
+package change
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// Overlooks reports whether an object is unchanged but for some fields, each a dotted path that leads through every
+// item of a list. Unlike with ignore_changes, the fields are still written whenever anything else is.
+func (s Subject) Overlooks(ctx context.Context, req Request, fields []string) bool {
+	if len(fields) == 0 || !req.Prior.Exists() || req.Replace {
+		return false
+	}
+	arguments := req.Config.Value.AsValueMap()
+	for _, field := range fields {
+		names := strings.Split(field, ".")
+		v, found := arguments[names[0]]
+		if attr := s.Schema.Block.Attributes[names[0]]; !found || attr != nil && !attr.Optional && !attr.Required {
+			continue
+		}
+		if prior := req.Prior.Value.GetAttr(names[0]); sameApartFrom(prior, v, fields, names[0]) {
+			arguments[names[0]] = prior
+		}
+	}
+	req.Config.Value, req.Config.Sensitive = cty.ObjectVal(arguments), req.Prior.Sensitive
+	out, diags := s.Plan(ctx, req)
+	return !diags.HasErrors() && out.Action == plan.NoOp
+}
+
+// sameApartFrom compares the values at a path. What is absent counts as null, and a null as an empty object.
+func sameApartFrom(a, b cty.Value, fields []string, path string) bool {
+	leads := false
+	for _, field := range fields {
+		if field == path {
+			return true
+		}
+		leads = leads || strings.HasPrefix(field, path+".")
+	}
+	keyed := func(v cty.Value) bool { return v.IsNull() || value.Keyed(v.Type()) }
+	switch first, second := value.AppendEntries(nil, a), value.AppendEntries(nil, b); {
+	case !leads || !b.IsKnown():
+	case keyed(a) && keyed(b):
+		pairs := map[string][2]cty.Value{}
+		for side, entries := range [][]value.Entry{first, second} {
+			for _, e := range entries {
+				pair := pairs[e.Key]
+				pair[side] = e.Value
+				pairs[e.Key] = pair
+			}
+		}
+		for key, pair := range pairs {
+			if !sameApartFrom(orNull(pair[0]), orNull(pair[1]), fields, path+"."+key) {
+				return false
+			}
+		}
+		return true
+	case value.Listed(a.Type()) && value.Listed(b.Type()):
+		return slices.EqualFunc(first, second, func(x, y value.Entry) bool { return sameApartFrom(x.Value, y.Value, fields, path) })
+	}
+	return equalAt(nil, a, b)
+}
+
+func orNull(v cty.Value) cty.Value {
+	if v.Type() == cty.NilType {
+		return cty.NullVal(cty.DynamicPseudoType)
+	}
+	return v
+}

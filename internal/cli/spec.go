@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/spec"
+	"github.com/loam-iac/loam/internal/view/steps"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+const standardInput = "-"
+
+func specFlag() cli.Flag {
+	return stringFlag("spec-file", "take the resources from the Spec document in `FILE`, or in standard input for -")
+}
+
+// specFlags are those of Kusion's commands that plan.
+func specFlags() []cli.Flag {
+	return []cli.Flag{
+		specFlag(),
+		listFlag("ignore-fields", "count an object as unchanged if only these dotted `PATHS` differ, separated by commas"),
+		&cli.StringFlag{
+			Name: "o", Aliases: []string{"output"}, Usage: "with `json`, write the plan as Kusion's preview does, and all else to standard error", Local: true,
+			Validator: func(format string) error {
+				if format != "json" {
+					return fmt.Errorf("the only format is json, not %q", format)
+				}
+				return nil
+			},
+		},
+		&cli.BoolFlag{Name: "detail", Aliases: []string{"d", "all", "a"}, Usage: "has no effect, since a plan always shows every diff", Local: true},
+		boolFlag("no-style", "the same as -no-color"),
+	}
+}
+
+func ignoredFields(c *cli.Command) []string {
+	return strings.FieldsFunc(strings.Join(c.StringSlice("ignore-fields"), ","), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// readDocument reads no more than it takes to tell that a file is past the limit.
+func readDocument(path string) (name string, data []byte, err error) {
+	name, file := "<stdin>", os.Stdin
+	if path != standardInput {
+		if file, err = os.Open(path); err != nil {
+			return path, nil, err
+		}
+		defer func() { _ = file.Close() }()
+		name = path
+	}
+	data, err = io.ReadAll(io.LimitReader(file, spec.MaxBytes+1))
+	return name, data, err
+}
+
+// readSpec gives nil without -spec-file, and after an error.
+func (a *app) readSpec() (*spec.Document, hcl.Diagnostics) {
+	if !a.cmd.IsSet("spec-file") {
+		return nil, nil
+	}
+	name, data, err := readDocument(a.cmd.String("spec-file"))
+	if err != nil {
+		return nil, workdir.Failure("Spec cannot be read", err)
+	}
+	return spec.Parse(name, data)
+}
+
+// parseTarget takes what is no address for a Spec ID, where it could be one. Such a target has no type until locateIDs.
+func (a *app) parseTarget(text string) (addr.Target, error) {
+	t, err := addr.ParseTarget(text)
+	if err != nil && text != "" && (a.cmd.IsSet("spec-file") || strings.Contains(text, ":") && !strings.Contains(text, "[")) {
+		return addr.Target{Resource: addr.Resource{Name: spec.BlockName}, Key: addr.StringKey(text)}, nil
+	}
+	return t, err
+}
+
+func isID(in addr.Instance) bool { return in.Type == "" && spec.ID(in) != "" }
+
+// locateIDs gives the Spec IDs among the options their addresses, in place.
+func (a *app) locateIDs(run *engine.Run, o plan.Options) bool {
+	var ids []*addr.Instance
+	for _, list := range [][]addr.Target{o.Targets, o.Excludes, o.Invoke} {
+		for i := range list {
+			ids = append(ids, (*addr.Instance)(&list[i]))
+		}
+	}
+	for i := range o.Replace {
+		ids = append(ids, &o.Replace[i])
+	}
+	if ids = slices.DeleteFunc(ids, func(in *addr.Instance) bool { return !isID(*in) }); len(ids) == 0 {
+		return true
+	}
+	locate := run.Locator()
+	for _, in := range ids {
+		at, found := locate(in.Key.Str)
+		if !found {
+			a.misuse("%q is not an address, nor the id of a resource in the Spec or in state.", in.Key.Str)
+			return false
+		}
+		*in = at
+	}
+	return true
+}
+
+// showSteps is for -o json.
+func (a *app) showSteps(p *plan.Plan) {
+	if a.cmd.IsSet("o") && p != nil && !p.Errored {
+		a.fail("Output cannot be written", steps.Write(a.stdout, p))
+	}
+}
+
+func (a *app) adoptCommand() *cli.Command {
+	return a.command(streaming(&cli.Command{
+		Name: "adopt", Usage: "take over the resources in Kusion's state file, or in one of its releases", ArgsUsage: "FILE",
+		Flags: slices.Concat(a.variableFlags(), lockFlags(), stateFileFlags()),
+	}), 1, 1, a.runAdopt)
+}
+
+func (a *app) runAdopt() {
+	name, data, err := readDocument(a.cmd.Args().First())
+	if a.fail("File cannot be read", err) {
+		return
+	}
+	document, applied, diags := spec.ParseRecord(name, data)
+	dir, more := a.openDir()
+	if !a.report(append(diags, more...)) {
+		return
+	}
+	run, diags := engine.Open(a.ctx, dir, engine.Options{State: new(a.access("state-adopt")), Spec: document, Idle: true})
+	if !a.adopt(run, diags) {
+		return
+	}
+	if adopted := a.report(run.Adopt(a.ctx, applied)); a.closeRun(run) && adopted {
+		a.ui.Note(fmt.Sprintf("Resources adopted: %d. Check them with \"loam plan -spec-file=FILE\", and do not apply them with Kusion again.", len(applied)))
+	}
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/provider/kube"
+)
+
+const defaultWatchTimeout = "10m"
+
+func watchFlags() []cli.Flag {
+	return []cli.Flag{
+		boolFlag("watch", "afterwards, follow the Kubernetes objects until they are ready"),
+		&cli.StringFlag{
+			Name: "timeout", Value: defaultWatchTimeout, Usage: "watch for up to `SECONDS`, or a duration such as 5m, or with 0 for ever", Local: true,
+			Validator: func(text string) error {
+				_, err := parseTimeout(text)
+				return err
+			},
+		},
+	}
+}
+
+func parseTimeout(text string) (time.Duration, error) {
+	if _, err := strconv.Atoi(text); err == nil {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return 0, errors.New("write a number of seconds, or a duration such as 5m")
+	}
+	return d, nil
+}
+
+// watcher is nil unless the command is to watch. As in Kusion, a timeout alone asks for that.
+func (a *app) watcher() *kube.Watcher {
+	if a.cmd.Bool("watch") || a.cmd.IsSet("timeout") && !a.cmd.IsSet("watch") {
+		return &kube.Watcher{}
+	}
+	return nil
+}
+
+// watch runs once the state is stored and unlocked.
+func (a *app) watch(run *engine.Run) {
+	if run.Watcher == nil {
+		return
+	}
+	ctx := a.ctx
+	if timeout, _ := parseTimeout(a.cmd.String("timeout")); timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	var unready strings.Builder
+	all := run.Watcher.Wait(ctx, func(changed []kube.Status) {
+		lines := make([]string, len(changed))
+		for i, s := range changed {
+			if lines[i] = s.ID + ": Ready"; !s.Ready {
+				lines[i] = s.ID + ": Not ready: " + s.Message
+			}
+		}
+		a.ui.Note(strings.Join(lines, "\n"))
+	})
+	for _, s := range all {
+		if !s.Ready {
+			fmt.Fprintf(&unready, "\n  %s: %s", s.ID, s.Message)
+		}
+	}
+	if unready.Len() > 0 {
+		a.refuse("Objects are not ready", "The changes were applied and recorded, but these objects did not become ready:\n%s", &unready)
+	} else if len(all) > 0 {
+		a.ui.Note("All Kubernetes objects are ready.")
+	}
+}

@@ -1,0 +1,86 @@
+// Package spec reads Kusion's Spec documents, and compiles them to a module tree. It touches no file and no network.
+//
+// A resource becomes the instance TYPE.spec["ID"], where TYPE is its Terraform type or kube_object.
+package spec
+
+import (
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
+)
+
+// BlockName is the name of every block that a document compiles to.
+const BlockName = "spec"
+
+// Document is a Spec whose form, references and order have been checked. Its zero value is one with nothing in it.
+type Document struct {
+	// Name and Data are the file as it was given.
+	Name string
+	Data []byte
+
+	resources []*resource
+	byID      map[string]*resource
+	context   Context
+}
+
+// Parse reads a document in any of its forms. With errors there is none.
+func Parse(name string, data []byte) (*Document, hcl.Diagnostics) {
+	r := &reader{file: name}
+	d := &Document{Name: name, Data: data}
+	items, top := r.form(r.documents(data))
+	d.context = r.context(top)
+	// Only the newer Kusion checks ids against manifests, and only its documents have these keys.
+	r.resources(d, items, top.get("context") != nil || top.get("secretStore") != nil)
+	for _, step := range []func(*Document){r.agree, r.link, r.order} {
+		if !r.failed() {
+			step(d)
+		}
+	}
+	if r.failed() {
+		d = nil
+	}
+	return d, diag.Tidy(r.diags)
+}
+
+// form finds the resources in a mapping, a bare list or a stream. top is nil unless it was a mapping.
+func (r *reader) form(roots []*node) (items []*node, top *node) {
+	const summary = "Not a Spec"
+	for _, root := range roots {
+		switch {
+		case root.is(list):
+			items = append(items, root.items...)
+		case !root.is(mapping):
+			r.fail(root, summary, "A Spec is a mapping with resources, a list of resources, or one resource in each document of a stream.")
+		case root.get("apiVersion") != nil && root.get("id") == nil:
+			r.fail(root, summary, "This is a bare Kubernetes manifest. Make it the attributes of a resource that has an id and the type Kubernetes.")
+		case root.get("resources") == nil && (root.get("id") != nil || root.get("type") != nil || root.get("attributes") != nil):
+			items = append(items, root)
+		case len(roots) > 1:
+			r.fail(root, summary, "In a stream of several documents, each is a resource. Give a whole Spec a file of its own.")
+		default:
+			top = root
+			r.only(top, "A Spec", "resources", "secretStore", "context")
+			if resources := r.optional(top.get("resources"), list, "resources"); resources != nil {
+				items = resources.items
+			}
+		}
+	}
+	return items, top
+}
+
+// Address is where the resource with an ID is kept.
+func (d *Document) Address(id string) (addr.Instance, bool) {
+	if res := d.byID[id]; res != nil {
+		return res.addr, true
+	}
+	return addr.Instance{}, false
+}
+
+// ID is the Spec ID in an address, or empty if no document could compile to that address.
+func ID(a addr.Instance) string {
+	if a.Name != BlockName || a.Mode != addr.Managed || !a.Module.IsRoot() {
+		return ""
+	}
+	return a.Key.Str
+}

@@ -17,15 +17,12 @@ func (s Subject) Overlooks(ctx context.Context, req Request, fields []string) bo
 	if len(fields) == 0 || !req.Prior.Exists() || req.Replace {
 		return false
 	}
-	arguments := req.Config.Value.AsValueMap()
+	block, prior, arguments := s.Schema.Block, req.Prior.Value, req.Config.Value.AsValueMap()
+	proposed, settled := block.Proposed(prior, req.Config.Value), block.Configurable(prior)
 	for _, field := range fields {
-		names := strings.Split(field, ".")
-		v, found := arguments[names[0]]
-		if attr := s.Schema.Block.Attributes[names[0]]; !found || attr != nil && !attr.Optional && !attr.Required {
-			continue
-		}
-		if prior := req.Prior.Value.GetAttr(names[0]); sameApartFrom(prior, v, fields, names[0]) {
-			arguments[names[0]] = prior
+		name, _, _ := strings.Cut(field, ".")
+		if prior.Type().HasAttribute(name) && sameApartFrom(prior.GetAttr(name), proposed.GetAttr(name), fields, name) {
+			arguments[name] = settled.GetAttr(name)
 		}
 	}
 	req.Config.Value, req.Config.Sensitive = cty.ObjectVal(arguments), req.Prior.Sensitive

@@ -1,0 +1,133 @@
+// Command loam-bench times loam beside whichever of tofu and terraform are on PATH.
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// phase is one timed command. A plan exits with 2 if it has changes, which tells that it did its work.
+type phase struct {
+	name   string
+	args   []string
+	status int
+	// objects says whether state holds any afterwards.
+	objects bool
+}
+
+var phases = []phase{
+	{"plan", []string{"plan", "-detailed-exitcode", "-out=saved"}, 2, false},
+	{"apply", []string{"apply", "saved"}, 0, true},
+	{"replan", []string{"plan", "-detailed-exitcode"}, 0, true},
+	{"destroy", []string{"destroy", "-auto-approve"}, 0, false},
+}
+
+func main() {
+	size := flag.Int("size", 1000, "the number of instances")
+	engines := flag.String("engines", "loam,tofu,terraform", "the programs to time, if they are on PATH; the first is compared with the fastest other")
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "usage: loam-bench [options] [WORKLOAD...]\nThe workload plugin installs hashicorp/random, as init would.")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	if err := run(strings.Split(*engines, ","), flag.Args(), *size); err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		os.Exit(1)
+	}
+}
+
+func run(engines, names []string, size int) error {
+	if _, err := exec.LookPath(engines[0]); err != nil {
+		return err
+	}
+	engines = slices.DeleteFunc(engines, func(name string) bool {
+		_, err := exec.LookPath(name)
+		return err != nil
+	})
+	chosen := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return len(names) > 0 && !slices.Contains(names, w.name) })
+	if len(chosen) < len(names) {
+		return fmt.Errorf("not all of %v are workloads", names)
+	}
+	fmt.Printf("%-10s %-10s %9s %9s %9s %9s   (seconds, %d instances)\n", "workload", "engine", "plan", "apply", "replan", "destroy", size)
+	for _, w := range chosen {
+		var results [][]float64
+		for _, engine := range engines {
+			seconds, err := measure(engine, w.files(size))
+			if err != nil {
+				return fmt.Errorf("%s on %s: %w", engine, w.name, err)
+			}
+			results = append(results, seconds)
+			fmt.Printf("%-10s %-10s %9.3f %9.3f %9.3f %9.3f\n", w.name, filepath.Base(engine), seconds[0], seconds[1], seconds[2], seconds[3])
+		}
+		if len(results) > 1 {
+			fmt.Printf("%-10s %.1f times as fast\n", w.name, lead(results[0], results[1:]))
+		}
+	}
+	return nil
+}
+
+// lead is the geometric mean, over the phases, of the fastest other time divided by one's own.
+func lead(own []float64, others [][]float64) float64 {
+	product := 1.0
+	for i, seconds := range own {
+		best := math.Inf(1)
+		for _, other := range others {
+			best = min(best, other[i])
+		}
+		product *= best / seconds
+	}
+	return math.Pow(product, 1/float64(len(own)))
+}
+
+func measure(engine string, files map[string]string) (seconds []float64, err error) {
+	dir, err := os.MkdirTemp("", "loam-bench")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
+			return nil, err
+		}
+	}
+	if err := execute(engine, dir, phase{name: "init", args: []string{"init"}}); err != nil {
+		return nil, err
+	}
+	for _, p := range phases {
+		started := time.Now()
+		err := execute(engine, dir, p)
+		if seconds = append(seconds, time.Since(started).Seconds()); err != nil {
+			return nil, err
+		}
+		if holdsObjects(dir) != p.objects {
+			return nil, fmt.Errorf("state is not as it should be after %s", p.name)
+		}
+	}
+	return seconds, nil
+}
+
+func execute(engine, dir string, p phase) error {
+	cmd := exec.Command(engine, slices.Insert(slices.Clone(p.args), 1, "-no-color", "-input=false")...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CHECKPOINT_DISABLE=1")
+	output, err := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != p.status {
+		return fmt.Errorf("%s did not exit with %d (%v):\n%s", p.name, p.status, err, output[max(len(output)-2000, 0):])
+	}
+	return nil
+}
+
+func holdsObjects(dir string) bool {
+	var state struct{ Resources []json.RawMessage }
+	data, err := os.ReadFile(filepath.Join(dir, "terraform.tfstate"))
+	return err == nil && json.Unmarshal(data, &state) == nil && len(state.Resources) > 0
+}

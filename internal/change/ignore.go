@@ -27,7 +27,7 @@ func (ig Ignore) config(block *schema.Block, prior Object, config Config) Config
 		return config
 	}
 	ignored := func(p cty.Path) bool {
-		return slices.ContainsFunc(ig.Paths, func(t hcl.Traversal) bool { return within(p, pathOf(t)) })
+		return slices.ContainsFunc(ig.Paths, func(t hcl.Traversal) bool { return within(p, pathOf(t)) && spelledFor(config.Value, pathOf(t)) })
 	}
 	config.Value = ig.paths(prior.Value, config.Value)
 	config.Sensitive = slices.DeleteFunc(slices.Clone(config.Sensitive), ignored)
@@ -41,20 +41,43 @@ func (ig Ignore) config(block *schema.Block, prior Object, config Config) Config
 
 func (ig Ignore) paths(prior, v cty.Value) cty.Value {
 	for _, t := range ig.Paths {
-		v = keep(prior, v, pathOf(t))
+		if path := pathOf(t); spelledFor(v, path) {
+			v = keep(prior, v, path)
+		}
 	}
 	return v
 }
 
+// spelledFor reports whether a path takes attributes by dots and keys by brackets. The peers pass over one that does not,
+// unless the odd step is a last one in brackets.
+func spelledFor(v cty.Value, path cty.Path) bool {
+	for i, step := range path {
+		_, bracketed := step.(cty.IndexStep)
+		if !bracketed && v.Type().IsMapType() || bracketed && v.Type().IsObjectType() && i < len(path)-1 {
+			return false
+		}
+		var found bool
+		if v, found = at(v, path[i:i+1]); !found {
+			break
+		}
+	}
+	return true
+}
+
 // keep gives v the prior value at a path, where both have one. A path that ends in a map's key in brackets
-// also takes over whether the key is there at all.
+// also takes over whether the key is there at all. As in the peers, such a key on anything but a map stands for the whole.
 func keep(prior, v cty.Value, path cty.Path) cty.Value {
 	if len(path) == 0 {
 		return prior
 	}
 	key, ok := stepKey(path[0])
-	if _, bracketed := path[0].(cty.IndexStep); ok && bracketed && len(path) == 1 && v.Type().IsMapType() && prior.Type().Equals(v.Type()) {
-		return keepKey(prior, v, key.Str)
+	if _, bracketed := path[0].(cty.IndexStep); ok && bracketed && len(path) == 1 && key.Kind == addr.StringKind {
+		if !v.Type().IsMapType() {
+			return prior
+		}
+		if prior.Type().Equals(v.Type()) {
+			return keepKey(prior, v, key.Str)
+		}
 	}
 	if !ok || prior.IsNull() || v.IsNull() || !v.IsKnown() || v.Type().IsSetType() {
 		return v

@@ -88,7 +88,7 @@ type Options struct {
 	Lenient bool
 	// Salvage is for a configuration that may be broken: cells that fail are held back without a word.
 	Salvage bool
-	// Leftovers reports whether state holds instances of a resource besides those that has accepts. It may be nil.
+	// Leftovers reports whether state holds instances of a resource or call besides those that has accepts. It may be nil.
 	Leftovers func(whole addr.Instance, has func(addr.Key) bool) bool
 }
 

@@ -86,7 +86,7 @@ func (in *Instance) Demand() {
 func (in *Instance) Module() *config.Tree { return in.cell.module.module.tree }
 
 // Pending reports whether a read must wait for apply: there is a change in a managed resource that the instance
-// names itself, in anything that it or its modules depend on or, if it has conditions, anywhere upstream.
+// names itself or that it or its modules depend on or, if it has conditions, anywhere upstream.
 func (in *Instance) Pending() bool {
 	conditions := len(in.Config.Preconditions)+len(in.Config.Postconditions) > 0
 	return in.cell.gated || in.cell.waitsForChange(true) || conditions && in.cell.upstream ||
@@ -103,7 +103,7 @@ func (c *cell) waitsForChange(named bool) bool {
 			if d.use.waits && d.cell.upstream {
 				return true
 			}
-		} else if d.cell.changed && (d.use.waits || named && d.use.target.is(addr.Managed)) {
+		} else if d.cell.changed && (d.use.waits || named) && d.use.target.is(addr.Managed) {
 			return true
 		}
 	}

@@ -135,6 +135,9 @@ func (s *Scope) hub() {
 		if len(set.keys) == 0 && set.known {
 			s.waitForArguments()
 		}
+		if ev.Leftovers != nil && set.known && ev.Leftovers(c.target().Instance(), set.has) {
+			c.upstream = true
+		}
 		return
 	}
 	if ev.Phase == Planning && len(set.cells) > 1 {

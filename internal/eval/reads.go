@@ -152,7 +152,7 @@ func (l *linker) dependsOn(traversals []hcl.Traversal) {
 			continue
 		} else if len(r.Rest) > 0 && (r.Kind != ref.Module || len(r.Rest) > 1) {
 			l.fail(r.Range, "Invalid depends_on entry", "depends_on takes whole things, not their attributes. Write %s.", target.name)
-		} else {
+		} else if target != l.reader || target.kind != resourceDecl || target.repeats() { // the peers let a single object name itself
 			l.waitFor(target, r)
 		}
 	}
@@ -271,6 +271,8 @@ func (l *linker) resource(r ref.Ref) *decl {
 		l.fail(r.Range, "Data source is out of reach", "%s belongs to the check %q, and only that block can read it.", r.Resource, d.resource.Check)
 	case d.repeats() && r.Select == ref.Whole && len(r.Rest) > 0 && !(l.self && d == l.reader):
 		l.fail(r.Range, "Instance key is missing", "%s has count or for_each, so pick an instance first, as in %[1]s[KEY].%s.", r.Resource, r.Attribute())
+	case !d.repeats() && r.Select == ref.LiteralKey:
+		l.fail(r.Range, "Instance key is not expected", "%s has neither count nor for_each, so write it with no key in brackets.", r.Resource)
 	default:
 		return d
 	}

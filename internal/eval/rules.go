@@ -81,13 +81,14 @@ func Judge(rule *config.Rule, ctx *hcl.EvalContext) (check.Status, string, hcl.D
 	if err != nil || result.IsNull() {
 		return check.Errored, "", append(diags, diag.Error(rule.Condition.Range().Ptr(), "Invalid condition", "A condition must be true or false.")...)
 	}
-	if !result.IsKnown() {
-		return check.Unknown, "", diags
-	}
 	// As in the peers, a message is evaluated even if its condition holds, so that a fault in it shows early.
-	message, more := messageOf(rule, ctx, result.False())
-	if diags = append(diags, more...); result.False() {
+	failed := result.IsKnown() && result.False()
+	message, more := messageOf(rule, ctx, failed)
+	switch diags = append(diags, more...); {
+	case failed:
 		return check.Fail, message, diags
+	case !result.IsKnown():
+		return check.Unknown, "", diags
 	}
 	return check.Pass, "", diags
 }
@@ -99,14 +100,13 @@ func messageOf(rule *config.Rule, ctx *hcl.EvalContext, needed bool) (string, hc
 	if diags.HasErrors() || !needed {
 		return fallback, diags
 	}
-	if value.Marked(v) {
-		return fallback, diag.Warning(at, "Error message holds a secret", "The message rests on a sensitive or ephemeral value, so it is left out.")
-	}
 	v, err := value.Convert(v, cty.String)
-	if err != nil {
+	switch {
+	case err != nil:
 		return fallback, diag.Error(at, "Invalid error message", "error_message must be a string.")
-	}
-	if !v.IsKnown() || v.IsNull() {
+	case value.Marked(v):
+		return fallback, diag.Warning(at, "Error message holds a secret", "The message rests on a sensitive or ephemeral value, so it is left out.")
+	case !v.IsKnown() || v.IsNull():
 		return fallback, diags
 	}
 	return strings.TrimSpace(v.AsString()), diags

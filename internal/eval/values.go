@@ -183,7 +183,7 @@ func (s *Scope) output() {
 			remedy = "Outputs of the root module are stored; ephemeralasnull() blanks the ephemeral parts."
 		}
 		s.fail(o.Expr.Range(), "Ephemeral value in a lasting output", "This value is ephemeral. %s", remedy)
-	case root && len(sensitive) > 0 && !o.Sensitive && s.task.ev.Phase != Validating:
+	case root && len(sensitive) > 0 && !o.Sensitive:
 		s.fail(o.Range, "Output holds a sensitive value", "To export it on purpose, give the output %q sensitive = true.", o.Name)
 	default:
 		c.value = markVariable(v, &config.Variable{Sensitive: o.Sensitive, Ephemeral: o.Ephemeral})

@@ -77,16 +77,12 @@ func (p *planner) findPrior(d *draft, wanted *eval.Import) bool {
 }
 
 func (p *planner) decide(d *draft) bool {
-	switch {
-	case !d.prior.Exists():
-	case d.object != nil && d.object.record.Tainted:
+	if d.prior.Exists() && d.object != nil && d.object.record.Tainted {
 		d.Reason = plan.ReplaceTainted
-	default:
-		if d.trigger = p.triggered(d.in); d.trigger != nil {
-			d.Reason = plan.ReplaceTriggered
-		} else if p.replace[d.in.Addr] {
-			d.Reason = plan.ReplaceRequested
-		}
+	} else if d.trigger = p.triggered(d.in); d.trigger != nil {
+		d.Reason = plan.ReplaceTriggered // the peers give this reason even to a create
+	} else if p.replace[d.in.Addr] {
+		d.Reason = plan.ReplaceRequested
 	}
 	if d.in.Hold() != nil || !p.ask(d) {
 		return false
@@ -97,7 +93,7 @@ func (p *planner) decide(d *draft) bool {
 			return false
 		}
 	}
-	if !d.Action.Replaces() {
+	if !d.Action.Replaces() && d.Reason != plan.ReplaceTriggered {
 		d.Reason = ""
 	} else if d.Reason == "" {
 		d.Reason = plan.ReplaceCannotUpdate

@@ -86,11 +86,18 @@ func relocate(from *state.State, rules *moves.Rules) (*stored, hcl.Diagnostics) 
 	return s, moved.Warnings
 }
 
+// keysByResource also has the keys of module instances that hold managed objects, under the address of their call.
 func (s *stored) keysByResource() map[addr.Instance][]addr.Key {
 	keys := map[addr.Instance][]addr.Key{}
+	seen := map[addr.ModuleInstance]bool{}
 	for _, o := range s.objects {
-		if o.addr.Deposed == "" {
-			keys[o.addr.Whole()] = append(keys[o.addr.Whole()], o.addr.Key)
+		if o.addr.Deposed != "" || o.addr.Mode != addr.Managed {
+			continue
+		}
+		keys[o.addr.Whole()] = append(keys[o.addr.Whole()], o.addr.Key)
+		for m := o.addr.Module; !m.IsRoot() && !seen[m]; m = m.Parent() {
+			call := addr.Instance{Module: m.Parent().Child(m.Last().Name, addr.NoKey)}
+			keys[call], seen[m] = append(keys[call], m.Last().Key), true
 		}
 	}
 	return keys
@@ -179,14 +186,16 @@ func (p *planner) fetch(scope *eval.Scope, o *object) {
 	}
 }
 
-// checkMoves refuses a move from an address that is still declared, and one that a partial run would leave half done.
+// checkMoves refuses an ambiguous move, one from an address that is still declared, and one that a partial run would leave half done.
 func (p *planner) checkMoves(rules *moves.Rules) {
 	if rules == nil {
 		return
 	}
 	task := p.ev.Task()
+	ends := moves.Ends{}
 	for _, s := range rules.Statements {
 		for _, module := range task.Instances(s.Module) {
+			p.ev.Report(ends.Add(s, module))
 			if from := moves.In(module, s.From); p.declares(task, from, s.Exact()) {
 				p.ev.Report(diag.Error(&s.Range, "Moved object still exists",
 					"This block moves %s away, but the configuration still declares it. Rename or remove that block.", from))

@@ -16,9 +16,6 @@ import (
 // triggered finds the first entry of replace_triggered_by that names an update or a replacement.
 func (p *planner) triggered(in *eval.Instance) *plan.Cause {
 	for _, expr := range in.Config.ReplaceTriggeredBy {
-		if _, ok := in.Eval(expr); !ok {
-			return nil
-		}
 		steps, ok := fixSteps(in.Scope, expr)
 		if !ok || len(steps) < 2 {
 			in.Report(diag.Error(expr.Range().Ptr(), "Invalid replace_triggered_by entry",
@@ -29,6 +26,10 @@ func (p *planner) triggered(in *eval.Instance) *plan.Cause {
 		rest := steps[2:]
 		if len(rest) > 0 {
 			source.Key, rest = p.splitKey(source, rest)
+		}
+		if source.Key != addr.NoKey && !p.knowsOf(source) {
+			in.Report(diag.Error(expr.Range().Ptr(), "Invalid replace_triggered_by entry", "Neither the configuration nor state has %s.", source))
+			return nil
 		}
 		if from, fires := p.fires(source, rest); fires {
 			cause := &plan.Cause{Kind: plan.CauseUpstream, Forces: true, Range: expr.Range(), From: from}
@@ -52,9 +53,18 @@ func (p *planner) splitKey(whole addr.Instance, steps hcl.Traversal) (addr.Key, 
 	if r.Count != nil {
 		sample = addr.IntKey(0)
 	}
-	converted, _ := value.Convert(index.Key, sample.Value().Type()) // the entry has been evaluated, so the key fits
-	key, _ := addr.KeyOf(converted)
+	given := index.Key
+	if converted, err := value.Convert(given, sample.Value().Type()); err == nil {
+		given = converted
+	}
+	key, _ := addr.KeyOf(given)
 	return key, steps[1:]
+}
+
+func (p *planner) knowsOf(a addr.Instance) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.entries[addr.Object{Instance: a}] != nil || p.at[addr.Object{Instance: a}] != nil
 }
 
 func (p *planner) fires(source addr.Instance, attribute hcl.Traversal) (addr.Instance, bool) {
@@ -83,9 +93,9 @@ func fixSteps(scope *eval.Scope, expr hcl.Expression) (hcl.Traversal, bool) {
 		return append(steps[:len(steps):len(steps)], e.Traversal...), ok
 	case *hclsyntax.IndexExpr:
 		steps, ok := fixSteps(scope, e.Collection)
-		key, _ := scope.Eval(e.Key)
+		key, evaluated := scope.Eval(e.Key)
 		key, _ = key.Unmark()
-		return append(steps[:len(steps):len(steps)], hcl.TraverseIndex{Key: key}), ok && key.IsKnown()
+		return append(steps[:len(steps):len(steps)], hcl.TraverseIndex{Key: key}), ok && evaluated && key.IsKnown()
 	}
 	steps, diags := hcl.AbsTraversalForExpr(expr)
 	return steps, !diags.HasErrors()

@@ -20,7 +20,11 @@ func (b *Block) Decode(body hcl.Body, ctx *hcl.EvalContext) (cty.Value, hcl.Diag
 	return v, d.diags
 }
 
-type decoder struct{ diags hcl.Diagnostics }
+type decoder struct {
+	diags hcl.Diagnostics
+	// secret is set inside a dynamic block whose for_each is sensitive.
+	secret bool
+}
 
 func (d *decoder) fail(at hcl.Range, summary, format string, args ...any) {
 	d.diags = append(d.diags, problem(at, summary, format, args...))
@@ -67,7 +71,9 @@ func (d *decoder) body(l *layout, body hcl.Body, ctx *hcl.EvalContext) cty.Value
 			d.fail(attr.NameRange, "Argument also written as blocks", "Write %q either as one argument or as blocks, not both.", f.name)
 			v = cty.UnknownVal(f.ty)
 		case attr != nil:
-			v = d.attribute(f, attr, ctx)
+			if v = d.attribute(f, attr, ctx); d.secret {
+				v = v.Mark(value.Sensitive)
+			}
 		case w != nil:
 			v = d.collect(f, w, content.MissingItemRange)
 		case f.min > 0 && f.nesting != NestGroup:

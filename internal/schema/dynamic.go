@@ -63,7 +63,8 @@ func keyword(expr hcl.Expression) string {
 	return ""
 }
 
-// expand adds the blocks that a dynamic block stands for. Each carries the marks of for_each.
+// expand adds the blocks that a dynamic block stands for. A sensitive for_each makes their arguments sensitive,
+// and an ephemeral one makes the blocks ephemeral.
 func (d *decoder) expand(f *field, w *written, block *hcl.Block, ctx *hcl.EvalContext) {
 	g, ok := d.generator(f, block)
 	if !ok {
@@ -88,6 +89,8 @@ func (d *decoder) expand(f *field, w *written, block *hcl.Block, ctx *hcl.EvalCo
 		d.body(f.blockLayout(), g.content, scope(cty.DynamicVal, cty.DynamicVal)) // Only for its errors.
 		w.marks = append(w.marks, marks)
 	default:
+		defer func(outer bool) { d.secret = outer }(d.secret)
+		d.secret = d.secret || marks.Has(value.Sensitive)
 		for it := each.ElementIterator(); it.Next(); {
 			child, before := scope(it.Element()), len(d.diags)
 			labels := d.labels(g.labels, child)
@@ -96,7 +99,10 @@ func (d *decoder) expand(f *field, w *written, block *hcl.Block, ctx *hcl.EvalCo
 				w.unknown = true
 				return
 			}
-			w.add(labels, object.WithMarks(marks), block.DefRange)
+			if marks.Has(value.Ephemeral) {
+				object = object.Mark(value.Ephemeral)
+			}
+			w.add(labels, object, block.DefRange)
 		}
 		return
 	}

@@ -1,6 +1,8 @@
 package schema
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 )
@@ -53,6 +55,15 @@ func Locate(body hcl.Body, path cty.Path) *hcl.Range {
 		return at
 	}
 	return block.DefRange.Ptr()
+}
+
+// Generated reports whether a path leads into blocks that a dynamic block of the body makes.
+func Generated(body hcl.Body, path cty.Path) bool {
+	if len(path) == 0 {
+		return false
+	}
+	name, _ := stepName(path[0])
+	return slices.ContainsFunc(blocksOf(body, "dynamic", "type"), func(b *hcl.Block) bool { return b.Labels[0] == name })
 }
 
 func afterIndex(path cty.Path) cty.Path {

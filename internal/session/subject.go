@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -45,6 +46,7 @@ func (s *Session) Locate(body hcl.Body, header hcl.Range, diags hcl.Diagnostics)
 	return diag.Map(diags, func(d *hcl.Diagnostic) {
 		if path, ok := d.Extra.(provider.AttributePath); ok && body != nil {
 			d.Subject = schema.Locate(body, cty.Path(path))
+			d.Detail += owner(body, header, cty.Path(path))
 		}
 		if d.Subject == nil && header.Filename != "" {
 			d.Subject = &header
@@ -53,6 +55,14 @@ func (s *Session) Locate(body hcl.Body, header hcl.Range, diags hcl.Diagnostics)
 			d.Extra = diag.PerInstance{}
 		}
 	})
+}
+
+// owner names the block for a fault inside a dynamic block, which is the place that the peers give.
+func owner(body hcl.Body, header hcl.Range, path cty.Path) string {
+	if !schema.Generated(body, path) {
+		return ""
+	}
+	return fmt.Sprintf("\n\nThis is in a dynamic block of the block at %s:%d.", header.Filename, header.Start.Line)
 }
 
 // TellOf is Tell for an instance of the configuration.
@@ -142,8 +152,8 @@ func Decode(in *eval.Instance, sch *schema.Resource) (change.Config, bool) {
 				at = &in.Config.Range
 			}
 			diags = append(diags, diag.Error(at, "Ephemeral value in a stored argument",
-				"The argument %s is recorded in state, so it cannot hold an ephemeral value. Only write-only arguments can.",
-				value.PathString(path[:min(len(path), 1)]))...)
+				"The argument %s is recorded in state, so it cannot hold an ephemeral value. Only write-only arguments can.%s",
+				value.PathString(path[:min(len(path), 1)]), owner(in.Config.Body, in.Config.Range, path))...)
 		}
 	}
 	return c, in.Report(diags)

@@ -84,7 +84,9 @@ func (v *validator) lifecycle(in *eval.Instance, block *schema.Block) {
 		session.Flag(in.Scope, "condition", trigger.Condition, true)
 	}
 	for _, expr := range r.ReplaceTriggeredBy {
-		in.Eval(expr)
+		// The peers take an attribute that is not there for one that does not change.
+		_, diags := expr.Value(in.Context())
+		in.Report(diag.Soften(diags))
 	}
 	for _, t := range r.IgnoreChanges {
 		if !in.Report(diag.Errors(block.CheckTraversal(t))) {

@@ -43,7 +43,9 @@ func pair(name string, counted bool, input, rest string) workload {
 }
 
 var workloads = []workload{
-	{"wide", func(n int) map[string]string { return single("%s", data("a", "for_each = "+keys(n), "input = each.key")) }},
+	{"wide", func(n int) map[string]string {
+		return single("%s", data("a", "for_each = "+keys(n), "input = each.key"))
+	}},
 	pair("pairs", true, "terraform_data.a[count.index].id", ""),
 	{"modules", func(n int) map[string]string {
 		unit := "variable \"name\" {}\n" + data("r0", "input = var.name") + "output \"last\" { value = terraform_data.r9.output }\n"

@@ -140,3 +140,7 @@ func TestTerraformExecDrivesLoam(t *testing.T) {
 	ok(err)
 	is("something is left", strings.Contains(pulled, "terraform_data"), false)
 }
+
+func TestOneApplyConfiguresKubernetesAndUsesIt(t *testing.T) {
+	runClients(t, "deferral", testenv.Kube(t))
+}

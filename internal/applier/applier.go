@@ -89,7 +89,9 @@ func Apply(ctx context.Context, in session.Input, p *plan.Plan, stored *state.St
 
 	complete := a.record(false, a.openingUpdates(stored)...)
 	if complete {
+		stop := a.syncOften()
 		complete, result.CriticalPath = a.run(steps)
+		stop()
 	}
 	a.over.Store(true)
 	result.Outputs = a.finish(complete)
@@ -105,37 +107,6 @@ func Apply(ctx context.Context, in session.Input, p *plan.Plan, stored *state.St
 }
 
 func (a *applier) converges() bool { return a.plan.Mode == plan.Normal && len(a.plan.Invoke) == 0 }
-
-// openingUpdates bring the stored state up to what planning found, and to what the configuration now says of each object.
-func (a *applier) openingUpdates(stored *state.State) []state.Update {
-	opened := a.plan.Prior.Clone()
-	for _, c := range a.plan.Changes {
-		record := opened.Objects[c.Addr]
-		if record == nil || c.Addr.Mode != addr.Managed || c.Action == plan.Delete || c.Action == plan.Forget {
-			continue
-		}
-		next := a.settings(c, *record)
-		if c.Action != plan.NoOp {
-			// Until it is changed, the object still rests on what it did.
-			next.Dependencies, next.Edges = state.MergeDependencies(record.Dependencies, c.Dependencies), record.Edges
-			if len(next.Dependencies) > len(record.Dependencies) {
-				next.Edges = nil
-			}
-		}
-		opened.Objects[c.Addr] = &next
-	}
-	return state.Diff(stored, opened)
-}
-
-// settings is the record with what the configuration says of the object.
-func (a *applier) settings(c *plan.Change, record state.Object) state.Object {
-	record.Dependencies, record.Edges = c.Dependencies, c.Edges
-	record.CreateBeforeDestroy, record.SkipDestroy = c.CreateBeforeDestroy, c.SkipDestroy
-	if r := a.Program.Resource(c.Addr.Instance); r != nil {
-		record.Origin = r.Origin
-	}
-	return record
-}
 
 // answer gives what a step has made, or else what the plan knows. It never waits: the schedule has seen to the order.
 func (a *applier) answer(in *eval.Instance) eval.Result {
@@ -156,25 +127,6 @@ func (a *applier) answer(in *eval.Instance) eval.Result {
 		in.Report(diag.Error(&in.Config.Range, "Value is needed too early", "%s was read before it was applied. This is a fault in loam; please report it.", in.Addr))
 	}
 	return eval.Result{}
-}
-
-// record keeps updates. If it cannot, nothing more is begun, since further results would be lost as well.
-func (a *applier) record(durable bool, updates ...state.Update) bool {
-	if len(updates) == 0 {
-		return true
-	}
-	err := a.recorder.Record(updates...)
-	if err == nil && durable {
-		err = a.recorder.Sync()
-	}
-	return a.recorded(err)
-}
-
-func (a *applier) recorded(err error) bool {
-	if err != nil && !a.halted.Swap(true) {
-		a.ev.Report(diag.Error(nil, "Progress cannot be recorded", "%s. No further change was begun.", err))
-	}
-	return err == nil
 }
 
 // finish works out the outputs and the checks.

@@ -19,7 +19,7 @@ import (
 func (a *applier) invoke(task *eval.Task, invocations []*plan.Invocation) bool {
 	for i, inv := range invocations {
 		subject, arguments, ok := a.prepareAction(task, inv)
-		if !ok || a.Interrupted() {
+		if !ok || a.Interrupted() || !a.sync() {
 			return false
 		}
 		diags := a.runAction(inv, subject, arguments)

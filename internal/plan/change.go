@@ -87,6 +87,8 @@ type Change struct {
 	Importing                     *Import
 	// Adopted marks a create that takes over an object which already exists.
 	Adopted bool
+	// InCheck marks the read of a check block, which is about the world after all other changes.
+	InCheck bool
 	Causes  []Cause
 
 	// The next four are what the configuration says, and state will record. An orphan or a deposed object

@@ -105,7 +105,7 @@ func (c *codec) options(o *plan.Options) {
 func (c *codec) change(ch *plan.Change) {
 	c.object(&ch.Addr)
 	moved := ch.Moved() && !c.reading
-	if c.flags(&moved, &ch.Adopted, &ch.CreateBeforeDestroy, &ch.SkipDestroy); moved {
+	if c.flags(&moved, &ch.Adopted, &ch.CreateBeforeDestroy, &ch.SkipDestroy, &ch.InCheck); moved {
 		c.instance(&ch.PrevAddr)
 	} else if c.reading {
 		ch.PrevAddr = ch.Addr.Instance

@@ -54,6 +54,6 @@ func (p *planner) postpone(in *eval.Instance, prepared session.Prepared, reason 
 func readEntry(in *eval.Instance, prepared session.Prepared, reason plan.Reason, after cty.Value) *entry {
 	return &entry{cell: in.Handle(), server: prepared.ServedBy, Change: plan.Change{
 		Addr: addr.Object{Instance: in.Addr}, PrevAddr: in.Addr, Provider: prepared.Server,
-		Action: plan.Read, Reason: reason, Before: prepared.None().Value, After: after,
+		Action: plan.Read, Reason: reason, InCheck: in.Config.Check != "", Before: prepared.None().Value, After: after,
 	}}
 }

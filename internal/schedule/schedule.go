@@ -79,6 +79,7 @@ func Build(p *plan.Plan) (Schedule, hcl.Diagnostics) {
 	}
 	b.addSoftly(append(soft, b.quiet...))
 	b.awaitFollowUps()
+	b.putChecksLast()
 	return b.Schedule, b.diags
 }
 
@@ -200,4 +201,22 @@ func (b *builder) awaitFollowUps() {
 		}
 	}
 	b.addSoftly(edges)
+}
+
+// putChecksLast has the reads of check blocks wait for every other step. Nothing waits for them, so that makes no loop.
+func (b *builder) putChecksLast() {
+	var reads, others []int32
+	for i, step := range b.Steps {
+		if step.Change != nil && step.Change.InCheck {
+			reads = append(reads, int32(i))
+		} else if step.Kind != Join {
+			others = append(others, int32(i))
+		}
+	}
+	if len(reads) > 0 {
+		all := b.add(Step{}, others...)
+		for _, read := range reads {
+			b.Waits[read] = append(b.Waits[read], all)
+		}
+	}
 }

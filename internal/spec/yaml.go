@@ -71,12 +71,12 @@ func (r *reader) checkText(data []byte) bool {
 	return true
 }
 
-// plainJSON spells out the escaped surrogate pairs that JSON allows and YAML does not.
+// plainJSON spells out the escapes that JSON has and the YAML library lacks: slashes and surrogate pairs.
 func plainJSON(data []byte) []byte {
-	if !bytes.Contains(data, []byte(`\u`)) || !json.Valid(data) {
+	if !json.Valid(data) {
 		return data
 	}
-	return regexp.MustCompile(`\\\\|(?i)\\ud[89ab]..\\ud[c-f]..`).ReplaceAllFunc(data, func(escape []byte) []byte {
+	return regexp.MustCompile(`\\[\\/]|(?i)\\ud[89ab]..\\ud[c-f]..`).ReplaceAllFunc(data, func(escape []byte) []byte {
 		var text string
 		if json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &text) != nil || text == `\` {
 			return escape

@@ -11,7 +11,7 @@ import (
 var layers = [][]string{
 	{"addr", "value", "diag", "digraph", "durable", "filelock", "heap", "logs", "settings"},
 	{"config", "plan", "state", "schema", "event", "check", "funcs", "ref"},
-	{"provider", "provisioner", "install", "backend", "store", "encryption", "planfile", "telemetry", "spec", "awsconfig", "kubeconfig"},
+	{"provider", "provisioner", "install", "backend", "store", "encryption", "planfile", "telemetry", "spec", "secretstore", "awsconfig", "kubeconfig"},
 	{"eval"},
 	{"session", "change", "schedule", "moves", "genconfig", "stateedit"},
 	{"validate", "planner", "applier", "inspect"},

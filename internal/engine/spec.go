@@ -45,6 +45,15 @@ func (r *Run) withSpec(ctx context.Context, folder *config.Tree, stored *state.S
 	if diags.HasErrors() {
 		return folder, diags
 	}
+	if r.Spec == nil {
+		// Those that were started from the lock file have neither the recorded version nor the recorded context.
+		fresh, err := r.Dir.Providers()
+		if err != nil {
+			return folder, workdir.Failure("Providers cannot be found", err)
+		}
+		_ = r.Providers.Close() // a process that will not end is killed
+		fresh.Keys, fresh.Kube, r.Providers = r.Providers.Keys, r.Providers.Kube, fresh
+	}
 	pin(ctx, r.Providers, program, r.State != nil && !r.Idle)
 	described := map[addr.Provider]*schema.Block{}
 	for source, need := range program.Providers {

@@ -44,6 +44,9 @@ func supposeCall(d *decl) cty.Value {
 func (s *Scope) supposeResource(u *use) cty.Value {
 	d, v := u.target, cty.DynamicVal
 	if d.members != nil {
+		if sch := s.task.ev.Host.Schema(d.module.tree.ProviderNamed(d.resource.Provider.Name), d.resource.Addr); sch != nil {
+			v = cty.UnknownVal(cty.Map(sch.Block.ImpliedType()))
+		}
 		return v
 	}
 	if sch := s.task.ev.Host.Schema(d.binding.Addr.Provider, d.resource.Addr); sch != nil {

@@ -2,15 +2,9 @@ package spec
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"math"
-	"regexp"
-	"strconv"
-	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
@@ -51,50 +45,6 @@ func (r *reader) documents(data []byte) (roots []*node) {
 		}
 	}
 	return nil
-}
-
-func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
-
-// checkText refuses, with its line, what the YAML library would refuse without one.
-func (r *reader) checkText(data []byte) bool {
-	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
-		return true // UTF-16, which the library reads
-	}
-	for at := 0; at < len(data); {
-		c, size := utf8.DecodeRune(data[at:])
-		if c == utf8.RuneError && size == 1 || unicode.IsControl(c) && !unicode.IsSpace(c) || c == '\v' || c == '\f' {
-			r.failAt(lineAt(data, at), "Invalid character", "This line has a control character, or is not UTF-8. Save the file as UTF-8 text.")
-			return false
-		}
-		at += size
-	}
-	return true
-}
-
-// plainJSON spells out the escapes that JSON has and the YAML library lacks: slashes and surrogate pairs.
-func plainJSON(data []byte) []byte {
-	if !json.Valid(data) {
-		return data
-	}
-	return regexp.MustCompile(`\\[\\/]|(?i)\\ud[89ab]..\\ud[c-f]..`).ReplaceAllFunc(data, func(escape []byte) []byte {
-		var text string
-		if json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &text) != nil || text == `\` {
-			return escape
-		}
-		return []byte(text)
-	})
-}
-
-func (r *reader) syntaxError(data []byte, err error) {
-	line, cause := 1, strings.TrimPrefix(err.Error(), "yaml: ")
-	if m := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(cause); m != nil {
-		line, _ = strconv.Atoi(m[1])
-		cause = m[2]
-	} else if m := regexp.MustCompile(`^unknown anchor '(.*)' referenced`).FindStringSubmatch(cause); m != nil {
-		// The name is not shown: it may be a password that lacks its quotes.
-		line, cause = lineAt(data, max(0, bytes.Index(data, []byte("*"+m[1])))), "an alias names no anchor"
-	}
-	r.failAt(line, invalidYAML, "The document cannot be read, here or just below: %s. Check the indentation and quotes.", cause)
 }
 
 // converter expands aliases by sharing nodes, so it takes time in the size of the text alone.

@@ -4,6 +4,7 @@ package why
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/plan"
@@ -171,6 +172,9 @@ func Outcome(c *plan.Change) string {
 // Reason puts the reason for an action into words that can follow "because". It is empty if the diff says it all.
 func Reason(c *plan.Change) string {
 	a := c.Addr
+	if a.Name == "spec" && strings.Contains(a.Key.Str, ":") && (c.Reason == plan.DeleteNoConfig || c.Reason == plan.DeleteEachKey) {
+		return a.Key.Str + " is no longer declared" // a Spec ID, whose reader knows of no block and no for_each
+	}
 	switch c.Reason {
 	case plan.ReplaceTainted:
 		return "it is tainted"

@@ -63,28 +63,39 @@ type Recorder struct {
 	objects map[Subject]map[string]Object
 }
 
-// Record adds to what is known of an instance's conditions.
-func (r *Recorder) Record(s Subject, o Object) {
+// Vacuous notes that a block was reached and has no instance there. Unless it has some elsewhere, it passes.
+func (r *Recorder) Vacuous(s Subject) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.reach(s)
+}
+
+func (r *Recorder) reach(s Subject) {
 	if r.objects == nil {
 		r.objects = map[Subject]map[string]Object{}
 	}
 	if r.objects[s] == nil {
 		r.objects[s] = map[string]Object{}
 	}
+}
+
+// Record adds to what is known of an instance's conditions.
+func (r *Recorder) Record(s Subject, o Object) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.reach(s)
 	if earlier, ok := r.objects[s][o.Addr]; ok {
 		o.Status, o.Messages = earlier.Status.Worse(o.Status), append(earlier.Messages, o.Messages...)
 	}
 	r.objects[s][o.Addr] = o
 }
 
-// Results has an entry for each subject, in order. One with no instances has the status given.
+// Results has an entry for each subject, in order. One that was never reached has the status given.
 func (r *Recorder) Results(subjects []Subject, empty Status) []Result {
 	results := make([]Result, len(subjects))
 	for i, s := range subjects {
 		results[i] = Result{Kind: s.Kind, Addr: s.Addr, Status: empty}
-		if objects := r.objects[s]; len(objects) > 0 {
+		if objects, reached := r.objects[s]; reached {
 			results[i].set(slices.SortedFunc(maps.Values(objects), func(a, b Object) int { return cmp.Compare(a.Addr, b.Addr) }))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/check"
 )
 
 // moduleInstance holds the cells of one instance of a module.
@@ -154,6 +155,9 @@ func (s *Scope) hub() {
 	}
 	if len(set.keys) == 0 {
 		s.waitFor(c.module, c.decl.reads)
+		if r := c.decl.resource; len(r.Preconditions)+len(r.Postconditions) > 0 {
+			ev.Checks.Vacuous(check.Subject{Kind: check.Resource, Addr: c.decl.String()})
+		}
 	}
 	if ev.Leftovers != nil && c.decl.is(addr.Managed) && !c.changed {
 		c.changed = ev.Leftovers(addr.Instance{Module: c.module.addr, Resource: c.decl.resource.Addr}, set.has)

@@ -51,7 +51,8 @@ func (s *Scope) failure(kind check.Kind, summary, message string, rule *config.R
 		Extra: diag.Label{Address: s.cell.String(), Condition: true},
 	}
 	if kind == check.Variable {
-		d.Detail += fmt.Sprintf("\n\nThe rule is at %s:%d.", rule.Range.Filename, rule.Range.Start.Line)
+		declared := s.cell.decl.at
+		d.Detail += fmt.Sprintf("\n\nThe rule is at %s:%d, in the variable at %s:%d.", rule.Range.Filename, rule.Range.Start.Line, declared.Filename, declared.Start.Line)
 		d.Subject = s.cell.decl.givenAt(s.task.ev).Ptr()
 	}
 	return d

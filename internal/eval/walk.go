@@ -14,6 +14,13 @@ func (ev *Evaluator) Walk() {
 	})
 }
 
+// WalkActions has every action evaluated, in the background. They may read the resources that set them off, so they come last.
+func (ev *Evaluator) WalkActions() { ev.walk(ev.root, (*decl).hasActions) }
+
+func (d *decl) hasActions() bool {
+	return d.is(addr.Action) || d.kind == callDecl && slices.ContainsFunc(d.child.decls, (*decl).hasActions)
+}
+
 // WalkConditions has the variables, outputs and check blocks evaluated that have conditions, in the background.
 func (ev *Evaluator) WalkConditions() {
 	ev.walk(ev.root, (*decl).hasConditions)
@@ -65,8 +72,10 @@ func (t *Task) visit(mi *moduleInstance, d *decl, wanted func(*decl) bool) {
 	case d.kind == callDecl:
 		children := t.force(mi.second(d)).set.modules
 		t.ev.Each(len(children), func(_ *Task, i int) { t.ev.walk(children[i], wanted) })
+	case len(t.force(mi.second(d)).set.keys) == 0 && d.kind == resourceDecl && !d.is(addr.Action):
+		t.force(mi.main(d))
 	default:
-		t.ev.spread(t.force(mi.second(d)).set)
+		t.ev.spread(mi.second(d).set)
 	}
 }
 

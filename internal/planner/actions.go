@@ -3,6 +3,7 @@ package planner
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -22,6 +23,8 @@ import (
 type action struct {
 	session.Prepared
 	cell eval.Handle
+	// announce has the provider plan a run of the action. That is asked only of those which are to run.
+	announce func()
 }
 
 // fires lists the events of a trigger that a change sets off.
@@ -95,21 +98,28 @@ func actionKey(scope *eval.Scope, named config.ActionRef) (addr.Key, bool) {
 	return key, ok
 }
 
-// invokeByName notes the invocations that -invoke asks for.
+// invokeByName notes the invocations that -invoke asks for. A module or action with no key stands for all its instances.
 func (p *planner) invokeByName() {
 	task := p.ev.Task()
 	for _, target := range p.Invoke {
-		a := target.Instance()
-		keys, known := task.Keys(a.Whole())
-		if a.Key != addr.NoKey {
-			known, keys = slices.Contains(keys, a.Key), []addr.Key{a.Key}
+		found := false
+		for _, module := range task.Instances(target.Module.Module()) {
+			if target.Mode != addr.Action || !slices.EqualFunc(target.Module.Steps(), module.Steps(), func(named, step addr.Step) bool {
+				return named.Key == addr.NoKey || named == step
+			}) {
+				continue
+			}
+			whole := addr.Instance{Module: module, Resource: target.Resource}
+			keys, known := task.Keys(whole)
+			found = found || known && target.Key == addr.NoKey
+			for _, key := range keys {
+				if target.Key == addr.NoKey || target.Key == key {
+					found, p.fired = true, append(p.fired, &plan.Invocation{Action: whole.WithKey(key)})
+				}
+			}
 		}
-		if a.Mode != addr.Action || !known {
+		if !found {
 			p.ev.Report(diag.Error(nil, "Nothing to invoke", "-invoke=%s names no action that the configuration has. An action's address is like action.TYPE.NAME.", target))
-			continue
-		}
-		for _, key := range keys {
-			p.fired = append(p.fired, &plan.Invocation{Action: a.WithKey(key)})
 		}
 	}
 }
@@ -141,16 +151,19 @@ func (p *planner) planInvocation(t *eval.Task, inv *plan.Invocation) {
 		p.ev.Report(diag.Error(&inv.Range, "Action cannot be deferred", "%s sets off %s, but %s. Apply that part first, with -target.", inv.Trigger, inv.Action, hold.Cause))
 	}
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	a := p.actions[inv.Action]
+	p.mu.Unlock()
 	if hold != nil || a == nil {
 		return
 	}
+	a.announce()
 	inv.Provider, inv.Config, inv.Settled = a.Server, a.lasting(), a.Config.Known() && len(a.Config.Ephemeral) == 0
 	if destroys && !inv.Settled {
 		p.ev.Report(diag.Error(&inv.Range, "Invalid arguments for a destroy action",
 			"%s runs at %s of %s, when what it reads may be gone. So its arguments must be known when planning, and not ephemeral.", inv.Action, inv.Event, inv.Trigger))
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.invocations = append(p.invocations, inv)
 }
 
@@ -158,32 +171,34 @@ func (p *planner) planInvocation(t *eval.Task, inv *plan.Invocation) {
 func (a *action) lasting() cty.Value {
 	v := a.Config.Value
 	if len(a.Config.Ephemeral) > 0 {
-		v, _ = cty.Transform(v, func(path cty.Path, part cty.Value) (cty.Value, error) { // the callback gives no error
-			if slices.ContainsFunc(a.Config.Ephemeral, path.Equals) {
-				return cty.NullVal(part.Type()), nil
-			}
-			return part, nil
-		})
+		v = a.Schema.Block.NullWriteOnly(v)
 	}
 	return change.WithSecrets(a.Schema, provider.Object{Value: v}, a.Config.Sensitive).Marked()
 }
 
+// planAction evaluates an action and has its provider check the arguments.
 func (p *planner) planAction(in *eval.Instance) eval.Result {
 	prepared, ok := p.Prepare(in)
 	if !ok {
 		return eval.Result{}
 	}
-	_, diags := p.Call(prepared.Subject, event.Event{}, func(ctx context.Context) (change.Object, hcl.Diagnostics) {
-		diags := prepared.Validate(ctx)
-		if !diags.HasErrors() {
-			diags = append(diags, prepared.Provider.PlanAction(ctx, in.Addr.Type, prepared.Config.Value)...)
-		}
-		return change.Object{}, diags
-	})
-	if p.TellOf(in, diags) {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.actions[in.Addr] = &action{prepared, in.Handle()}
+	ask := func(call func(context.Context) hcl.Diagnostics) hcl.Diagnostics {
+		_, diags := p.Call(prepared.Subject, event.Event{}, func(ctx context.Context) (change.Object, hcl.Diagnostics) {
+			return change.Object{}, call(ctx)
+		})
+		return diags
 	}
+	if !p.TellOf(in, ask(prepared.Validate)) {
+		return eval.Result{}
+	}
+	announce := sync.OnceFunc(func() {
+		diags := ask(func(ctx context.Context) hcl.Diagnostics {
+			return prepared.Provider.PlanAction(ctx, in.Addr.Type, prepared.Config.Value)
+		})
+		p.ev.Report(diag.About(p.Locate(in.Config.Body, in.Config.Range, diags), in.Addr))
+	})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.actions[in.Addr] = &action{prepared, in.Handle(), announce}
 	return eval.Result{Value: cty.EmptyObjectVal}
 }

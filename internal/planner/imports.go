@@ -2,6 +2,8 @@ package planner
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -47,10 +49,11 @@ func (p *planner) importObject(scope *eval.Scope, subject change.Subject, im *ev
 
 // checkImports deals with the import blocks that name no instance of the configuration.
 func (p *planner) checkImports() {
-	if len(p.Program.Tree.Imports) == 0 {
-		return
-	}
-	if len(p.Targets) > 0 && !p.GenerateConfig {
+	// Evaluating imports can bring in resources, so a targeted run does that only for a target that has no block.
+	tree := p.Program.Tree
+	if !slices.ContainsFunc(tree.Imports, func(im *config.Import) bool {
+		return len(p.Targets) == 0 || tree.Block(im.To) == nil && slices.ContainsFunc(p.Targets, func(t addr.Target) bool { return t.Instance().Block() == im.To })
+	}) {
 		return
 	}
 	imports := p.ev.Task().Imports()
@@ -59,7 +62,7 @@ func (p *planner) checkImports() {
 		if len(p.Targets) > 0 && !p.targets.Contains(im.To) || p.excludes.Contains(im.To) {
 			return
 		}
-		fate := t.Fate(im.To)
+		fate, place := t.Fate(im.To), fmt.Sprintf("%s:%d", im.Config.Range.Filename, im.Config.Range.Start.Line)
 		canGenerate := fate == eval.NoBlock && im.To.Module.IsRoot() && im.To.Key == addr.NoKey
 		switch {
 		case !fate.Gone():
@@ -67,9 +70,9 @@ func (p *planner) checkImports() {
 			p.generate(t.Blank(), im)
 		case canGenerate:
 			p.ev.Report(diag.Error(&im.Config.ToRange, "Import target has no configuration",
-				"Write a resource block for %s, or have one written with -generate-config-out=FILE.", im.To))
+				"The import at %s needs a resource block for %s. Write one, or have it written with -generate-config-out=FILE.", place, im.To))
 		default:
-			p.ev.Report(diag.Error(&im.Config.ToRange, "Import target has no configuration", "The configuration has no instance %s.", im.To))
+			p.ev.Report(diag.Error(&im.Config.ToRange, "Import target has no configuration", "The import at %s is into %s, which the configuration does not have.", place, im.To))
 		}
 	})
 	p.ev.Wait()

@@ -128,6 +128,10 @@ func (p *planner) walk() {
 	if p.converges() {
 		p.checkImports()
 	}
+	if p.converges() && !p.Partial() {
+		p.ev.WalkActions() // a fault in one must not wait for the day that it is set off
+		p.ev.Wait()
+	}
 	if len(p.Targets)+len(p.Invoke) > 0 {
 		p.ev.Seal()
 	}

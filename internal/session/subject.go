@@ -146,13 +146,13 @@ func Decode(in *eval.Instance, sch *schema.Resource) (change.Config, bool) {
 	var c change.Config
 	c.Value, c.Sensitive, c.Ephemeral = value.Unmark(v)
 	for _, path := range c.Ephemeral {
-		if mode := in.Addr.Mode; mode == addr.Data || mode == addr.Managed && !sch.Block.IsWriteOnly(path) {
+		if in.Addr.Mode != addr.Ephemeral && !sch.Block.IsWriteOnly(path) {
 			at := schema.Locate(in.Config.Body, path)
 			if at == nil {
 				at = &in.Config.Range
 			}
 			diags = append(diags, diag.Error(at, "Ephemeral value in a stored argument",
-				"The argument %s is recorded in state, so it cannot hold an ephemeral value. Only write-only arguments can.%s",
+				"The argument %s is recorded in the plan or state, so it cannot hold an ephemeral value. Only write-only arguments can.%s",
 				value.PathString(path[:min(len(path), 1)]), owner(in.Config.Body, in.Config.Range, path))...)
 		}
 	}

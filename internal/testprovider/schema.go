@@ -66,7 +66,9 @@ func leaseSchema() *tf.Schema {
 }
 
 func notifySchema() *tf.Schema {
-	return schemaOf(required("name"), stringMap("faults"), &attribute{Name: "messages", Type: tftypes.List{ElementType: tftypes.String}, Optional: true})
+	return schemaOf(required("name"), stringMap("faults"),
+		&attribute{Name: "messages", Type: tftypes.List{ElementType: tftypes.String}, Optional: true},
+		&attribute{Name: "password", Type: tftypes.String, Optional: true, WriteOnly: true})
 }
 
 func functions() map[string]*tf.Function {

@@ -102,6 +102,15 @@ func (p *Parser) HasFiles(dir string) bool {
 	return len(names) > 0
 }
 
+// Mentions reports whether a word occurs in a folder's configuration files, without the cost of parsing them.
+func (p *Parser) Mentions(dir, word string) bool {
+	names, _ := p.moduleFiles(cleanPath(dir))
+	return slices.ContainsFunc(names, func(name string) bool {
+		src, _ := p.read(name)
+		return bytes.Contains(src, []byte(word))
+	})
+}
+
 // moduleFiles lists the paths of a folder's configuration files in order.
 func (p *Parser) moduleFiles(dir string) ([]string, error) {
 	all, err := p.list(dir)

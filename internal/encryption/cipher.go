@@ -88,6 +88,12 @@ func (e *envelope) copyHeader(plain []byte) {
 	}
 }
 
+// CheckPlain is the error that Open gives for data that is not encrypted, if any.
+func (c *Cipher) CheckPlain() error {
+	_, _, err := c.Open(nil)
+	return err
+}
+
 // Open also reports whether the data is stale, as it is when a fallback had to read it.
 func (c *Cipher) Open(data []byte) (plain []byte, stale bool, err error) {
 	var e envelope

@@ -51,15 +51,21 @@ type Saved struct {
 	// folder and document are what Tree is made of.
 	folder   *config.Tree
 	document *spec.Document
+	// plain marks a file that was not encrypted.
+	plain bool
 }
 
 // ReadSaved opens a plan file. The error wraps planfile.ErrNotPlan for a file of another kind.
 func ReadSaved(ctx context.Context, dir *workdir.Dir, path string) (*Saved, error) {
-	f, err := planfile.Read(path, func(data []byte) ([]byte, error) { return dir.OpenPlan(ctx, data) })
+	var plain bool
+	f, err := planfile.Read(path, func(data []byte) ([]byte, error) {
+		plain = workdir.IsPlainPlan(data)
+		return dir.OpenPlan(ctx, data)
+	})
 	if err != nil {
 		return nil, err
 	}
-	s := &Saved{File: f, Parser: config.NewSnapshotParser(f.Sources)}
+	s := &Saved{File: f, plain: plain, Parser: config.NewSnapshotParser(f.Sources)}
 	var diags hcl.Diagnostics
 	s.Tree, diags = s.Parser.Load(".", func(parent *config.Tree, call *config.Call) (config.Found, hcl.Diagnostics) {
 		return config.Found(f.Modules[parent.Path.Child(call.Name)]), nil
@@ -94,6 +100,9 @@ func OpenSaved(ctx context.Context, dir *workdir.Dir, saved *Saved, o Options) (
 	diags = slices.Concat(diags, r.checkLock(saved), r.restoreVariables(saved))
 	if !diags.HasErrors() {
 		keys, more := dir.Keys(ctx, saved.Tree.Module)
+		if saved.plain && !more.HasErrors() {
+			more = append(more, dir.AdmitPlainPlan(ctx, keys)...)
+		}
 		if diags = append(diags, more...); !diags.HasErrors() {
 			b := workdir.Backend{Type: saved.Backend.Type, Config: saved.Backend.Config}
 			r.State, more = dir.OpenStateAt(ctx, b, dir.Workspace, keys, *o.State)

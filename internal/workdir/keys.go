@@ -30,7 +30,7 @@ func (d *Dir) Evaluator(m *config.Module) func(hcl.Expression) (cty.Value, hcl.D
 // OpenPlan decrypts a plan file with the keys of the folder's configuration. A plain one can be read even where
 // that configuration is broken or lacks its variables, since the file holds all that it needs.
 func (d *Dir) OpenPlan(ctx context.Context, data []byte) ([]byte, error) {
-	if bytes.HasPrefix(data, []byte("PK")) {
+	if IsPlainPlan(data) {
 		return data, nil
 	}
 	m, diags := d.Parser.Settings(".")
@@ -43,4 +43,22 @@ func (d *Dir) OpenPlan(ctx context.Context, data []byte) ([]byte, error) {
 	}
 	plain, _, err := keys.Plan().Open(data)
 	return plain, err
+}
+
+// IsPlainPlan reports whether a plan file is not encrypted.
+func IsPlainPlan(data []byte) bool { return bytes.HasPrefix(data, []byte("PK")) }
+
+// AdmitPlainPlan decides whether a plan that is not encrypted may be applied. Anyone can write such a file,
+// so the folder's settings must allow it, besides the keys that come from the plan's own configuration.
+func (d *Dir) AdmitPlainPlan(ctx context.Context, own *encryption.Config) hcl.Diagnostics {
+	err := own.Plan().CheckPlain()
+	if err == nil && d.Parser.Mentions(".", "encryption") {
+		m, _ := d.Parser.Settings(".") // faults in the folder are not the plan's
+		keys, diags := d.Keys(ctx, m)
+		if diags.HasErrors() {
+			return diags
+		}
+		err = keys.Plan().CheckPlain()
+	}
+	return Failure("Saved plan is not encrypted", err)
 }

@@ -247,7 +247,10 @@ func (w *Writer) importNotes(c *plan.Change, i *plan.Import) {
 
 // Diff writes one object's block alone.
 func (w *Writer) Diff(c *plan.Change) {
-	d := diff.Change{Before: c.Before, After: c.After, Forces: c.ReplacePaths, Whole: c.Importing != nil, Replaced: c.Action.Replaces()}
+	d := diff.Change{
+		Before: diff.Echoed(c.Addr.Resource, c.Before, c.After), After: diff.Echoed(c.Addr.Resource, c.After, c.Before),
+		Forces: c.ReplacePaths, Whole: c.Importing != nil, Replaced: c.Action.Replaces(),
+	}
 	if s := w.plan.Schema(c); s != nil {
 		d.Schema = s.Block
 	}

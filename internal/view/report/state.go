@@ -64,6 +64,7 @@ func Objects(s *state.State, addrs []addr.Object, schemas Schemas, o Options) ([
 		}
 		p.Add("\n")
 		blockHeader(&p.Text, a.Resource)
+		v = diff.Echoed(a.Resource, v, cty.NilVal)
 		p.Body(0, diff.Change{Schema: resource.Block, Before: v, After: v, Whole: true})
 	}
 	return p.Buf, nil

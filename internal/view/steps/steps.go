@@ -12,6 +12,7 @@ import (
 	"github.com/loam-iac/loam/internal/provider/kube"
 	"github.com/loam-iac/loam/internal/spec"
 	"github.com/loam-iac/loam/internal/value"
+	"github.com/loam-iac/loam/internal/view/diff"
 )
 
 // Write gives each change under its Spec ID, or else its address. Sensitive and unknown values are words that say so.
@@ -25,7 +26,7 @@ func Write(w io.Writer, p *plan.Plan) error {
 		}
 		keys = append(keys, cty.StringVal(id))
 		steps[id] = cty.ObjectVal(map[string]cty.Value{
-			"id": cty.StringVal(id), "action": cty.StringVal(action(c.Action)), "from": resource(id, c, c.Before), "to": resource(id, c, c.After),
+			"id": cty.StringVal(id), "action": cty.StringVal(action(c.Action)), "from": resource(id, c, c.Before, c.After), "to": resource(id, c, c.After, c.Before),
 		})
 	}
 	document := cty.ObjectVal(map[string]cty.Value{"stepKeys": cty.TupleVal(keys), "changeSteps": cty.ObjectVal(steps)})
@@ -42,7 +43,7 @@ func action(a plan.Action) string {
 	}[a]
 }
 
-func resource(id string, c *plan.Change, v cty.Value) cty.Value {
+func resource(id string, c *plan.Change, v, other cty.Value) cty.Value {
 	if v.IsNull() {
 		return cty.NullVal(cty.DynamicPseudoType)
 	}
@@ -50,7 +51,7 @@ func resource(id string, c *plan.Change, v cty.Value) cty.Value {
 	if c.Provider.Provider == addr.BuiltinKube {
 		kind, v = spec.Kubernetes, v.GetAttr(kube.Manifest)
 	}
-	return cty.ObjectVal(map[string]cty.Value{"id": cty.StringVal(id), "type": cty.StringVal(kind), "attributes": shown(v)})
+	return cty.ObjectVal(map[string]cty.Value{"id": cty.StringVal(id), "type": cty.StringVal(kind), "attributes": shown(diff.Echoed(c.Addr.Resource, v, other))})
 }
 
 func shown(v cty.Value) cty.Value {

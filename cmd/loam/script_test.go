@@ -34,7 +34,9 @@ func (m cleaningUp) Run() int {
 	return m.M.Run()
 }
 
-func TestMain(m *testing.M) { testscript.Main(cleaningUp{m}, map[string]func(){"loam": main}) }
+func TestMain(m *testing.M) {
+	testscript.Main(cleaningUp{m}, map[string]func(){"loam": main, "fragile-loam": fragileMain})
+}
 
 // TestScripts runs testdata/script/GROUP/NAME.txtar. A script can install the test provider and nothing else;
 // `usetest` writes the block that requires it.

@@ -58,7 +58,7 @@ type File interface {
 // CheckWorkspaceName refuses a name that could not be one part of a path or URL.
 func CheckWorkspaceName(name string) error {
 	if name == "" || name == "." || name == ".." || url.PathEscape(name) != name {
-		return fmt.Errorf("%q cannot name a workspace; use letters, digits, hyphens, underscores and dots", name)
+		return fmt.Errorf("%.80q cannot name a workspace; use letters, digits, hyphens, underscores and dots", name)
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
+
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // pieceBytes is the least size of a piece that is parsed by itself.
@@ -18,6 +20,8 @@ type shape struct {
 	// cuts are starts of lines that lie outside every block.
 	cuts        []int
 	crlfHeredoc int
+	// hugeNumber is an exponent past the limit.
+	hugeNumber int
 }
 
 type mode uint8
@@ -51,7 +55,7 @@ type scanner struct {
 }
 
 func measure(src []byte, start mode) shape {
-	s := scanner{shape: shape{tooDeep: -1, tooLong: -1, crlfHeredoc: -1}, src: src, stack: []frame{{mode: start}}}
+	s := scanner{shape: shape{tooDeep: -1, tooLong: -1, crlfHeredoc: -1, hugeNumber: -1}, src: src, stack: []frame{{mode: start}}}
 	for s.at < len(src) {
 		at := s.at
 		if top := &s.stack[len(s.stack)-1]; top.mode < inQuotes {
@@ -113,11 +117,13 @@ func (s *scanner) code(top *frame) {
 		if s.accept("=") {
 			s.operator(top)
 		}
-	case '+', '-', '*', '%', '!', '?', '&', '|', '>':
+	case '+', '-', '*', '%', '!', '?', '&', '|', '>', '.':
 		s.operator(top)
 	default:
 		if isLetter(c) {
-			s.at--
+			if s.at--; s.hugeNumber < 0 && hugeExponent(s.src, s.at) {
+				s.hugeNumber = s.at
+			}
 			// A `for` in braces spans lines. Before "=", the word is only a name.
 			if string(s.word()) == "for" && top.closer == '}' && !bytes.HasPrefix(bytes.TrimLeft(s.src[s.at:], " \t"), []byte("=")) {
 				top.mode = inBrackets
@@ -213,12 +219,29 @@ func (s *scanner) skipTo(text string) {
 func (s *scanner) word() []byte {
 	start := s.at
 	for ; s.at < len(s.src); s.at++ {
-		if c := s.src[s.at]; !isLetter(c) && c != '-' && (c < '0' || c > '9') {
+		if c := s.src[s.at]; !isLetter(c) && c != '-' && !isDigit(c) {
 			break
 		}
 	}
 	return s.src[start:s.at]
 }
+
+// hugeExponent reports whether a letter that starts a word is the e of a number, with an exponent past the limit.
+func hugeExponent(src []byte, at int) bool {
+	if src[at]|0x20 != 'e' || at == 0 || !isDigit(src[at-1]) {
+		return false
+	}
+	exponent := 0
+	for _, c := range bytes.TrimLeft(src[at+1:], "+-") {
+		if !isDigit(c) || exponent > value.MaxExponent {
+			break
+		}
+		exponent = 10*exponent + int(c-'0')
+	}
+	return exponent > value.MaxExponent
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c >= 0x80 }
 

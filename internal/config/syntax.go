@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // maxSyntaxErrors keeps a file that is not configuration at all from flooding the terminal.
@@ -48,6 +49,9 @@ func parse(name string, src []byte) (file *hcl.File, diags hcl.Diagnostics) {
 		shape := measure(src, inBody)
 		if shape.tooDeep >= 0 {
 			return emptyFile(name), tooDeep(rangeAt(name, src, shape.tooDeep))
+		}
+		if shape.hugeNumber >= 0 {
+			return emptyFile(name), diag.Error(rangeAt(name, src, shape.hugeNumber), "Number is out of range", "Here, %s.", value.ErrExponent)
 		}
 		if shape.tooLong >= 0 {
 			return emptyFile(name), diag.Error(rangeAt(name, src, shape.tooLong), "Heredoc is too long",

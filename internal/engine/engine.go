@@ -168,7 +168,8 @@ func (r *Run) phase(ctx context.Context, name string) (_ context.Context, _ sess
 func (r *Run) Validate(ctx context.Context) (diags hcl.Diagnostics) {
 	ctx, in, end := r.phase(ctx, "validate")
 	defer end(&diags)
-	return validate.Run(ctx, in)
+	_, diags = interruptible(in, "Validation", func(in session.Input) (*plan.Plan, hcl.Diagnostics) { return nil, validate.Run(ctx, in) })
+	return diags
 }
 
 // Check reads the values of the variables and validates, as is done once before planning.
@@ -187,7 +188,8 @@ func (r *Run) Check(ctx context.Context) hcl.Diagnostics {
 func (r *Run) Plan(ctx context.Context, o plan.Options) (_ *plan.Plan, diags hcl.Diagnostics) {
 	ctx, in, end := r.phase(ctx, "plan")
 	defer end(&diags)
-	p, diags := planner.Plan(ctx, in, r.Current(), o)
+	prior := r.Current()
+	p, diags := interruptible(in, "Planning", func(in session.Input) (*plan.Plan, hcl.Diagnostics) { return planner.Plan(ctx, in, prior, o) })
 	if missing := r.checkSpecIsGiven(p); missing != nil {
 		return nil, missing
 	}

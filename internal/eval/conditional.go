@@ -5,6 +5,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/funcs"
 	"github.com/loam-iac/loam/internal/value"
 )
 
@@ -14,28 +15,19 @@ type conditional struct {
 	*hclsyntax.ConditionalExpr
 }
 
-// evaluated stands for an expression whose value is at hand.
-type evaluated struct {
-	hclsyntax.Expression
-	value cty.Value
-	diags hcl.Diagnostics
-}
-
-func (e *evaluated) Value(*hcl.EvalContext) (cty.Value, hcl.Diagnostics) { return e.value, e.diags }
-
 func (c conditional) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	parts := &[3]evaluated{{Expression: c.TrueResult}, {Expression: c.FalseResult}, {Expression: c.Condition}}
+	parts := &[3]funcs.Evaluated{{Expression: c.TrueResult}, {Expression: c.FalseResult}, {Expression: c.Condition}}
 	for i := range parts {
-		parts[i].value, parts[i].diags = parts[i].Expression.Value(ctx)
+		parts[i].Result, parts[i].Diags = parts[i].Expression.Value(ctx)
 	}
 	chosen, other := &parts[0], &parts[1]
-	if condition, _ := parts[2].value.Unmark(); condition.Type() == cty.Bool && condition.IsKnown() && !condition.IsNull() {
+	if condition, _ := parts[2].Result.Unmark(); condition.Type() == cty.Bool && condition.IsKnown() && !condition.IsNull() {
 		if condition.False() {
 			chosen, other = other, chosen
 		}
-		if ty, ok := value.CollectionFor(parts[0].value.Type(), parts[1].value.Type()); ok {
-			if converted, err := value.Convert(chosen.value, ty); err == nil {
-				chosen.value, other.value = converted, cty.NullVal(ty).WithSameMarks(other.value)
+		if ty, ok := value.CollectionFor(parts[0].Result.Type(), parts[1].Result.Type()); ok {
+			if converted, err := value.Convert(chosen.Result, ty); err == nil {
+				chosen.Result, other.Result = converted, cty.NullVal(ty).WithSameMarks(other.Result)
 			}
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // Phase is what an evaluation is for.
@@ -103,6 +104,9 @@ type Evaluator struct {
 	pool      pool
 	instances atomic.Int64
 	sealed    atomic.Bool
+	// overfull is set once too many instances have been reported.
+	overfull atomic.Bool
+	gauge    value.Gauge
 	// contexts has a *moduleContext for each *module, unwritten a *cell for each such provider's *decl.
 	contexts, unwritten sync.Map
 

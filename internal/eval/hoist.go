@@ -46,7 +46,7 @@ func (h *hoisted) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 				entry, _ = values.LoadOrStore(h, new(remembered))
 			}
 			r := entry.(*remembered)
-			r.once.Do(func() { r.value, r.diags = h.Expression.Value(ctx) })
+			r.once.Do(func() { r.value, r.diags = h.Expression.Value(funcs.OutsideLoops(ctx)) })
 			return r.value, slices.Clip(r.diags)
 		}
 	}
@@ -203,6 +203,7 @@ func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
 	if e, ok := p.expr.(*hclsyntax.ConditionalExpr); ok {
 		p.expr = conditional{e}
 	}
+	p.expr = funcs.Bound(p.expr)
 	return p
 }
 

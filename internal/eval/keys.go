@@ -177,8 +177,15 @@ func (s *Scope) populate(set *keySet) {
 // admit counts instances against the limit.
 func (s *Scope) admit(n int64, at hcl.Range) bool {
 	ev := s.task.ev
+	if ev.overfull.Load() {
+		s.Abandon()
+		return false
+	}
 	if n <= MaxInstances && n*s.cell.module.siblings <= maxProjected && ev.instances.Add(n) <= MaxInstances {
 		return true
+	}
+	if !s.quiet {
+		ev.overfull.Store(true)
 	}
 	s.fail(at, "Too many instances", "With this block, the configuration has more than the %d instances that one run can hold. Split it into several states.", MaxInstances)
 	return false

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
@@ -126,11 +127,39 @@ func (s *Scope) Eval(expr hcl.Expression) (cty.Value, bool) {
 	if !s.Evaluable() {
 		return cty.DynamicVal, false
 	}
+	if t, ok := expr.(*hclsyntax.TemplateExpr); ok && quoted(t, s.ctx) > value.MaxText {
+		return cty.DynamicVal, s.withinLimits(value.ErrText, expr.Range())
+	}
 	v, diags := expr.Value(s.ctx)
-	if !s.Report(diags) {
+	if !s.Report(diags) || !s.Fits(v, expr.Range()) {
 		return cty.DynamicVal, false
 	}
 	return v, true
+}
+
+// quoted adds up the texts that a template names, so that one which multiplies a large text is refused before it is built.
+func quoted(t *hclsyntax.TemplateExpr, ctx *hcl.EvalContext) (bytes int) {
+	for _, part := range t.Parts {
+		if name, ok := part.(*hclsyntax.ScopeTraversalExpr); ok {
+			v, _ := name.Value(ctx)
+			if v, _ = v.Unmark(); v.Type() == cty.String && v.IsKnown() && !v.IsNull() {
+				bytes += len(v.AsString())
+			}
+		}
+	}
+	return bytes
+}
+
+// Fits holds a value to the limits on size, and reports it if it is past one.
+func (s *Scope) Fits(v cty.Value, at hcl.Range) bool {
+	return s.withinLimits(s.task.ev.gauge.Check(v), at)
+}
+
+func (s *Scope) withinLimits(past error, at hcl.Range) bool {
+	if past != nil {
+		s.fail(at, "Value is too large", "Here, %s. Look for a value that is multiplied by mistake.", past)
+	}
+	return past == nil
 }
 
 // WithSelf is the context for provisioners and postconditions.

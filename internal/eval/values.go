@@ -88,7 +88,9 @@ func (s *Scope) given() {
 		s.fail(at, "Invalid value for variable", "The value for %s (%s:%d) does not fit its type%s.", c, v.Range.Filename, v.Range.Start.Line, why)
 		return
 	}
-	c.value = markVariable(converted, v)
+	if s.Fits(converted, at) {
+		c.value = markVariable(converted, v)
+	}
 }
 
 var errEphemeral = errors.New("the value is ephemeral")

@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/value"
 )
 
@@ -53,7 +54,7 @@ func encodeTfvars(args []cty.Value) (cty.Value, error) {
 
 func decodeTfvars(args []cty.Value) (cty.Value, error) {
 	src := args[0].AsString()
-	if err := checkSyntaxDepth(src, hclsyntax.LexConfig); err != nil {
+	if err := config.CheckBody([]byte(src)); err != nil {
 		return cty.NilVal, argError(0, err)
 	}
 	file, diags := hclsyntax.ParseConfig([]byte(src), "tfvars", hcl.InitialPos)

@@ -31,7 +31,7 @@ func conversionDefs() []def {
 		to("tobool", cty.Bool), to("tonumber", cty.Number), to("tostring", cty.String),
 		to("tolist", cty.List(anyType)), to("tomap", cty.Map(anyType)), to("toset", cty.Set(anyType)),
 		direct("convert", "Converts a value to a type constraint.", anyType, convertTo, anyValue("value"), param("type", constraintType)),
-		lib("can", "Tells whether an expression evaluates without error.", tryfunc.CanFunc),
+		lib("can", "Tells whether an expression evaluates without error.", tryfunc.CanFunc).with(can),
 		direct("try", "Gives the value of the first expression that evaluates without error.", anyType, try).
 			variadic(param("expressions", customdecode.ExpressionClosureType)),
 		direct("sensitive", "Marks a value so that it is never shown.", anyType, func(args []cty.Value) (cty.Value, error) {
@@ -81,9 +81,9 @@ func try(args []cty.Value) (cty.Value, error) {
 	var failures hcl.Diagnostics
 	for _, arg := range args {
 		v, diags := customdecode.ExpressionClosureFromVal(arg).Value()
-		switch {
-		case slices.ContainsFunc(diags, isRecursion):
-			return cty.NilVal, errRecursion
+		switch past := limitIn(diags); {
+		case past != nil:
+			return cty.NilVal, past
 		case diags.HasErrors():
 			failures = append(failures, diags...)
 		case !value.Known(v):
@@ -100,9 +100,34 @@ func try(args []cty.Value) (cty.Value, error) {
 	return cty.NilVal, errors.New("every expression failed:" + strings.TrimSuffix(b.String(), "."))
 }
 
-func isRecursion(d *hcl.Diagnostic) bool {
-	call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d)
-	return ok && errors.Is(call.FunctionCallError(), errRecursion)
+func can(args []cty.Value, _ impl) (cty.Value, error) {
+	v, diags := customdecode.ExpressionClosureFromVal(args[0]).Value()
+	switch past := limitIn(diags); {
+	case past != nil:
+		return cty.NilVal, past
+	case diags.HasErrors():
+		return cty.False, nil
+	case !value.Known(v):
+		return cty.UnknownVal(cty.Bool), nil
+	}
+	return cty.True, nil
+}
+
+// limitIn finds a limit of loam's that was passed. To fall back for that would give another result than the peers do.
+func limitIn(diags hcl.Diagnostics) error {
+	for _, d := range diags {
+		if past, ok := d.Extra.(value.LimitError); ok {
+			return past
+		}
+		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d); ok {
+			if past, ok := errors.AsType[value.LimitError](call.FunctionCallError()); ok {
+				return past
+			} else if errors.Is(call.FunctionCallError(), errRecursion) {
+				return errRecursion
+			}
+		}
+	}
+	return nil
 }
 
 func isSensitive(args []cty.Value) (cty.Value, error) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
@@ -144,9 +145,14 @@ func (d def) run(given []cty.Value, _ cty.Type) (cty.Value, error) {
 		}
 	}
 	v, err := d.call(args)
-	switch {
+	if err == nil {
+		err = value.CheckOutline(v)
+	}
+	switch past, limit := errors.AsType[value.LimitError](err); {
 	case err == nil:
 		return v, nil
+	case limit:
+		return cty.NilVal, past
 	case !d.discreet && slices.ContainsFunc(args, secret):
 		if at, ok := errors.AsType[function.ArgError](err); ok {
 			return cty.NilVal, function.NewArgError(at.Index, errHidden)
@@ -157,7 +163,21 @@ func (d def) run(given []cty.Value, _ cty.Type) (cty.Value, error) {
 		// cty's functions panic on such input as pow(-1, 0.5); the stack is no use to a user.
 		return cty.NilVal, fmt.Errorf("these arguments have no result: %v", crash.Value)
 	}
-	return cty.NilVal, err
+	return cty.NilVal, shorten(err)
+}
+
+// shorten cuts the middle out of a message that quotes a long argument.
+func shorten(err error) error {
+	const kept = 400
+	text := err.Error()
+	if len(text) <= 3*kept {
+		return err
+	}
+	short := errors.New(strings.ToValidUTF8(text[:kept]+" ... "+text[len(text)-kept:], ""))
+	if at, ok := errors.AsType[function.ArgError](err); ok {
+		return function.NewArgError(at.Index, short)
+	}
+	return short
 }
 
 var errHidden = errors.New("the input is not valid; the reason is hidden because it could reveal a sensitive or ephemeral value")
@@ -171,9 +191,10 @@ func conversionError(i int, v cty.Value, ty cty.Type, err error) error {
 	return function.NewArgErrorf(i, "it cannot be converted to %s: %s", ty.FriendlyNameForConstraint(), value.ErrorText(err))
 }
 
+// argError leaves a limit as it is, for try and can to find.
 func argError(i int, err error) error {
-	if err == nil {
-		return nil
+	if _, limit := errors.AsType[value.LimitError](err); err == nil || limit {
+		return err
 	}
 	return function.NewArgError(i, err)
 }

@@ -1,6 +1,7 @@
 package funcs
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -63,7 +64,15 @@ func (f folder) read(path string, consume func(io.Reader) (string, error)) (stri
 	} else if err != nil {
 		return "", err
 	}
-	s, err := consume(file)
+	var from io.Reader = file
+	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() { // a device or a pipe may have no end
+		data, err := readLimited(file)
+		if err != nil {
+			return "", errors.Join(err, file.Close())
+		}
+		from = bytes.NewReader(data)
+	}
+	s, err := consume(from)
 	return s, errors.Join(err, file.Close())
 }
 

@@ -10,6 +10,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
+
+	"github.com/loam-iac/loam/internal/value"
 )
 
 func numberDefs() []def {
@@ -35,16 +37,16 @@ func stringDefs() []def {
 	return []def{
 		lib("chomp", "Drops the line breaks that end a string.", stdlib.ChompFunc),
 		strict("endswith", "Tells whether a string has a suffix.", cty.Bool, test(strings.HasSuffix), str("str"), str("suffix")),
-		lib("format", "Fills the % verbs of a pattern with values.", stdlib.FormatFunc),
+		lib("format", "Fills the % verbs of a pattern with values.", stdlib.FormatFunc).foreseeingText(formattedSize),
 		lib("formatdate", "Writes an RFC 3339 time in another layout.", stdlib.FormatDateFunc),
-		lib("formatlist", "Fills a pattern once for each position of its list arguments.", stdlib.FormatListFunc),
-		lib("indent", "Puts spaces before each line but the first.", stdlib.IndentFunc),
-		lib("join", "Strings list elements together with a separator.", stdlib.JoinFunc),
+		lib("formatlist", "Fills a pattern once for each position of its list arguments.", stdlib.FormatListFunc).foreseeingText(formattedListSize),
+		lib("indent", "Puts spaces before each line but the first.", stdlib.IndentFunc).foreseeingText(indentedSize),
+		lib("join", "Strings list elements together with a separator.", stdlib.JoinFunc).foreseeingText(joinedSize),
 		lib("lower", "Puts a string in lower case.", stdlib.LowerFunc),
 		lib("regex", "Gives the first match of a regular expression, or its groups.", stdlib.RegexFunc),
 		lib("regexall", "Lists every match of a regular expression.", stdlib.RegexAllFunc),
 		strict("replace", "Substitutes each occurrence of a string or of a /regular expression/.", cty.String, replace, str("str"), str("substr"), str("replace")),
-		lib("split", "Cuts a string at each separator.", stdlib.SplitFunc),
+		lib("split", "Cuts a string at each separator.", stdlib.SplitFunc).foreseeingElements(splitSize),
 		strict("startswith", "Tells whether a string has a prefix.", cty.Bool, test(strings.HasPrefix), str("str"), str("prefix")).with(byKnownPrefix),
 		strict("strcontains", "Tells whether one string occurs in another.", cty.Bool, test(strings.Contains), str("str"), str("substr")),
 		lib("strrev", "Writes a string backwards.", stdlib.ReverseFunc),
@@ -62,12 +64,19 @@ func stringDefs() []def {
 
 func replace(args []cty.Value) (cty.Value, error) {
 	s, old, with := args[0].AsString(), args[1].AsString(), args[2].AsString()
+	tooLong := func(matches int) bool { return float64(matches)*float64(len(with)) > value.MaxText }
 	if len(old) < 2 || old[0] != '/' || old[len(old)-1] != '/' {
+		if tooLong(strings.Count(s, old)) {
+			return cty.NilVal, value.ErrText
+		}
 		return cty.StringVal(strings.ReplaceAll(s, old, with)), nil
 	}
 	re, err := regexp.Compile(old[1 : len(old)-1])
 	if err != nil {
 		return cty.NilVal, argError(1, err)
+	}
+	if tooLong(len(s)+1) && tooLong(len(re.FindAllStringIndex(s, value.MaxElements))) {
+		return cty.NilVal, value.ErrText
 	}
 	return cty.StringVal(re.ReplaceAllString(s, with)), nil
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/value"
 )
 
 const (
@@ -43,6 +46,7 @@ type template struct {
 type nesting struct {
 	depth, deepCalls int
 	exceeded         bool
+	gauge            value.Gauge
 	functions        map[string]function.Function
 }
 
@@ -94,6 +98,8 @@ func (t *templates) call(n *nesting, args []cty.Value, load func(string) (source
 	}
 	if n == nil {
 		n = new(nesting)
+	} else if past := n.gauge.Check(vars); past != nil {
+		return cty.NilVal, past
 	}
 	v, err := t.render(n, variables, func() (source, error) { return load(name.AsString()) })
 	switch {
@@ -152,14 +158,15 @@ func (t *templates) parse(src source) (*template, error) {
 	if cached, ok := t.parsed.Load(src); ok {
 		return cached.(*template), nil
 	}
-	if err := checkSyntaxDepth(src.text, hclsyntax.LexTemplate); err != nil {
+	if err := config.CheckTemplate([]byte(src.text)); err != nil {
 		return nil, argError(0, err)
 	}
 	expr, diags := hclsyntax.ParseTemplate([]byte(src.text), src.name, hcl.InitialPos)
 	if diags.HasErrors() {
 		return nil, brief(diags)
 	}
-	tmpl := &template{expr, Variables(expr), strings.Contains(src.text, "template"), strings.Contains(src.text, "::")}
+	tmpl := &template{nil, Variables(expr), strings.Contains(src.text, "template"), strings.Contains(src.text, "::")}
+	tmpl.expr = boundLoops(expr)
 	t.parsed.Store(src, tmpl)
 	return tmpl, nil
 }
@@ -182,6 +189,9 @@ func Variables(expr hclsyntax.Expression) []hcl.Traversal {
 // brief keeps the first error. One from a nested template passes through as it
 // is, so that the message does not grow with each level.
 func brief(diags hcl.Diagnostics) error {
+	if past := limitIn(diags); past != nil {
+		return past
+	}
 	for _, d := range diags {
 		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d); ok {
 			if inner, ok := errors.AsType[sourceError](call.FunctionCallError()); ok {

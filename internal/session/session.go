@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty/function"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/eval"
@@ -31,6 +32,8 @@ type Input struct {
 	Parallelism int
 	// Doubles is nil outside tests.
 	Doubles Doubles
+	// Stuck, if set, is told that an interrupted phase is still evaluating, and how the closing of all that was open went.
+	Stuck func(closing hcl.Diagnostics)
 }
 
 // Session implements all of eval.Host but Resource. Its methods are safe for concurrent use.
@@ -42,6 +45,10 @@ type Session struct {
 	interrupt context.Context
 	ev        *eval.Evaluator
 	slots     chan struct{}
+	// evaluated ends when the evaluator has.
+	evaluated     context.Context
+	markEvaluated func()
+	closing       sync.Mutex
 	// described has a func() (provider.Schemas, error) for each addr.Provider; metas, a cty.Value for each metaKey;
 	// told, the errors of providers that have been reported; empties, a func() provider.Provider for each addr.ProviderInstance.
 	described, metas, told, empties sync.Map
@@ -76,8 +83,12 @@ func Start(ctx context.Context, in Input, o eval.Options, answer Answer) (*Sessi
 		Input: in, Ctx: context.WithoutCancel(ctx), interrupt: ctx,
 		slots: make(chan struct{}, in.Parallelism), configured: map[addr.ProviderInstance]bool{},
 	}
+	s.evaluated, s.markEvaluated = context.WithCancel(context.Background())
 	o.Env, o.Host, o.Parallelism = in.Env, host{s, answer}, in.Parallelism
 	s.ev = eval.New(ctx, in.Program, o)
+	if in.Stuck != nil {
+		context.AfterFunc(ctx, s.giveUp)
+	}
 	return s, s.ev
 }
 
@@ -126,22 +137,34 @@ func (s *Session) keepOpen(depth int32, close func() hcl.Diagnostics) {
 }
 
 // Close waits for the evaluator, closes all that is open, and gives every diagnostic of the phase.
-// What was configured from an ephemeral resource is closed before it; things of one depth close together.
 func (s *Session) Close() hcl.Diagnostics {
 	s.ev.Wait()
-	slices.SortStableFunc(s.opened, func(a, b opened) int { return cmp.Compare(b.depth, a.depth) })
-	var group sync.WaitGroup
-	for i, o := range s.opened {
-		if i > 0 && o.depth != s.opened[i-1].depth {
-			group.Wait()
+	s.markEvaluated()
+	s.ev.Report(s.closeOpened())
+	return s.ev.Diagnostics()
+}
+
+// closeOpened closes what was configured from an ephemeral resource before that; things of one depth close together.
+func (s *Session) closeOpened() hcl.Diagnostics {
+	s.closing.Lock()
+	defer s.closing.Unlock()
+	s.mu.Lock()
+	all := s.opened
+	s.opened = nil
+	s.mu.Unlock()
+	slices.SortStableFunc(all, func(a, b opened) int { return cmp.Compare(b.depth, a.depth) })
+	results := make([]hcl.Diagnostics, len(all))
+	var group errgroup.Group
+	group.SetLimit(s.Parallelism)
+	for i, o := range all {
+		if i > 0 && o.depth != all[i-1].depth {
+			_ = group.Wait()
 		}
-		giveBack := s.Slot(provider.Traits{})
-		group.Go(func() {
-			defer giveBack()
-			s.ev.Report(o.close())
+		group.Go(func() error {
+			results[i] = o.close()
+			return nil
 		})
 	}
-	group.Wait()
-	s.opened = nil
-	return s.ev.Diagnostics()
+	_ = group.Wait()
+	return slices.Concat(results...)
 }

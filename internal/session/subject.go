@@ -144,6 +144,9 @@ func Decode(in *eval.Instance, sch *schema.Resource) (change.Config, bool) {
 	}
 	v, diags := sch.Block.Decode(in.Body, in.Context())
 	var c change.Config
+	if !diags.HasErrors() && !in.Fits(v, in.Config.Range) {
+		return c, false
+	}
 	c.Value, c.Sensitive, c.Ephemeral = value.Unmark(v)
 	for _, path := range c.Ephemeral {
 		if in.Addr.Mode != addr.Ephemeral && !sch.Block.IsWriteOnly(path) {

@@ -36,6 +36,8 @@ func (d decoder) value(ty cty.Type) (cty.Value, error) {
 		return cty.NilVal, err
 	}
 	switch kind := tok.Kind(); {
+	case d.StackDepth() > 2*MaxDepth: // which leaves room for the object around a value at the limit
+		return cty.NilVal, ErrDepth
 	case kind == 'n':
 		return cty.NullVal(ty), nil
 	case kind == '{' && ty == cty.DynamicPseudoType:
@@ -53,7 +55,11 @@ func (d decoder) value(ty cty.Type) (cty.Value, error) {
 			// The precision is that of ParseNumberVal, which arithmetic inherits.
 			return cty.NumberVal(new(big.Float).SetPrec(512).SetInt64(i)), nil
 		}
-		return cty.ParseNumberVal(text)
+		v, err := cty.ParseNumberVal(text)
+		if err != nil {
+			return v, err
+		}
+		return v, CheckOutline(v)
 	case ty == cty.Bool && kind == '"':
 		return convert.Convert(cty.StringVal(tok.String()), ty)
 	case ty == cty.Bool && kind != '0':

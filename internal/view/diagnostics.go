@@ -15,6 +15,7 @@ import (
 const (
 	// warningsPerSummary is how many different warnings with one summary are shown in full.
 	warningsPerSummary = 5
+	errorsShown        = 30
 	othersNamed        = 5
 	detailWidth        = 100
 )

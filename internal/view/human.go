@@ -22,6 +22,8 @@ type human struct {
 	text paint.Text
 	// crowded is set after a plan or a diagnostic, from which a note stands apart.
 	crowded bool
+	// applied is set once changes are being made. Their errors cannot be had again, so all are shown.
+	applied bool
 	// live is nil unless the foot of a terminal shows what is running.
 	live *footer
 }
@@ -120,7 +122,14 @@ func (h *human) Diagnostics(diags hcl.Diagnostics) {
 	}
 	if h.emit(); len(failures) > 0 {
 		_ = h.clear() // Flush reports a failure
-		writeDiagnostics(&h.text, failures, files)
+		shown := len(failures)
+		if !h.applied && !h.EveryError {
+			shown = min(shown, errorsShown)
+		}
+		if writeDiagnostics(&h.text, failures[:shown], files); shown < len(failures) {
+			h.text.Add("\n")
+			h.text.Putln(paint.Dim, "(and ", paint.Count(len(failures)-shown, "more error"), "; -consolidate-errors=false shows all)")
+		}
 		_, err := cmp.Or[io.Writer](h.Err, h.Out).Write(h.text.Buf)
 		h.err, h.text.Buf = cmp.Or(h.err, err), h.text.Buf[:0]
 	}
@@ -157,7 +166,7 @@ func (h *human) Applying(p *plan.Plan) {
 		h.text.Add("\n")
 		h.emit()
 	}
-	h.crowded = false
+	h.crowded, h.applied = false, true
 	if h.applying(p); h.live != nil {
 		h.live.expect(p)
 	}

@@ -15,10 +15,10 @@ import (
 
 	"github.com/google/renameio/v2/maybe"
 	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/config"
 )
 
 // Name is the file's name in the root module's folder.
@@ -26,8 +26,6 @@ const Name = ".terraform.lock.hcl"
 
 const (
 	ownHeader = "# The provider versions and checksums that \"loam init\" chose.\n# Commit this file; change it with \"loam init -upgrade\".\n"
-	// maxNesting keeps a damaged file from exhausting the parser's stack. A sound one nests three deep.
-	maxNesting = 32
 )
 
 // Entry is the selection for one provider.
@@ -57,10 +55,7 @@ func Read(path string) (*File, error) {
 // Parse reads a lock file's bytes. The error, if any, is an hcl.Diagnostics.
 func Parse(src []byte, filename string) (*File, error) {
 	src = bytes.TrimPrefix(src, []byte("\ufeff"))
-	if at := tooDeep(src, filename); at != nil {
-		return nil, invalid(*at, "It nests too deeply.")
-	}
-	parsed, diags := hclsyntax.ParseConfig(src, filename, hcl.InitialPos)
+	parsed, diags := config.NewParser().Source(filename, src)
 	if diags.HasErrors() {
 		return nil, diags
 	}
@@ -88,23 +83,6 @@ func Parse(src []byte, filename string) (*File, error) {
 		f.header = header + "\n"
 	}
 	return f, nil
-}
-
-func tooDeep(src []byte, filename string) *hcl.Range {
-	tokens, _ := hclsyntax.LexConfig(src, filename, hcl.InitialPos) // the parser reports the same faults
-	depth := 0
-	for _, t := range tokens {
-		switch t.Type {
-		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenTemplateInterp,
-			hclsyntax.TokenTemplateControl, hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenQuestion:
-			if depth++; depth > maxNesting {
-				return &t.Range
-			}
-		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen:
-			depth = max(depth-1, 0)
-		}
-	}
-	return nil
 }
 
 func invalid(at hcl.Range, detail string) hcl.Diagnostics {

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// fragileMain is loam with a bug: once the file "fault" exists, making the id of a terraform_data panics.
+func fragileMain() {
+	uuid.SetRand(fragileReader{})
+	main()
+}
+
+type fragileReader struct{}
+
+func (fragileReader) Read(p []byte) (int, error) {
+	if _, err := os.Stat("fault"); err == nil {
+		panic("hunter2")
+	}
+	return rand.Read(p)
+}
+
+// TestHardInput gives plan what would take it hours or gigabytes, were it not for a limit.
+func TestHardInput(t *testing.T) {
+	output := func(expr string) string { return "output \"o\" {\n  value = " + expr + "\n}\n" }
+	main := func(text string) map[string]string { return map[string]string{"main.tf": text} }
+	beside := func(name, text string) map[string]string { return map[string]string{"main.tf": "", name: text} }
+	chain := func(n int, first, step string) map[string]string {
+		var b strings.Builder
+		fmt.Fprintf(&b, "locals {\n  l0 = %s\n", first)
+		for i := range n {
+			fmt.Fprintf(&b, "  l%d = %s\n", i+1, strings.ReplaceAll(step, "@", fmt.Sprint("local.l", i)))
+		}
+		return main(b.String() + "}\n")
+	}
+	var undeclared strings.Builder
+	for i := range 500 {
+		fmt.Fprintf(&undeclared, "locals { l%d = var.v%[1]d }\n", i)
+	}
+	const (
+		product = "setproduct(range(1000), range(1000), range(1000))"
+		call    = "module \"m\" {\n  source = \"./m\"\n  count = 1000\n}\n"
+	)
+	for name, c := range map[string]struct {
+		files map[string]string
+		want  string
+	}{
+		"product":         {main(output(product)), "1,000,000 elements"},
+		"product in try":  {main(output("try(" + product + ", [])")), "1,000,000 elements"},
+		"product in can":  {main(output("can(" + product + ")")), "1,000,000 elements"},
+		"flatten":         {main(output("flatten([for a in range(1000) : [for b in range(1000) : range(1000)]])")), "1,000,000 elements"},
+		"loops":           {main(output("[for a in range(1000) : [for b in range(1000) : [for c in range(10) : a + b + c]]]")), "Loops are too long"},
+		"template loops":  {main(output(`templatestring("%%{for a in r}%%{for b in r}%%{for c in r}x%%{endfor}%%{endfor}%%{endfor}", {r = range(1000)})`)), "100,000,000 turns"},
+		"template text":   {main(output(`"%{for a in range(1000)}%{for b in range(1000)}%{for c in range(1000)}xx%{endfor}%{endfor}%{endfor}"`)), "64 MiB"},
+		"width":           {main(output(`format("%9999999999s", "a")`)), "64 MiB"},
+		"widths":          {main(output(`formatlist("%999999s", range(1000))`)), "64 MiB"},
+		"indent":          {main(output(`indent(1e10, "a\nb")`)), "64 MiB"},
+		"replace":         {chain(4, `"aaaaaaaaaaaaaaaaaaaa"`, `replace(@, "a", @)`), "64 MiB"},
+		"join":            {chain(9, `"aaaa"`, `join(@, range(1000))`), "64 MiB"},
+		"quoted":          {chain(9, `"aaaa"`, `"`+strings.Repeat("${@}", 100)+`"`), "64 MiB"},
+		"shared parts":    {chain(60, "1", "[@, @]"), "50,000,000 parts"},
+		"depth":           {chain(2000, "1", "[@]"), "1,000 levels"},
+		"squares":         {chain(25, "10", "@ * @"), "exponent"},
+		"literal":         {main(output(`"a${1e99999999}"`)), "exponent"},
+		"decoded number":  {main(output(`jsondecode("[1e-99999999]")`)), "exponent"},
+		"argument":        {main("resource \"terraform_data\" \"a\" {\n  input = \"1e99999999\" + 0\n}\n"), "exponent"},
+		"attributes":      {main(output("{}" + strings.Repeat(".a", 100_000))), "too deep"},
+		"many errors":     {main(undeclared.String()), "and 470 more errors"},
+		"nested counts":   {map[string]string{"main.tf": call, "m/main.tf": call, "m/m/main.tf": "resource \"terraform_data\" \"a\" { count = 1000 }\n"}, "Too many instances"},
+		"deep lock file":  {beside(".terraform.lock.hcl", "a = "+strings.Repeat("[", 1_000_000)), "too deep"},
+		"noisy lock file": {beside(".terraform.lock.hcl", strings.Repeat("\x01\x02\n", 5000)), "Invalid character"},
+		"workspace":       {beside(".terraform/environment", strings.Repeat("?", 100_000)), "cannot name a workspace"},
+		"stored number":   {beside("terraform.tfstate", `{"version":4,"serial":1,"lineage":"l","outputs":{"o":{"value":1e99999999,"type":"number"}}}`), "Cannot read the state"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			for name, text := range c.files {
+				path := filepath.Join(dir, name)
+				if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+					t.Fatal(err)
+				}
+				if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			cmd := exec.CommandContext(ctx, "loam", "plan", "-no-color")
+			cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir}
+			out, _ := cmd.CombinedOutput()
+			if cmd.ProcessState.ExitCode() != 1 || len(out) > 10_000 || !strings.Contains(strings.Join(strings.Fields(string(out)), " "), c.want) {
+				t.Errorf("%s and %d bytes; want a short error with %q:\n%.2000s", cmd.ProcessState, len(out), c.want, out)
+			}
+		})
+	}
+}

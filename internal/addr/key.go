@@ -116,3 +116,11 @@ func Quote(s string) string {
 	b.WriteByte('"')
 	return b.String()
 }
+
+// StepKey is the key of a step in a path. An attribute's name counts as a string key.
+func StepKey(step cty.PathStep) (Key, bool) {
+	if index, ok := step.(cty.IndexStep); ok {
+		return KeyOf(index.Key)
+	}
+	return StringKey(step.(cty.GetAttrStep).Name), true
+}

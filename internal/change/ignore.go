@@ -27,7 +27,7 @@ func (ig Ignore) config(block *schema.Block, prior Object, config Config) Config
 		return config
 	}
 	ignored := func(p cty.Path) bool {
-		return slices.ContainsFunc(ig.Paths, func(t hcl.Traversal) bool { return within(p, pathOf(t)) && spelledFor(config.Value, pathOf(t)) })
+		return slices.ContainsFunc(ig.Paths, func(t hcl.Traversal) bool { return within(p, ref.PathOf(t)) && spelledFor(config.Value, ref.PathOf(t)) })
 	}
 	config.Value = ig.paths(prior.Value, config.Value)
 	config.Sensitive = slices.DeleteFunc(slices.Clone(config.Sensitive), ignored)
@@ -41,7 +41,7 @@ func (ig Ignore) config(block *schema.Block, prior Object, config Config) Config
 
 func (ig Ignore) paths(prior, v cty.Value) cty.Value {
 	for _, t := range ig.Paths {
-		if path := pathOf(t); spelledFor(v, path) {
+		if path := ref.PathOf(t); spelledFor(v, path) {
 			v = keep(prior, v, path)
 		}
 	}
@@ -70,7 +70,7 @@ func keep(prior, v cty.Value, path cty.Path) cty.Value {
 	if len(path) == 0 {
 		return prior
 	}
-	key, ok := stepKey(path[0])
+	key, ok := addr.StepKey(path[0])
 	if _, bracketed := path[0].(cty.IndexStep); ok && bracketed && len(path) == 1 && key.Kind == addr.StringKind {
 		if !v.Type().IsMapType() {
 			return prior
@@ -130,30 +130,11 @@ func keepKey(prior, v cty.Value, key string) cty.Value {
 	return cty.MapValEmpty(v.Type().ElementType())
 }
 
-func pathOf(t hcl.Traversal) cty.Path {
-	path := make(cty.Path, len(t))
-	for i, step := range t {
-		if index, ok := step.(hcl.TraverseIndex); ok {
-			path[i] = cty.IndexStep{Key: index.Key}
-		} else {
-			path[i] = cty.GetAttrStep{Name: ref.StepName(step)}
-		}
-	}
-	return path
-}
-
-func stepKey(step cty.PathStep) (addr.Key, bool) {
-	if index, ok := step.(cty.IndexStep); ok {
-		return addr.KeyOf(index.Key)
-	}
-	return addr.StringKey(step.(cty.GetAttrStep).Name), true
-}
-
 // within reports whether a path leads to or into another, taking attributes and keys as the same.
 func within(path, outer cty.Path) bool {
 	return len(path) >= len(outer) && slices.EqualFunc(path[:len(outer)], outer, func(a, b cty.PathStep) bool {
-		ka, _ := stepKey(a)
-		kb, _ := stepKey(b)
+		ka, _ := addr.StepKey(a)
+		kb, _ := addr.StepKey(b)
 		return ka == kb
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/ref"
 	"github.com/loam-iac/loam/internal/value"
 )
 
@@ -153,5 +154,5 @@ func Differences(before, after cty.Value) []string {
 
 // DiffersAt reports whether a traversal leads to values that are not known to be the same.
 func DiffersAt(t hcl.Traversal, before, after cty.Value) bool {
-	return !equalAt(pathOf(t), before, after)
+	return !equalAt(ref.PathOf(t), before, after)
 }

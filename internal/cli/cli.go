@@ -181,7 +181,7 @@ func (a *app) report(diags hcl.Diagnostics) bool {
 
 // fail reports an error under a summary, and whether there was one.
 func (a *app) fail(summary string, err error) bool {
-	return err != nil && !a.report(workdir.Failure(summary, err))
+	return err != nil && !a.report(diag.Failure(summary, err))
 }
 
 // refuse makes the command fail.

@@ -12,11 +12,11 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/bom"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/engine"
 	"github.com/loam-iac/loam/internal/event"
 	"github.com/loam-iac/loam/internal/plan"
-	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/workdir"
 )
 
@@ -119,7 +119,7 @@ func (a *app) addresses(flag string) ([]addr.Target, error) {
 			return nil, fmt.Errorf("-%s-file cannot be read: %w", flag, err)
 		}
 		before := len(targets)
-		for i, line := range strings.Split(string(state.TrimBOM(data)), "\n") {
+		for i, line := range strings.Split(string(bom.Trim(data)), "\n") {
 			if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 				continue
 			}

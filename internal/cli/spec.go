@@ -11,11 +11,11 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/engine"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/spec"
 	"github.com/loam-iac/loam/internal/view/steps"
-	"github.com/loam-iac/loam/internal/workdir"
 )
 
 const standardInput = "-"
@@ -68,7 +68,7 @@ func (a *app) readSpec() (*spec.Document, hcl.Diagnostics) {
 	}
 	name, data, err := readDocument(a.cmd.String("spec-file"))
 	if err != nil {
-		return nil, workdir.Failure("Spec cannot be read", err)
+		return nil, diag.Failure("Spec cannot be read", err)
 	}
 	return spec.Parse(name, data)
 }

@@ -67,7 +67,7 @@ func (a *app) openTests(run *engine.Run) (testfile.Suite, hcl.Diagnostics) {
 	}
 	required := run.Program.Tree.RequiredProviders()
 	suite.Require(run.Program.Tree, required)
-	return suite, append(diags, workdir.Failure("Inconsistent dependency lock file", run.Providers.Store.Check(required))...)
+	return suite, append(diags, diag.Failure("Inconsistent dependency lock file", run.Providers.Store.Check(required))...)
 }
 
 func (a *app) validateTests(run *engine.Run) hcl.Diagnostics {

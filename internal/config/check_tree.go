@@ -9,6 +9,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/ref"
 )
 
 // checkTree applies the rules that span modules. A module or call that is in the tree many times is checked once.
@@ -47,7 +48,7 @@ func (d *decoder) checkChild(t *Tree) {
 }
 
 func (d *decoder) checkArguments(t *Tree) {
-	for _, attr := range inOrder(t.Call.Args) {
+	for _, attr := range ref.InWrittenOrder(t.Call.Args, func(a *hcl.Attribute) hcl.Range { return a.Range }) {
 		if t.Variables[attr.Name] == nil {
 			d.fail(attr.NameRange, "Unsupported argument", "The module in %q has no variable %q.%s",
 				t.Dir, attr.Name, diag.Suggest(attr.Name, slices.Collect(maps.Keys(t.Variables))))

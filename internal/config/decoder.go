@@ -1,10 +1,7 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -217,10 +214,4 @@ func (d *decoder) keyword(f fields, name, usual, other string) bool {
 		d.fail(expr.Range(), "Invalid keyword", "The value of %s must be %s or %s.", name, usual, other)
 	}
 	return word == other
-}
-
-func inOrder(attrs hcl.Attributes) []*hcl.Attribute {
-	return slices.SortedFunc(maps.Values(attrs), func(a, b *hcl.Attribute) int {
-		return cmp.Or(strings.Compare(a.Range.Filename, b.Range.Filename), cmp.Compare(a.Range.Start.Byte, b.Range.Start.Byte))
-	})
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/loam-iac/loam/internal/bom"
 	"github.com/loam-iac/loam/internal/diag"
 )
 
@@ -86,7 +87,7 @@ func (p *Parser) File(name string) (*hcl.File, hcl.Diagnostics) {
 
 // Source is File for text in memory.
 func (p *Parser) Source(name string, src []byte) (*hcl.File, hcl.Diagnostics) {
-	src = bytes.TrimPrefix(src, []byte("\ufeff"))
+	src = bom.Trim(src)
 	if diags := checkText(name, src); diags != nil {
 		return emptyFile(name), diags
 	}

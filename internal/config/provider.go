@@ -55,13 +55,6 @@ func (d *decoder) checkProviderName(name string, at hcl.Range) bool {
 	return true
 }
 
-// DecodeProviderRef reads NAME, NAME.ALIAS or NAME.ALIAS[KEY]. The result is nil after an error.
-func DecodeProviderRef(expr hcl.Expression) (*ProviderRef, hcl.Diagnostics) {
-	var d decoder
-	ref := d.providerRef(expr)
-	return ref, d.diags
-}
-
 func (d *decoder) providerRef(expr hcl.Expression) *ProviderRef {
 	if expr == nil {
 		return nil

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agext/levenshtein"
 	"github.com/hashicorp/hcl/v2"
 )
 
@@ -112,21 +111,4 @@ func compareWords(a, b *hcl.Diagnostic) int {
 		strings.Compare(at.Filename, bt.Filename), cmp.Compare(at.Start.Line, bt.Start.Line), cmp.Compare(at.Start.Column, bt.Start.Column),
 		strings.Compare(a.Summary, b.Summary), strings.Compare(a.Detail, b.Detail),
 	)
-}
-
-// Suggest is a sentence, with a space before it, that offers the nearest of the names. It is empty if none is near.
-func Suggest(given string, names []string) string {
-	best, distance := "", 3
-	for _, name := range names {
-		if len(name) > len(given)+distance || len(given) > len(name)+distance {
-			continue
-		}
-		if d := levenshtein.Distance(given, name, nil); d < distance || d == distance && name < best {
-			best, distance = name, d
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf(" Did you mean %q?", best)
 }

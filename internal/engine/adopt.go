@@ -15,7 +15,6 @@ import (
 	"github.com/loam-iac/loam/internal/spec"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/value"
-	"github.com/loam-iac/loam/internal/workdir"
 )
 
 // Adopt records all that Kusion had applied, or nothing. The run's document is the one that came with the list.
@@ -33,7 +32,7 @@ func (r *Run) Adopt(ctx context.Context, applied []spec.Applied) (diags hcl.Diag
 	if diags.HasErrors() {
 		return diags
 	}
-	return workdir.Failure("State cannot be stored", r.State.Record(updates...))
+	return diag.Failure("State cannot be stored", r.State.Record(updates...))
 }
 
 // adopted takes the attributes to be of the schema's present version. Kusion records none, but it pins the provider's.
@@ -43,7 +42,7 @@ func (r *Run) adopted(ctx context.Context, res spec.Applied) (*state.Object, hcl
 	binding, _, _ := r.Program.Binding(res.Addr)
 	schemas, err := r.Providers.Schemas(ctx, binding.Provider)
 	if err != nil {
-		return nil, workdir.Failure("Provider is not available", err)
+		return nil, diag.Failure("Provider is not available", err)
 	}
 	subject := change.Subject{Addr: res.Addr, Server: addr.ProviderInstance{ProviderConfig: binding}, Schema: schemas.Resource(addr.Managed, res.Addr.Type)}
 	if subject.Schema == nil {

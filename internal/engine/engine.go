@@ -84,7 +84,7 @@ func Open(ctx context.Context, dir *workdir.Dir, o Options) (_ *Run, all hcl.Dia
 func start(dir *workdir.Dir, o Options) (*Run, hcl.Diagnostics) {
 	pool, err := dir.Providers()
 	if err != nil {
-		return nil, workdir.Failure("Providers cannot be found", err)
+		return nil, diag.Failure("Providers cannot be found", err)
 	}
 	if pool.Kube.Watcher = o.Watcher; !o.Idle && !o.Salvage && o.Spec == nil {
 		pool.Prestart(pool.Store.Lock.Sorted()...)
@@ -124,7 +124,7 @@ func (r *Run) checkProviders(tree *config.Tree) hcl.Diagnostics {
 	required := tree.RequiredProviders()
 	maps.DeleteFunc(required, func(p addr.Provider, _ []string) bool { return r.Providers.Pinned[p] != nil })
 	if err := r.Providers.Store.Check(required); err != nil {
-		return workdir.Failure("Inconsistent dependency lock file", err)
+		return diag.Failure("Inconsistent dependency lock file", err)
 	}
 	var diags hcl.Diagnostics
 	for _, p := range slices.SortedFunc(maps.Keys(required), addr.Provider.Compare) {

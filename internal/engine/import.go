@@ -7,12 +7,12 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/inspect"
 	"github.com/loam-iac/loam/internal/planner"
 	"github.com/loam-iac/loam/internal/session"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/value"
-	"github.com/loam-iac/loam/internal/workdir"
 )
 
 // Import records an existing object at an address. It does not validate, since the object's block may still be empty.
@@ -27,7 +27,7 @@ func (r *Run) Import(ctx context.Context, to addr.Instance, id string) (diags hc
 		return diags
 	}
 	if err := r.State.Record(state.Update{Addr: addr.Object{Instance: to}, Object: record}); err != nil {
-		return append(diags, workdir.Failure("State cannot be stored", err)...)
+		return append(diags, diag.Failure("State cannot be stored", err)...)
 	}
 	r.updateOutputs(ctx, in)
 	return diags

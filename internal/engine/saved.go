@@ -39,7 +39,7 @@ func (r *Run) Save(p *plan.Plan, path string) hcl.Diagnostics {
 	for tree := range r.Program.Tree.All() {
 		f.Modules[tree.Path] = planfile.Module{Dir: tree.Dir, Source: tree.Source, Version: tree.Version}
 	}
-	return workdir.Failure("Plan cannot be saved", planfile.Write(path, f, r.State.Keys.Plan().Seal))
+	return diag.Failure("Plan cannot be saved", planfile.Write(path, f, r.State.Keys.Plan().Seal))
 }
 
 // Saved is a plan file, with the configuration that it holds.
@@ -120,7 +120,7 @@ func OpenSaved(ctx context.Context, dir *workdir.Dir, saved *Saved, o Options) (
 func (r *Run) checkLock(saved *Saved) hcl.Diagnostics {
 	then, err := lockfile.Parse(saved.Lock, lockfile.Name)
 	if err != nil {
-		return workdir.Failure("Saved plan is damaged", err)
+		return diag.Failure("Saved plan is damaged", err)
 	}
 	if !maps.EqualFunc(then.Providers, r.Providers.Store.Lock.Providers, func(a, b lockfile.Entry) bool { return a.Version == b.Version }) {
 		return diag.Error(nil, "Inconsistent dependency lock file", "The plan was made with other provider versions than %s now has. Plan again.", lockfile.Name)

@@ -49,7 +49,7 @@ func (r *Run) withSpec(ctx context.Context, folder *config.Tree, stored *state.S
 		// Those that were started from the lock file have neither the recorded version nor the recorded context.
 		fresh, err := r.Dir.Providers()
 		if err != nil {
-			return folder, workdir.Failure("Providers cannot be found", err)
+			return folder, diag.Failure("Providers cannot be found", err)
 		}
 		_ = r.Providers.Close() // a process that will not end is killed
 		fresh.Keys, fresh.Kube, r.Providers = r.Providers.Keys, r.Providers.Kube, fresh
@@ -67,7 +67,7 @@ func (r *Run) withSpec(ctx context.Context, folder *config.Tree, stored *state.S
 		}
 		schemas, err := r.Providers.Schemas(ctx, source)
 		if err != nil {
-			diags = append(diags, diag.Map(workdir.Failure("Provider is not available", err), func(d *hcl.Diagnostic) { d.Subject = need.At })...)
+			diags = append(diags, diag.Map(diag.Failure("Provider is not available", err), func(d *hcl.Diagnostic) { d.Subject = need.At })...)
 			continue
 		}
 		described[source] = schemas.Config()

@@ -6,7 +6,6 @@
 package eval
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -17,6 +16,7 @@ import (
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/check"
 	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/ref"
 )
 
 // Program is a configuration that is ready to be evaluated, any number of times.
@@ -188,14 +188,15 @@ func (p *Program) declare(tree *config.Tree, call *decl) *module {
 	m := p.declareValues(tree, call)
 	m.outputs, m.calls = map[string]*decl{}, map[string]*decl{}
 	m.resources, m.providers = make(map[addr.Resource]*decl, len(tree.Resources)), map[*config.Provider]*decl{}
-	for _, block := range inWrittenOrder(tree.Providers, func(b *config.Provider) hcl.Range { return b.Range }) {
+	for _, block := range ref.InWrittenOrder(tree.Providers, func(b *config.Provider) hcl.Range { return b.Range }) {
 		at := addr.ProviderConfig{Module: tree.Path, Provider: tree.ProviderNamed(block.Name), Alias: block.Alias}
 		m.providers[block] = p.addRepeatable(m, &decl{
 			kind: providerDecl, name: "provider." + block.String(), at: block.Range,
 			provider: at, body: block.Body, repeat: config.Repetition{ForEach: block.ForEach},
 		})
 	}
-	for _, r := range inWrittenOrder(tree.Resources, func(r *config.Resource) hcl.Range { return r.Range }) {
+	// This keeps neighbours together: people tend to write a block after those that it reads.
+	for _, r := range ref.InWrittenOrder(tree.Resources, func(r *config.Resource) hcl.Range { return r.Range }) {
 		d := newResource(m, r)
 		if r.Members != nil {
 			d.members = make(map[string]*decl, len(r.Members))
@@ -267,11 +268,3 @@ func (p *Program) Resource(in addr.Instance) *config.Resource {
 
 // Subjects are the blocks that have conditions.
 func (p *Program) Subjects() []check.Subject { return p.subjects }
-
-// inWrittenOrder keeps neighbours together: people tend to write a block after those that it reads.
-func inWrittenOrder[K comparable, T any](blocks map[K]T, place func(T) hcl.Range) []T {
-	return slices.SortedFunc(maps.Values(blocks), func(a, b T) int {
-		at, bt := place(a), place(b)
-		return cmp.Or(cmp.Compare(at.Filename, bt.Filename), cmp.Compare(at.Start.Byte, bt.Start.Byte))
-	})
-}

@@ -253,12 +253,9 @@ func (s *Set) undeclared(declared map[string]*config.Variable) hcl.Diagnostics {
 			inFiles = append(inFiles, fmt.Sprintf("%s (%s:%d)", name, g.name.Filename, g.name.Start.Line))
 		}
 	}
-	if more := len(inFiles) - maxUndeclaredShown; more > 0 {
-		inFiles = append(inFiles[:maxUndeclaredShown], fmt.Sprintf("and %d more", more))
-	}
 	if inFiles != nil {
 		diags = append(diags, diag.Warning(nil, "Value for undeclared variable",
-			"The root module has no variable for these values, so they are not used: %s.", strings.Join(inFiles, ", "))...)
+			"The root module has no variable for these values, so they are not used: %s.", strings.Join(diag.Clip(inFiles, maxUndeclaredShown), ", "))...)
 	}
 	return diags
 }

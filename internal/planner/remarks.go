@@ -1,9 +1,6 @@
 package planner
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/addr"
@@ -26,20 +23,7 @@ func (p *planner) remarks(result *plan.Plan) hcl.Diagnostics {
 	}
 	if forgotten != nil {
 		diags = append(diags, diag.Warning(nil, "Some objects will no longer be managed",
-			"These leave state but go on existing. To manage them again, import them:%s", list(forgotten))...)
+			"These leave state but go on existing. To manage them again, import them:%s", diag.List(forgotten))...)
 	}
 	return diags
-}
-
-const maxListed = 20
-
-func list[T fmt.Stringer](items []T) string {
-	var text strings.Builder
-	for _, item := range items[:min(len(items), maxListed)] {
-		text.WriteString("\n  " + item.String())
-	}
-	if more := len(items) - maxListed; more > 0 {
-		fmt.Fprintf(&text, "\n  and %d more", more)
-	}
-	return text.String()
 }

@@ -86,7 +86,7 @@ func (s *Set) body(body hcl.Body, top bool) {
 			s.body(layer, top)
 		}
 	case *hclsyntax.Body:
-		for _, attr := range inOrder(body.Attributes, func(a *hclsyntax.Attribute) hcl.Range { return a.SrcRange }) {
+		for _, attr := range InWrittenOrder(body.Attributes, func(a *hclsyntax.Attribute) hcl.Range { return a.SrcRange }) {
 			enter(attr.Name)
 			s.native(attr.Expr)
 		}
@@ -101,17 +101,13 @@ func (s *Set) body(body hcl.Body, top bool) {
 		}
 	default:
 		attrs, _ := body.JustAttributes() // a body that is wrong is reported when it is decoded
-		for _, attr := range inOrder(attrs, func(a *hcl.Attribute) hcl.Range { return a.Range }) {
+		for _, attr := range InWrittenOrder(attrs, func(a *hcl.Attribute) hcl.Range { return a.Range }) {
 			enter(attr.Name)
 			if attr.Name != "dynamic" || !s.jsonDynamic(attr.Expr, enter) {
 				s.Expr(attr.Expr)
 			}
 		}
 	}
-}
-
-func inOrder[T any](attrs map[string]T, place func(T) hcl.Range) []T {
-	return slices.SortedFunc(maps.Values(attrs), func(a, b T) int { return cmp.Compare(place(a).Start.Byte, place(b).Start.Byte) })
 }
 
 func (s *Set) dynamic(block *hclsyntax.Block) {
@@ -224,4 +220,12 @@ func splatSteps(each hclsyntax.Expression) hcl.Traversal {
 			return nil
 		}
 	}
+}
+
+// InWrittenOrder lists arguments or blocks by file, and then by their place in it.
+func InWrittenOrder[K comparable, T any](items map[K]T, place func(T) hcl.Range) []T {
+	return slices.SortedFunc(maps.Values(items), func(a, b T) int {
+		at, bt := place(a), place(b)
+		return cmp.Or(cmp.Compare(at.Filename, bt.Filename), cmp.Compare(at.Start.Byte, bt.Start.Byte))
+	})
 }

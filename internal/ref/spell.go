@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
 )
@@ -23,4 +24,17 @@ func Spell(t hcl.Traversal) string {
 		}
 	}
 	return b.String()
+}
+
+// PathOf is the path that a traversal takes into a value.
+func PathOf(t hcl.Traversal) cty.Path {
+	path := make(cty.Path, len(t))
+	for i, step := range t {
+		if index, ok := step.(hcl.TraverseIndex); ok {
+			path[i] = cty.IndexStep{Key: index.Key}
+		} else {
+			path[i] = cty.GetAttrStep{Name: StepName(step)}
+		}
+	}
+	return path
 }

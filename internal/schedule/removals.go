@@ -148,10 +148,7 @@ func (b *builder) warn(reason string, lines []string) {
 		return
 	}
 	slices.Sort(lines)
-	lines = slices.Compact(lines)
-	if more := len(lines) - maxLinesShown; more > 0 {
-		lines = append(lines[:maxLinesShown], fmt.Sprintf("and %d more", more))
-	}
+	lines = diag.Clip(slices.Compact(lines), maxLinesShown)
 	b.diags = append(b.diags, diag.Warning(nil, "Some recorded order is not kept",
 		"%s, so:\n  %s\n\nIf that order matters, make the changes in two runs, with -target or -exclude.", reason, strings.Join(lines, "\n  "))...)
 }

@@ -38,7 +38,7 @@ func Backend(ctx context.Context, dir *workdir.Dir, m *config.Module, o Options)
 	if !o.Reconfigure {
 		var err error
 		if old, err = dir.SavedBackend(); err != nil {
-			return workdir.Failure(cannotSetUp, err)
+			return diag.Failure(cannotSetUp, err)
 		}
 	}
 	next, changed, diags := choose(dir, m, old, o.Overrides)
@@ -46,7 +46,7 @@ func Backend(ctx context.Context, dir *workdir.Dir, m *config.Module, o Options)
 		return diags
 	}
 	if !changed {
-		return append(diags, workdir.Failure(cannotSetUp, dir.SaveBackend(next))...)
+		return append(diags, diag.Failure(cannotSetUp, dir.SaveBackend(next))...)
 	}
 	if old.Type != "" && !o.Migrate && !o.Force {
 		return append(diags, diag.Error(nil, "Backend configuration changed",
@@ -58,7 +58,7 @@ func Backend(ctx context.Context, dir *workdir.Dir, m *config.Module, o Options)
 	}
 	move := &migration{ctx: ctx, dir: dir, keys: keys, from: old, to: next, Options: o}
 	if err := move.run(); err != nil {
-		return append(append(diags, move.warnings...), workdir.Failure(cannotSetUp, err)...)
+		return append(append(diags, move.warnings...), diag.Failure(cannotSetUp, err)...)
 	}
 	o.Note(fmt.Sprintf("Successfully configured the backend %q!", name(next)))
 	return append(diags, move.warnings...)
@@ -87,7 +87,7 @@ func choose(dir *workdir.Dir, m *config.Module, old workdir.Backend, overrides [
 		}
 		var err error
 		if settings, err = t.Convert(settings, layer); err != nil {
-			return old, false, append(diags, workdir.Failure("Invalid -backend-config option", err)...)
+			return old, false, append(diags, diag.Failure("Invalid -backend-config option", err)...)
 		}
 	}
 	if saved, err := t.FromJSON(old.Config); old.Type == t.Name && err == nil && value.Equal(saved, settings) {

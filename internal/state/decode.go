@@ -15,13 +15,14 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/bom"
 	"github.com/loam-iac/loam/internal/check"
 	"github.com/loam-iac/loam/internal/value"
 )
 
 // Decode reads format 4. Its errors give the line, and quote no attribute or output.
 func Decode(data []byte) (*State, error) {
-	data = TrimBOM(data)
+	data = bom.Trim(data)
 	var f fileJSON
 	if err := json.Unmarshal(data, &f, lenient); err != nil || f.Version == nil || *f.Version != formatVersion {
 		return nil, explain(data, err)

@@ -105,9 +105,6 @@ func marshalSized[T any](v T, size int, options ...json.Options) []byte {
 // ErrDamaged is wrapped by the error for input that is not whole JSON, such as a file cut short.
 var ErrDamaged = errors.New("the JSON is damaged")
 
-// TrimBOM removes the mark that Windows editors put at the start of a file.
-func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
-
 func lineAt(data []byte, offset int64) int {
 	return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n"))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/bom"
 	"github.com/loam-iac/loam/internal/filelock"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -29,10 +30,10 @@ type stored struct {
 // parseStored fails only for what is whole but cannot be read, such as a newer format or a wrong key.
 // Nothing may repair or overwrite that.
 func parseStored(raw []byte, cipher Cipher) (stored, error) {
-	if len(bytes.TrimSpace(state.TrimBOM(raw))) == 0 {
+	if len(bytes.TrimSpace(bom.Trim(raw))) == 0 {
 		return stored{empty: raw != nil}, nil
 	}
-	raw = state.TrimBOM(raw)
+	raw = bom.Trim(raw)
 	plain, stale, err := cipher.Open(raw)
 	if err != nil {
 		if jsontext.Value(raw).IsValid(rawJSON) {

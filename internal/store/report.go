@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -19,12 +18,6 @@ import (
 	"github.com/loam-iac/loam/internal/durable"
 	"github.com/loam-iac/loam/internal/state"
 )
-
-func sentence(err error) string {
-	text := err.Error()
-	first, size := utf8.DecodeRuneInString(text)
-	return string(unicode.ToUpper(first)) + text[size:]
-}
 
 // printable keeps what a stranger wrote in a lock from driving the terminal.
 func printable(text string) string {
@@ -77,20 +70,15 @@ func (s *Store) recovered(h history, found stored) hcl.Diagnostics {
 }
 
 func (s *Store) conflicted(h history, found stored) hcl.Diagnostics {
-	const shown = 20
-	var list strings.Builder
-	missing := h.missing(cmp.Or(found.state, state.New()))
-	for _, u := range missing[:min(shown, len(missing))] {
+	var missing []string
+	for _, u := range h.missing(cmp.Or(found.state, state.New())) {
 		what := "updated"
 		if u.Object == nil {
 			what = "deleted"
 		} else if h.base.Objects[u.Addr] == nil {
 			what = "created"
 		}
-		fmt.Fprintf(&list, "\n  %s (%s)", u.Addr, what)
-	}
-	if len(missing) > shown {
-		fmt.Fprintf(&list, "\n  and %d more", len(missing)-shown)
+		missing = append(missing, fmt.Sprintf("%s (%s)", u.Addr, what))
 	}
 	advice := "Run `loam apply` to get that run's state as a file, and the ways to go on."
 	if s.opts.Write {
@@ -101,7 +89,7 @@ func (s *Store) conflicted(h history, found stored) hcl.Diagnostics {
 		}
 	}
 	return diag.Error(nil, "The state changed after an interrupted run",
-		"A run in this folder ended before it stored these changes, and someone has since written or removed %s:%s\n\n%s", s.slot.Location(), &list, advice)
+		"A run in this folder ended before it stored these changes, and someone has since written or removed %s:%s\n\n%s", s.slot.Location(), diag.List(missing), advice)
 }
 
 func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -103,7 +103,7 @@ func Open(ctx context.Context, opts Options) (*Store, hcl.Diagnostics) {
 	}
 	slot, err := opts.Backend.Slot(cmp.Or(opts.Workspace, backend.DefaultWorkspace))
 	if err != nil {
-		return nil, diag.Error(nil, "Cannot open the state", "%s.", sentence(err))
+		return nil, diag.Failure("Cannot open the state", err)
 	}
 	s := &Store{ctx: context.WithoutCancel(ctx), opts: opts, slot: slot, flights: newFlights()}
 	s.file, _ = slot.(backend.File)

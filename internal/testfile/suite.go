@@ -37,7 +37,7 @@ func Find(testDir string) ([]string, hcl.Diagnostics) {
 				diags = append(diags, diag.Warning(nil, "Test directory does not exist", "There is no folder %s.", dir)...)
 			}
 		case err != nil:
-			diags = append(diags, workdir.Failure("Test directory cannot be read", err)...)
+			diags = append(diags, diag.Failure("Test directory cannot be read", err)...)
 		}
 		for _, entry := range entries {
 			stem, kind, format := split(entry.Name())
@@ -86,7 +86,7 @@ func (s Suite) LoadHelpers(dir *workdir.Dir, locate workdir.Locator) hcl.Diagnos
 		h, at := run.Helper, callOf(f, run)
 		folder, _, err := locate(at, h.Source, h.Version, ".")
 		if err != nil {
-			diags = append(diags, diag.Map(workdir.Failure("Module is not available", err), func(d *hcl.Diagnostic) { d.Subject = &h.Range })...)
+			diags = append(diags, diag.Map(diag.Failure("Module is not available", err), func(d *hcl.Diagnostic) { d.Subject = &h.Range })...)
 			continue
 		}
 		var more hcl.Diagnostics

@@ -82,7 +82,7 @@ func (d *Dir) SaveBackend(b Backend) error {
 func (d *Dir) BlockSettings(m *config.Module) (*backend.Type, cty.Value, hcl.Diagnostics) {
 	t, err := catalog.Lookup(m.Backend.Type)
 	if err != nil {
-		return nil, cty.NilVal, diag.Map(Failure("Backend is not supported", err), func(d *hcl.Diagnostic) { d.Subject = &m.Backend.Range })
+		return nil, cty.NilVal, diag.Map(diag.Failure("Backend is not supported", err), func(d *hcl.Diagnostic) { d.Subject = &m.Backend.Range })
 	}
 	settings, diags := t.Decode(m.Backend.Body, d.Evaluator(m))
 	return t, settings, diags
@@ -129,7 +129,7 @@ func (b Backend) peerHash(block cty.Value) uint64 {
 func (d *Dir) Backend(m *config.Module) (Backend, hcl.Diagnostics) {
 	saved, err := d.SavedBackend()
 	if err != nil {
-		return saved, Failure("Backend initialization required", err)
+		return saved, diag.Failure("Backend initialization required", err)
 	}
 	const remedy = `Run "loam init -migrate-state" to take the state along, or "loam init -reconfigure" to leave it where it is.`
 	if m.Backend == nil {

@@ -29,7 +29,7 @@ func (d *Dir) LoadWith(dir string, locate Locator) (*config.Tree, hcl.Diagnostic
 		}
 		dir, _, err := locate(parent.Path.Child(call.Name), source, constraint, parent.Dir)
 		if err != nil {
-			diags = append(diags, diag.Map(Failure("Module is not available", err), func(d *hcl.Diagnostic) {
+			diags = append(diags, diag.Map(diag.Failure("Module is not available", err), func(d *hcl.Diagnostic) {
 				d.Subject = &call.Range
 			})...)
 		}

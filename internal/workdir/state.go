@@ -8,6 +8,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/backend"
 	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/encryption"
 	"github.com/loam-iac/loam/internal/store"
 )
@@ -52,7 +53,7 @@ func (d *Dir) OpenState(ctx context.Context, m *config.Module, access Access) (*
 func (d *Dir) OpenStateAt(ctx context.Context, b Backend, workspace string, keys *encryption.Config, access Access) (*State, hcl.Diagnostics) {
 	connection, err := d.Connect(ctx, b)
 	if err != nil {
-		return nil, Failure("Backend cannot be used", err)
+		return nil, diag.Failure("Backend cannot be used", err)
 	}
 	opened, diags := store.Open(ctx, store.Options{
 		Backend: connection, Workspace: workspace, DataDir: d.DataDir, Encryption: keys.State(),

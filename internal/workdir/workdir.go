@@ -58,7 +58,7 @@ func Open(cwd string, parser *config.Parser, variables []inputs.Flag) (*Dir, hcl
 	d.Inputs, diags = inputs.Collect(parser, variables, ".")
 	var err error
 	if d.Workspace, err = d.selectedWorkspace(); err != nil {
-		diags = append(diags, Failure("Invalid workspace", err)...)
+		diags = append(diags, diag.Failure("Invalid workspace", err)...)
 	}
 	return d, diags
 }
@@ -104,17 +104,4 @@ func (d *Dir) Early() *eval.Early {
 		d.early = eval.NewEarly(d.Env())
 	}
 	return d.early
-}
-
-// Failure shows an error under a summary. Diagnostics that it wraps are shown as they are, and nil gives none.
-func Failure(summary string, err error) hcl.Diagnostics {
-	var diags hcl.Diagnostics
-	if err == nil || errors.As(err, &diags) {
-		return diags
-	}
-	text := strings.TrimRight(err.Error(), ". \n")
-	if first, _, _ := strings.Cut(text, " "); !strings.ContainsAny(first, "./_:-") && !strings.HasPrefix(text, "loam") && text != "" {
-		text = strings.ToUpper(text[:1]) + text[1:]
-	}
-	return diag.Error(nil, summary, "%s.", text)
 }

@@ -46,7 +46,7 @@ func (d *Dir) OpenBackend(ctx context.Context) (*Connection, hcl.Diagnostics) {
 		return nil, diags
 	}
 	opened, err := d.Connect(ctx, at)
-	return &Connection{opened, d, root, at}, append(diags, Failure("Backend cannot be used", err)...)
+	return &Connection{opened, d, root, at}, append(diags, diag.Failure("Backend cannot be used", err)...)
 }
 
 // Has reports whether a workspace exists.
@@ -67,7 +67,7 @@ func (c *Connection) open(ctx context.Context, name string, access Access) (*Sta
 func (c *Connection) Create(ctx context.Context, name string, seed *state.State, access Access) hcl.Diagnostics {
 	const summary = "Workspace cannot be created"
 	if files, ok := c.Backend.(*local.Backend); ok && seed == nil {
-		return Failure(summary, files.CreateWorkspace(name))
+		return diag.Failure(summary, files.CreateWorkspace(name))
 	}
 	if seed == nil {
 		seed = state.New()
@@ -81,7 +81,7 @@ func (c *Connection) Create(ctx context.Context, name string, seed *state.State,
 	if s.State().Empty() {
 		err = s.Replace(seed)
 	}
-	return slices.Concat(diags, Failure(summary, err), s.Close())
+	return slices.Concat(diags, diag.Failure(summary, err), s.Close())
 }
 
 // Delete removes a workspace. One that still manages objects is refused, unless forced.
@@ -101,7 +101,7 @@ func (c *Connection) Delete(ctx context.Context, name string, force bool, access
 			"%q still manages objects (%d), such as %s. Destroy them first, or add -force to leave them running with no record.", name, len(managed), managed[0])...)
 	}
 	if err := c.DeleteWorkspace(ctx, name); err != nil {
-		return append(diags, Failure("Workspace cannot be deleted", err)...)
+		return append(diags, diag.Failure("Workspace cannot be deleted", err)...)
 	}
 	if len(managed) > 0 {
 		diags = append(diags, diag.Warning(nil, "Workspace was not empty", "The objects of %q (%d) may still exist, and nothing manages them now.", name, len(managed))...)

@@ -16,6 +16,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2/maybe"
+
+	"github.com/loam-iac/loam/internal/bom"
 )
 
 type credential struct{ token, file string }
@@ -121,7 +123,7 @@ func (c *Config) editCredentials(host string, object json.RawMessage) error {
 		return err
 	}
 	var file, hosts map[string]json.RawMessage
-	if json.Unmarshal(bytes.TrimPrefix(src, []byte("\ufeff")), &file) != nil || file == nil ||
+	if json.Unmarshal(bom.Trim(src), &file) != nil || file == nil ||
 		file["credentials"] != nil && json.Unmarshal(file["credentials"], &hosts) != nil {
 		return fmt.Errorf("%s is not a JSON object of credentials: repair or remove it", path)
 	}

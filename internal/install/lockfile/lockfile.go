@@ -18,6 +18,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/bom"
 	"github.com/loam-iac/loam/internal/config"
 )
 
@@ -54,7 +55,7 @@ func Read(path string) (*File, error) {
 
 // Parse reads a lock file's bytes. The error, if any, is an hcl.Diagnostics.
 func Parse(src []byte, filename string) (*File, error) {
-	src = bytes.TrimPrefix(src, []byte("\ufeff"))
+	src = bom.Trim(src)
 	parsed, diags := config.NewParser().Source(filename, src)
 	if diags.HasErrors() {
 		return nil, diags

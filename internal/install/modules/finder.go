@@ -2,7 +2,6 @@
 package modules
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"github.com/hashicorp/go-version"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/bom"
 )
 
 // ErrNeedsInit marks the errors that running init would cure.
@@ -43,7 +43,7 @@ func readManifest(dataDir string) (map[string]record, error) {
 	}
 	var m manifest
 	if err == nil {
-		err = json.Unmarshal(bytes.TrimPrefix(src, []byte("\ufeff")), &m)
+		err = json.Unmarshal(bom.Trim(src), &m)
 	}
 	if err != nil {
 		return records, fmt.Errorf("%s cannot be read (%w): %w", manifestPath(dataDir), err, ErrNeedsInit)

@@ -87,21 +87,11 @@ func forcesUnder(paths []cty.Path) map[addr.Key][]cty.Path {
 	under := map[addr.Key][]cty.Path{}
 	for _, p := range paths {
 		if len(p) > 0 {
-			key := stepKey(p[0])
+			key, _ := addr.StepKey(p[0])
 			under[key] = append(under[key], p[1:])
 		}
 	}
 	return under
-}
-
-func stepKey(step cty.PathStep) (key addr.Key) {
-	switch step := step.(type) {
-	case cty.GetAttrStep:
-		key = addr.StringKey(step.Name)
-	case cty.IndexStep:
-		key, _ = addr.KeyOf(step.Key)
-	}
-	return key
 }
 
 // members pairs the children of maps or objects by key. Where nullIsAbsent, as in a schema, null ones count as not there.

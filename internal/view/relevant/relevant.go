@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
@@ -138,7 +137,7 @@ func (f *finder) reference(m addr.ModuleInstance, r ref.Ref) {
 			f.outputs(m.Child(r.Name(), key), child, first)
 		}
 	case ref.Resource:
-		a := Attribute{addr.Instance{Module: m, Resource: r.Resource, Key: key}, pathOf(rest)}
+		a := Attribute{addr.Instance{Module: m, Resource: r.Resource, Key: key}, ref.PathOf(rest)}
 		f.found[a.Resource.String()+value.PathString(a.Path)] = a
 		f.resource(m, r.Resource, first)
 	}
@@ -153,17 +152,4 @@ func (f *finder) outputs(m addr.ModuleInstance, tree *config.Tree, name string) 
 			f.expr(m, output.Expr)
 		}
 	}
-}
-
-func pathOf(steps hcl.Traversal) cty.Path {
-	var path cty.Path
-	for _, step := range steps {
-		switch step := step.(type) {
-		case hcl.TraverseAttr:
-			path = path.GetAttr(step.Name)
-		case hcl.TraverseIndex:
-			path = path.Index(step.Key)
-		}
-	}
-	return path
 }

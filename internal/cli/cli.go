@@ -92,7 +92,7 @@ func (a *app) command(c *cli.Command, least, most int, run func()) *cli.Command 
 		a.ctx, a.cmd = ctx, cmd
 		a.ui = a.chooseView()
 		if n := cmd.NArg(); n < least || most >= 0 && n > most {
-			return fmt.Errorf("usage: %s", usageLine(cmd))
+			return wrongArguments(cmd, n < least)
 		}
 		slog.Info("command starts", "command", cmd.FullName(), "version", version())
 		defer func() { slog.Info("command ends", "status", a.status) }()

@@ -2,7 +2,7 @@ package cli
 
 import "github.com/urfave/cli/v3"
 
-// root lists the commands. Each has a file of its own.
+// root lists the commands. Each is in the file of its name, or with its close kin.
 func (a *app) root() *cli.Command {
 	cli.HelpPrinter = printHelp
 	root := &cli.Command{

@@ -59,6 +59,9 @@ func flagLine(flag cli.Flag) string {
 	if parts := strings.Split(usage, "`"); len(parts) == 3 {
 		name, usage = name+"="+parts[1], strings.Join(parts, "")
 	}
+	if aliases := flag.Names()[1:]; len(aliases) > 0 {
+		usage += " (also -" + strings.Join(aliases, ", -") + ")"
+	}
 	switch f := flag.(type) {
 	case *cli.BoolFlag:
 		if f.Value {

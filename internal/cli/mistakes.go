@@ -47,7 +47,18 @@ func commandNames(c *cli.Command) []string {
 	return names
 }
 
+func wrongArguments(c *cli.Command, tooFew bool) error {
+	problem := "there are too many arguments"
+	if tooFew {
+		problem = "an argument is missing"
+	}
+	return fmt.Errorf("%s. Usage: %s", problem, usageLine(c))
+}
+
 func unknownFlag(c *cli.Command, name string) error {
+	if name == "-chdir" {
+		return fmt.Errorf("-chdir goes before the command, as in \"loam -chdir=DIR %s\"", strings.Join(c.Path()[1:], " "))
+	}
 	if why := cmp.Or(unsupported[words(c, name)], unsupported[name]); why != "" {
 		return fmt.Errorf("%s does not support %s. %s", c.FullName(), name, why)
 	}

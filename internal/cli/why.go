@@ -33,7 +33,7 @@ func (a *app) runWhy() {
 	answer, err := why.Why(p, target)
 	switch {
 	case a.fail("No change to explain", err):
-	case a.cmd.Bool("json"):
+	case a.cmd.Bool("json") || a.cmd.IsSet("o"):
 		a.print(answer.JSON())
 	default:
 		a.print(answer.Text(a.viewOptions().Color))

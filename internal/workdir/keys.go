@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/encryption"
 )
 
@@ -60,5 +61,5 @@ func (d *Dir) AdmitPlainPlan(ctx context.Context, own *encryption.Config) hcl.Di
 		}
 		err = keys.Plan().CheckPlain()
 	}
-	return Failure("Saved plan is not encrypted", err)
+	return diag.Failure("Saved plan is not encrypted", err)
 }

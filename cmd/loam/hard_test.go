@@ -78,6 +78,7 @@ func TestHardInput(t *testing.T) {
 		"nested counts":   {map[string]string{"main.tf": call, "m/main.tf": call, "m/m/main.tf": "resource \"terraform_data\" \"a\" { count = 1000 }\n"}, "Too many instances"},
 		"deep lock file":  {beside(".terraform.lock.hcl", "a = "+strings.Repeat("[", 1_000_000)), "too deep"},
 		"noisy lock file": {beside(".terraform.lock.hcl", strings.Repeat("\x01\x02\n", 5000)), "Invalid character"},
+		"CR line ends":    {main("# all of this\rlocals {}\r"), "CR line endings"},
 		"workspace":       {beside(".terraform/environment", strings.Repeat("?", 100_000)), "cannot name a workspace"},
 		"stored number":   {beside("terraform.tfstate", `{"version":4,"serial":1,"lineage":"l","outputs":{"o":{"value":1e99999999,"type":"number"}}}`), "Cannot read the state"},
 	} {

@@ -29,6 +29,9 @@ type Resource struct {
 
 func (r Resource) String() string {
 	if r.Mode == Managed {
+		if _, ambiguous := ModeOfPrefix(r.Type); ambiguous || r.Type == "module" {
+			return "resource." + r.Type + "." + r.Name
+		}
 		return r.Type + "." + r.Name
 	}
 	return r.Mode.String() + "." + r.Type + "." + r.Name

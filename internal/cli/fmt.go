@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/urfave/cli/v3"
@@ -97,5 +98,9 @@ func (a *app) formatFile(name string) (differs bool) {
 }
 
 func (a *app) printDiff(name string, before, after []byte) {
-	a.print([]byte(udiff.Unified("old/"+name, "new/"+name, string(before), string(after))))
+	parts := strings.Split(udiff.Unified("old/"+name, "new/"+name, string(before), string(after)), "\r\n")
+	for i, part := range parts {
+		parts[i] = paint.Lines(part)
+	}
+	a.print([]byte(strings.Join(parts, "\r\n")))
 }

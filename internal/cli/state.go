@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/stateedit"
 	"github.com/loam-iac/loam/internal/view/jsonplan"
+	"github.com/loam-iac/loam/internal/view/jsonw"
 	"github.com/loam-iac/loam/internal/view/report"
 	"github.com/loam-iac/loam/internal/workdir"
 )
@@ -75,7 +76,7 @@ func (a *app) exists(s *workdir.State) bool {
 func (a *app) runStatePull() {
 	if _, s, ok := a.openState(workdir.Access{}); ok {
 		if s.Exists() {
-			a.print(state.Encode(s.State()))
+			a.print(jsonw.Inert(state.Encode(s.State())))
 		}
 		a.report(s.Close())
 	}

@@ -30,6 +30,10 @@ func checkText(name string, src []byte) hcl.Diagnostics {
 		return diag.Error(rangeAt(name, src, 0), "File is not UTF-8",
 			"%s is saved as UTF-16, as Windows PowerShell writes by default. Save it as UTF-8.", name)
 	}
+	// To HCL such a file is one line, so a comment at its start would hide all of it.
+	if text := bytes.TrimSpace(src); !bytes.Contains(text, []byte("\n")) && bytes.Contains(text, []byte("\r")) && !strings.HasSuffix(name, ".json") {
+		return diag.Error(rangeAt(name, src, 0), "File has CR line endings", "The lines of %s end in a carriage return alone. Save it with LF or CRLF line endings.", name)
+	}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/funcs"
 	"github.com/loam-iac/loam/internal/value"
 )
@@ -32,5 +33,11 @@ func (c conditional) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		}
 	}
 	stock := hclsyntax.ConditionalExpr{TrueResult: &parts[0], FalseResult: &parts[1], Condition: &parts[2], SrcRange: c.SrcRange}
-	return stock.Value(ctx)
+	v, diags := stock.Value(ctx)
+	return v, diag.Map(diags, func(d *hcl.Diagnostic) {
+		// HCL's words name the keys that differ.
+		if d.Expression == &stock && (value.Marked(parts[0].Result) || value.Marked(parts[1].Result)) {
+			d.Detail = "The two results have no type in common. How they differ is hidden, because it could reveal a sensitive value."
+		}
+	})
 }

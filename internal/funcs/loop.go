@@ -1,12 +1,14 @@
 package funcs
 
 import (
+	"fmt"
 	"reflect"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/ref"
 	"github.com/loam-iac/loam/internal/value"
 )
@@ -127,12 +129,9 @@ func (e *Evaluated) Value(*hcl.EvalContext) (cty.Value, hcl.Diagnostics) { retur
 func (l *loop) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	n := nestOf(ctx)
 	outermost := n.tally == nil
-	switch {
-	case outermost && !l.nests:
-		return l.ForExpr.Value(ctx)
-	case outermost:
+	if outermost {
 		n = nest{turns: 1, tally: new(tally)}
-	case n.exceeded:
+	} else if n.exceeded {
 		return cty.DynamicVal, nil // the outermost loop reports it
 	}
 	collection := &Evaluated{Expression: l.CollExpr}
@@ -148,7 +147,19 @@ func (l *loop) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if outermost && n.exceeded {
 		return cty.DynamicVal, pastLimit(l.SrcRange, "Loops are too long", errLoops, " To match the elements of two collections, make a map of one and look the other up in it.")
 	}
-	return v, diags
+	return v, diag.Map(diags, func(d *hcl.Diagnostic) { hideSecrets(d, collection.Result.IsMarked()) })
+}
+
+// hideSecrets rewords an error that could quote one. HCL quotes a repeated key whatever its marks, and binds a loop's
+// variables without the marks of the collection, so that a function does not know to keep them out of its errors.
+func hideSecrets(d *hcl.Diagnostic, marked bool) {
+	if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d); ok && marked && call.FunctionCallError() != nil && limitIn(hcl.Diagnostics{d}) == nil {
+		d.Detail = fmt.Sprintf("The call of %s failed: %s.", call.CalledFunctionName(), errHidden)
+	} else if d.Summary == "Duplicate object key" && d.Expression != nil {
+		if key, _ := d.Expression.Value(d.EvalContext); marked || key.IsMarked() {
+			d.Detail = "Two elements give the same key, which is sensitive. To group their values, put ... after the value."
+		}
+	}
 }
 
 func (n *nest) enter(e *hclsyntax.ForExpr, length int) {

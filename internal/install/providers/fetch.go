@@ -172,7 +172,7 @@ func (r *run) unzip(ctx context.Context, o origin, staged string, event Event) (
 		zh, err = hashZip(zip)
 	} else {
 		zip, event.Kind = staged+".zip", Downloading
-		zh, err = r.client.Download(ctx, o.URL, o.TokenHost, zip, func(done, total int64) {
+		zh, err = r.client.Download(ctx, o.URL, "", zip, func(done, total int64) {
 			event.Done, event.Total = done, total
 			r.report(event)
 		})

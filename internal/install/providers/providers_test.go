@@ -101,6 +101,10 @@ func TestBadPackagesAreNeverInstalled(t *testing.T) {
 		"outside its folder": func(f fixture, _ *Store, _ string) {
 			f.AddProvider("acme/demo", "1.0.0", map[string][]byte{Platform: registrytest.Zip(f.T, map[string]string{"terraform-provider-demo": "", "../../x": ""})})
 		},
+		"do not list": func(f fixture, _ *Store, _ string) {
+			path := "/v1/providers/acme/demo/1.0.0/download/" + strings.Replace(Platform, "_", "/", 1)
+			f.Put(path, append([]byte(`{"packages": {"plan9_arm": {"hashes": ["zh:00"]}},`), f.File(path)[1:]...))
+		},
 		"loam login": func(f fixture, _ *Store, _ string) { f.RequireToken("secret") },
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -208,6 +212,23 @@ func TestMirrorsServeWhatTheLockFileNames(t *testing.T) {
 			t.Errorf("%s changed the lock file", methods[0].Kind)
 		}
 	}
+}
+
+func TestMirrorGetsItsTokenOnlyForDocuments(t *testing.T) {
+	f := setup(t)
+	f.publish("1.0.0")
+	_, url := f.mirror()
+	t.Setenv("TF_TOKEN_"+f.Host, "secret")
+	for name, want := range map[string]string{"index.json": "Bearer secret", zipName(f.p, "1.0.0", Platform): ""} {
+		path := "/mirror/" + f.p.String() + "/" + name
+		f.Handle(path, func(w http.ResponseWriter, r *http.Request) {
+			if got := r.Header.Get("Authorization"); got != want {
+				t.Errorf("%s was asked for with %q, want %q", name, got, want)
+			}
+			_, _ = w.Write(f.File(path))
+		})
+	}
+	f.install(f.store(), Options{Methods: []cliconfig.Method{{Kind: cliconfig.NetworkMirror, Location: url}}})
 }
 
 func TestOverridesNeedNoInstall(t *testing.T) {

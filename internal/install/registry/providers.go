@@ -17,11 +17,9 @@ import (
 	"github.com/loam-iac/loam/internal/install/cliconfig"
 )
 
-// Archive is a provider's zip file on a server.
+// Archive is a provider's zip file on a server. No token goes with its download, as the protocols say: its URL may be a signed one.
 type Archive struct {
 	URL *url.URL
-	// TokenHost is the host whose token goes with the download, if any.
-	TokenHost string
 	// Expected are the hashes that the server gives for this package. It must match one, if there are any.
 	Expected []string
 	// Trusted are the hashes, of any platform, that belong in the lock file once the package matches.
@@ -151,7 +149,14 @@ func (r release) trustedHashes(sums []byte) ([]string, error) {
 	if !listed {
 		return nil, fmt.Errorf("the release's checksums do not list %q with the checksum that the registry gave", r.Filename)
 	}
-	for _, pkg := range r.Packages {
+	signed := slices.Clone(hashes)
+	unsigned := func(h string) bool {
+		return strings.HasPrefix(h, "zh:") && !slices.Contains(signed, strings.ToLower(h))
+	}
+	for platform, pkg := range r.Packages {
+		if slices.ContainsFunc(pkg.Hashes, unsigned) {
+			return nil, fmt.Errorf("the registry gives a checksum for %q that the release's checksums do not list", platform)
+		}
 		hashes = append(hashes, knownHashes(pkg.Hashes)...)
 	}
 	return hashes, nil
@@ -215,9 +220,6 @@ func (c *Client) MirrorArchive(ctx context.Context, mirror cliconfig.Method, p a
 	a := Archive{Expected: entry.Hashes}
 	if a.URL, err = resolve(from, entry.URL); err != nil {
 		return Archive{}, err
-	}
-	if a.URL.Scheme == u.Scheme && a.URL.Host == u.Host {
-		a.TokenHost = host
 	}
 	if mirror.TrustAllHashes {
 		for _, other := range r.Archives {

@@ -153,7 +153,11 @@ func (p *instance) awaitEstablished(ctx context.Context, at *endpoint) error {
 }
 
 func (p *instance) delete(ctx context.Context, id identity) error {
-	at, err := p.locate(ctx, id)
+	c, err := p.connect()
+	if err != nil {
+		return err
+	}
+	at, err := c.locateStored(ctx, id)
 	if errors.Is(err, errNotServed) {
 		return nil
 	} else if err != nil {

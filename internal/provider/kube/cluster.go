@@ -94,6 +94,39 @@ func (c *cluster) locate(ctx context.Context, id identity) (*endpoint, error) {
 	return nil, errNotServed
 }
 
+// locateElsewhere is for an object whose version is no longer served, as after an upgrade of the cluster.
+// It lives on under any other version of its group that has its kind.
+func (c *cluster) locateElsewhere(ctx context.Context, id identity) (*endpoint, error) {
+	name := id.object().apiVersion
+	if name == "" {
+		return nil, errNotServed
+	}
+	var group metav1.APIGroup
+	data, err := c.rest.Get().AbsPath("/apis", name).Timeout(discoveryTimeout).Do(ctx).Raw()
+	if err == nil {
+		err = json.Unmarshal(data, &group)
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return nil, err
+	}
+	for _, version := range group.Versions {
+		id.apiVersion = version.GroupVersion
+		if at, err := c.locate(ctx, id); !errors.Is(err, errNotServed) {
+			return at, err
+		}
+	}
+	return nil, errNotServed
+}
+
+// locateStored is locate for an object that has been applied.
+func (c *cluster) locateStored(ctx context.Context, id identity) (*endpoint, error) {
+	at, err := c.locate(ctx, id)
+	if errors.Is(err, errNotServed) {
+		return c.locateElsewhere(ctx, id)
+	}
+	return at, err
+}
+
 func (p *instance) locate(ctx context.Context, id identity) (*endpoint, error) {
 	c, err := p.connect()
 	if err != nil {

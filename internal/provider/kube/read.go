@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -28,7 +29,7 @@ func (p *instance) Read(ctx context.Context, req provider.ReadRequest) (provider
 		return provider.Object{}, failure(unreadable, id, err)
 	}
 	var live *unstructured.Unstructured
-	at, err := c.locate(ctx, id)
+	at, err := c.locateStored(ctx, id)
 	if err == nil {
 		live, err = at.get(ctx)
 	}
@@ -42,6 +43,12 @@ func (p *instance) Read(ctx context.Context, req provider.ReadRequest) (provider
 	}
 	if live == nil {
 		return p.none(), nil
+	}
+	if at.id.apiVersion != id.apiVersion {
+		return req.Prior, hcl.Diagnostics{{
+			Severity: hcl.DiagWarning, Summary: "Kubernetes version is no longer served",
+			Detail: fmt.Sprintf("%s exists as %s. Its drift cannot be seen until its manifest has a version that is served.", id, at.id.apiVersion),
+		}}
 	}
 	if manifest, err = p.refreshed(ctx, at, manifest, live); err != nil {
 		return provider.Object{}, failure(unreadable, id, err)

@@ -148,9 +148,11 @@ func (w *Writer) Children(v cty.Value, keep func(cty.Value) bool, write func(cty
 	w.entries = w.entries[:start]
 }
 
-// Line is what was written, as one line. The control characters that JSON lets stand in a string are escaped too.
-func (w *Writer) Line() []byte {
-	text := append(w.Buf, '\n')
+// Line is what was written, as one line that is Inert.
+func (w *Writer) Line() []byte { return Inert(append(w.Buf, '\n')) }
+
+// Inert escapes, in a JSON document, the control characters that JSON lets stand in a string.
+func Inert(text []byte) []byte {
 	if bytes.IndexByte(text, 0x7f) < 0 && bytes.IndexByte(text, 0xc2) < 0 {
 		return text
 	}

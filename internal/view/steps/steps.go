@@ -13,6 +13,7 @@ import (
 	"github.com/loam-iac/loam/internal/spec"
 	"github.com/loam-iac/loam/internal/value"
 	"github.com/loam-iac/loam/internal/view/diff"
+	"github.com/loam-iac/loam/internal/view/jsonw"
 )
 
 // Write gives each change under its Spec ID, or else its address. Sensitive and unknown values are words that say so.
@@ -30,7 +31,7 @@ func Write(w io.Writer, p *plan.Plan) error {
 		})
 	}
 	document := cty.ObjectVal(map[string]cty.Value{"stepKeys": cty.TupleVal(keys), "changeSteps": cty.ObjectVal(steps)})
-	_, err := w.Write(append(value.AppendSimpleJSON(nil, document), '\n'))
+	_, err := w.Write(jsonw.Inert(append(value.AppendSimpleJSON(nil, document), '\n')))
 	return err
 }
 

@@ -123,7 +123,7 @@ func (d *decoder) attribute(f *field, attr *hcl.Attribute, ctx *hcl.EvalContext)
 	switch {
 	case diags.HasErrors():
 		return cty.UnknownVal(f.ty)
-	case f.computedOnly() && !v.IsNull():
+	case f.computedOnly() && v.IsKnown() && !v.IsNull(): // an unknown may yet turn out null
 		d.readOnly(f, attr.Range)
 		return cty.UnknownVal(f.ty)
 	case f.ty == cty.DynamicPseudoType || f.ty.IsPrimitiveType() && v.Type() == f.ty:

@@ -19,11 +19,14 @@ import (
 )
 
 var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
-	"usetest": useTest,
-	"status":  status,
-	"inorder": inOrder,
-	"await":   await,
-	"nowhere": nowhere,
+	"usetest":  useTest,
+	"status":   status,
+	"inorder":  inOrder,
+	"await":    await,
+	"nowhere":  nowhere,
+	"holds":    holds,
+	"example":  addExample,
+	"checkout": checkout,
 }
 
 // status N COMMAND... runs a command that must exit with N.
@@ -49,6 +52,13 @@ func inOrder(ts *testscript.TestScript, _ bool, args []string) {
 			ts.Fatalf("no %q after the patterns before it in:\n%s", pattern, text)
 		}
 		lines = lines[at+1:]
+	}
+}
+
+// holds FILE PART finds the whole text of one file in another.
+func holds(ts *testscript.TestScript, _ bool, args []string) {
+	if text, part := ts.ReadFile(args[0]), ts.ReadFile(args[1]); !strings.Contains(text, part) {
+		ts.Fatalf("no\n%s\nin\n%s", part, text)
 	}
 }
 

@@ -150,3 +150,16 @@ func TestTracesThatAreOffOrLost(t *testing.T) {
 		t.Errorf("%s", out)
 	}
 }
+
+func TestDocsTracingExample(t *testing.T) {
+	line, err := example("docs/tracing.md", "loam apply")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var c collector
+	name, _, _ := strings.Cut(line, "=")
+	applyTraced(t, name+"="+c.listen(t, ""))
+	if c.byPath()["/loam apply"] == nil {
+		t.Errorf("%s sends no trace", name)
+	}
+}

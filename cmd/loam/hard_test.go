@@ -79,6 +79,9 @@ func TestHardInput(t *testing.T) {
 		"deep lock file":  {beside(".terraform.lock.hcl", "a = "+strings.Repeat("[", 1_000_000)), "too deep"},
 		"noisy lock file": {beside(".terraform.lock.hcl", strings.Repeat("\x01\x02\n", 5000)), "Invalid character"},
 		"CR line ends":    {main("# all of this\rlocals {}\r"), "CR line endings"},
+		"concat":          {chain(3, "range(1000)", "concat("+strings.Repeat("@, ", 100)+")"), "1,000,000 elements"},
+		"encoded number":  {main(output(`jsonencode(jsondecode("[1e99999999]"))`)), "exponent"},
+		"given number":    {map[string]string{"main.tf": `variable "v" { type = string }`, "terraform.tfvars.json": `{"v": 1e99999999}`}, "exponent"},
 		"workspace":       {beside(".terraform/environment", strings.Repeat("?", 100_000)), "cannot name a workspace"},
 		"stored number":   {beside("terraform.tfstate", `{"version":4,"serial":1,"lineage":"l","outputs":{"o":{"value":1e99999999,"type":"number"}}}`), "Cannot read the state"},
 	} {

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
+	svchost "github.com/hashicorp/terraform-svchost"
 )
 
 // The public registries. Each peer gives its own to a source address that names no host.
@@ -32,7 +34,11 @@ func (p Provider) String() string {
 	if p.Host == "" {
 		return p.Short()
 	}
-	return p.Host + "/" + p.Short()
+	host := p.Host
+	if strings.Contains(host, "xn--") { // an address may not spell its host in Punycode
+		host = svchost.Hostname(host).ForDisplay()
+	}
+	return host + "/" + p.Short()
 }
 
 // Short is the address without its host.
@@ -44,7 +50,7 @@ func (p Provider) Compare(o Provider) int { return strings.Compare(p.String(), o
 // ParseProvider reads [[HOST/]NAMESPACE/]TYPE. The namespace defaults to hashicorp, and an absent host stays empty.
 func ParseProvider(s string) (Provider, error) {
 	parsed, err := tfaddr.ParseProviderSource(s)
-	if err != nil {
+	if err != nil || !utf8.ValidString(s) {
 		return Provider{}, fmt.Errorf("%q is not a provider address: write [HOST/]NAMESPACE/TYPE in letters, digits and inner dashes", s)
 	}
 	p := Provider{Namespace: parsed.Namespace, Type: parsed.Type}

@@ -57,7 +57,7 @@ func (s *Scope) given() {
 	c.value = placeholderFor(v)
 	s.passGate()
 	val, at, ok := s.argument()
-	if !ok {
+	if !ok || !s.Fits(val, at) {
 		return
 	}
 	if val.Type() == cty.NilType || val.IsNull() && !v.Nullable {

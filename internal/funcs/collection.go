@@ -20,7 +20,7 @@ func collectionDefs() []def {
 		direct("coalesce", "Picks the first argument that is neither null nor an empty string.", cty.DynamicPseudoType, coalesce).variadic(anyValue("vals")),
 		lib("coalescelist", "Picks the first list that has elements.", stdlib.CoalesceListFunc),
 		lib("compact", "Drops nulls and empty strings from a list.", stdlib.CompactFunc),
-		lib("concat", "Joins lists end to end.", stdlib.ConcatFunc),
+		lib("concat", "Joins lists end to end.", stdlib.ConcatFunc).foreseeingElements(concatenatedSize),
 		lib("contains", "Tells whether a list or set holds a value.", stdlib.ContainsFunc).refusingNull(1).with(containsPrimitive),
 		lib("distinct", "Drops repeated elements from a list, keeping the first of each.", stdlib.DistinctFunc).with(distinct),
 		lib("flatten", "Replaces nested lists with their elements.", stdlib.FlattenFunc).foreseeingElements(flattenedSize),

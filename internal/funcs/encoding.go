@@ -125,7 +125,7 @@ func jsonDecode(args []cty.Value, next impl) (cty.Value, error) {
 	src, marks := args[0].Unmark()
 	d := jsontext.NewDecoder(bytes.NewBufferString(src.AsString()), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	v, err := readJSON(d)
-	if errors.Is(err, errTooDeep) {
+	if errors.Is(err, errTooDeep) || errors.Is(err, value.ErrExponent) {
 		return cty.NilVal, argError(0, err)
 	} else if err != nil {
 		return badArg(0, "it is not valid JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
@@ -148,7 +148,7 @@ func readJSON(d *jsontext.Decoder) (cty.Value, error) {
 	case '"':
 		return cty.StringVal(tok.String()), nil
 	case '0':
-		return cty.ParseNumberVal(tok.String())
+		return value.ParseNumber(tok.String())
 	case 't', 'f':
 		return cty.BoolVal(tok.Bool()), nil
 	case '[':

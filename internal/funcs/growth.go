@@ -60,6 +60,15 @@ func productSize(args []cty.Value) float64 {
 	return n
 }
 
+func concatenatedSize(args []cty.Value) (n float64) {
+	for _, arg := range args {
+		if list, ok := sequenceOf(arg); ok {
+			n += float64(list.LengthInt())
+		}
+	}
+	return n
+}
+
 func flattenedSize(args []cty.Value) (n float64) {
 	var count func(v cty.Value)
 	count = func(v cty.Value) {
@@ -115,9 +124,12 @@ func indentedSize(args []cty.Value) float64 {
 var verbs = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%(?:%|[-+# 0]*(\d*)(?:\.(\d+)(?:\[\d+\])?[eEf])?)`) })
 
 func formattedSize(args []cty.Value) (n float64) {
+	for _, arg := range args {
+		n += float64(len(textOf(arg)))
+	}
 	pattern := textOf(args[0])
 	if !hasLongNumber(pattern) {
-		return 0
+		return n
 	}
 	for _, match := range verbs().FindAllStringSubmatch(pattern, -1) {
 		width, _ := strconv.ParseFloat(match[1], 64) // 0 if there is none

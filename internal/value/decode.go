@@ -55,11 +55,7 @@ func (d decoder) value(ty cty.Type) (cty.Value, error) {
 			// The precision is that of ParseNumberVal, which arithmetic inherits.
 			return cty.NumberVal(new(big.Float).SetPrec(512).SetInt64(i)), nil
 		}
-		v, err := cty.ParseNumberVal(text)
-		if err != nil {
-			return v, err
-		}
-		return v, CheckOutline(v)
+		return ParseNumber(text)
 	case ty == cty.Bool && kind == '"':
 		return convert.Convert(cty.StringVal(tok.String()), ty)
 	case ty == cty.Bool && kind != '0':

@@ -39,6 +39,15 @@ const (
 // CheckOutline holds v itself to the limits, and nothing inside it.
 func CheckOutline(v cty.Value) error { return checkOutline(unmarked(payload(v))) }
 
+// ParseNumber is cty.ParseNumberVal within the limits.
+func ParseNumber(text string) (cty.Value, error) {
+	v, err := cty.ParseNumberVal(text)
+	if err != nil {
+		return v, err
+	}
+	return v, CheckOutline(v)
+}
+
 func unmarked(p any) any {
 	if v := assemble(cty.DynamicPseudoType, p); v.IsMarked() {
 		v, _ = v.Unmark()

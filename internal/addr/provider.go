@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	tfaddr "github.com/hashicorp/terraform-registry-address"
-	svchost "github.com/hashicorp/terraform-svchost"
+	"golang.org/x/net/idna"
 )
 
 // The public registries. Each peer gives its own to a source address that names no host.
@@ -35,8 +35,10 @@ func (p Provider) String() string {
 		return p.Short()
 	}
 	host := p.Host
-	if strings.Contains(host, "xn--") { // an address may not spell its host in Punycode
-		host = svchost.Hostname(host).ForDisplay()
+	if name, _, _ := strings.Cut(host, ":"); strings.Contains(name, "xn--") { // an address may not spell its host in Punycode
+		if spelled, err := idna.Lookup.ToUnicode(name); err == nil {
+			host = spelled + host[len(name):]
+		}
 	}
 	return host + "/" + p.Short()
 }

@@ -7,7 +7,11 @@ import (
 	"os/signal"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
+
+// echo is how long further signals count as the same one. Programs such as timeout signal both the process and its group.
+const echo = 250 * time.Millisecond
 
 type abortHook struct{ atomic.Pointer[func()] }
 
@@ -15,7 +19,10 @@ type abortHook struct{ atomic.Pointer[func()] }
 func (a *app) watchInterrupts() (context.Context, func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	// Without this, a reader that goes away, such as head, would kill an apply at its next line of progress.
 	broken := make(chan os.Signal, 1)
 	signal.Notify(broken, syscall.SIGPIPE)
@@ -23,7 +30,9 @@ func (a *app) watchInterrupts() (context.Context, func()) {
 		<-signals
 		_, _ = fmt.Fprintln(a.stderr, "\nInterrupt received. Waiting for the work under way; interrupt again to stop at once.")
 		cancel()
-		<-signals
+		for first := time.Now(); time.Since(first) < echo; {
+			<-signals
+		}
 		if abort := a.onAbort.Load(); abort != nil {
 			(*abort)()
 		}

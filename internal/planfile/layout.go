@@ -99,7 +99,10 @@ func (c *codec) options(o *plan.Options) {
 	list(c, &o.Excludes, (*codec).target)
 	list(c, &o.Invoke, (*codec).target)
 	list(c, &o.Replace, (*codec).instance)
-	c.flags(&o.SkipRefresh, &o.MinimalRefresh, &o.BlockOrdering, &o.AllowDeferral, &o.FromState, &o.GenerateConfig)
+	ignores := len(o.IgnoreFields) > 0
+	if c.flags(&o.SkipRefresh, &o.MinimalRefresh, &o.BlockOrdering, &o.AllowDeferral, &o.FromState, &o.GenerateConfig, &ignores); ignores {
+		list(c, &o.IgnoreFields, (*codec).text)
+	}
 }
 
 func (c *codec) change(ch *plan.Change) {

@@ -72,6 +72,16 @@ func unknownCommand(c *cli.Command, name string) error {
 	return fmt.Errorf("%s has no command %q.%s See \"%[1]s -help\"", c.FullName(), name, diag.Suggest(name, commandNames(c)))
 }
 
+// plainValueError says what a flag takes, where the library passes on only the text of Go's own parsers.
+func plainValueError(err error) error {
+	for parser, wanted := range map[string]string{": strconv.ParseInt": "a whole number", ": time: ": "a duration with its unit, such as 30s or 5m"} {
+		if start, _, found := strings.Cut(err.Error(), parser); found {
+			return fmt.Errorf("%s: it takes %s", start, wanted)
+		}
+	}
+	return err
+}
+
 // handleMistakes has a mistyped command or flag end in an error with a suggestion, rather than a page of help.
 func (a *app) handleMistakes(c *cli.Command) {
 	c.DisableSliceFlagSeparator = true
@@ -80,7 +90,7 @@ func (a *app) handleMistakes(c *cli.Command) {
 		if name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: "); unknown {
 			return unknownFlag(cmd, name)
 		}
-		return err
+		return plainValueError(err)
 	}
 	for _, sub := range c.Commands {
 		a.handleMistakes(sub)

@@ -46,13 +46,14 @@ func (f files) load(t testing.TB) *Tree {
 }
 
 func verdict(diags hcl.Diagnostics) string {
-	for _, d := range diag.Errors(diags) {
-		if d.Subject == nil {
-			return d.Summary
-		}
-		return fmt.Sprintf("%s:%d %s", d.Subject.Filename, d.Subject.Start.Line, d.Summary)
+	if !diags.HasErrors() {
+		return "ok"
 	}
-	return "ok"
+	d := diag.Errors(diags)[0]
+	if d.Subject == nil {
+		return d.Summary
+	}
+	return fmt.Sprintf("%s:%d %s", d.Subject.Filename, d.Subject.Start.Line, d.Summary)
 }
 
 func (f files) verdict() string {

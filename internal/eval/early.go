@@ -70,7 +70,7 @@ func (e *Early) instance(tree *config.Tree) *moduleInstance {
 		mi.ghost = true
 	}
 	for _, d := range mi.module.decls {
-		e.ev.program.link(d) // faults are reported by the cells that are demanded
+		_ = e.ev.program.link(d) // faults are reported by the cells that are demanded
 	}
 	e.instances[tree] = mi
 	return mi

@@ -269,7 +269,7 @@ func (l *linker) resource(r ref.Ref) *decl {
 		l.fail(r.Range, "Reference to an undeclared resource", "This module has no block for %s.%s", r.Resource, l.module.nearResource(r.Resource))
 	case d.resource.Check != "" && d.resource.Check != l.check:
 		l.fail(r.Range, "Data source is out of reach", "%s belongs to the check %q, and only that block can read it.", r.Resource, d.resource.Check)
-	case d.repeats() && r.Select == ref.Whole && len(r.Rest) > 0 && !(l.self && d == l.reader):
+	case d.repeats() && r.Select == ref.Whole && len(r.Rest) > 0 && (!l.self || d != l.reader):
 		l.fail(r.Range, "Instance key is missing", "%s has count or for_each, so pick an instance first, as in %[1]s[KEY].%s.", r.Resource, r.Attribute())
 	case !d.repeats() && r.Select == ref.LiteralKey:
 		l.fail(r.Range, "Instance key is not expected", "%s has neither count nor for_each, so write it with no key in brackets.", r.Resource)

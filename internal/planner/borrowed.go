@@ -12,8 +12,8 @@ import (
 // and an import takes the place of whatever state holds at the address.
 func (p *planner) planBorrowed(in *eval.Instance) eval.Result {
 	e := &entry{cell: in.Handle()}
-	e.Change.Addr, e.PrevAddr, e.SkipDestroy = addr.Object{Instance: in.Addr}, in.Addr, true
-	wanted, o := in.Import(), p.at[e.Change.Addr]
+	e.Addr, e.PrevAddr, e.SkipDestroy = addr.Object{Instance: in.Addr}, in.Addr, true
+	wanted, o := in.Import(), p.at[e.Addr]
 	if in.Demand(); !in.Evaluable() {
 		return eval.Result{}
 	}
@@ -34,7 +34,7 @@ func (p *planner) planBorrowed(in *eval.Instance) eval.Result {
 		"%s no longer exists, and loam does not make an object that it only imports. Remove the resource, or its import id.", in.Addr)) {
 		return eval.Result{}
 	}
-	e.Change.Provider, e.server, e.Private = served.Addr, served.Handle, current.Private
+	e.Provider, e.server, e.Private = served.Addr, served.Handle, current.Private
 	e.Before, e.After, e.BeforeIdentity, e.AfterIdentity = current.Marked(), current.Marked(), current.Identity, current.Identity
 	p.enter(e)
 	return eval.Result{Value: e.After}

@@ -91,7 +91,7 @@ func (s suite) lock(t *testing.T) {
 		}
 		return locked
 	}
-	refused()
+	_ = refused()
 	ok(t, second.Unlock(ctx))
 	if second.ForceUnlock(ctx, "another-id") == nil {
 		t.Error("a wrong ID was accepted")

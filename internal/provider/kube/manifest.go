@@ -199,8 +199,9 @@ func driftedList(manifest cty.Value, entries []value.Entry, applied, live []any)
 	}
 	items, changed := make([]cty.Value, len(entries)), false
 	for i, e := range entries {
-		at, found := i, true
+		at := i
 		if len(entries) != len(live) {
+			var found bool
 			if at, found = positions[text(e.Value, "name")]; !found {
 				return fromJSON(live)
 			}

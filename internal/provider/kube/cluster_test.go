@@ -32,7 +32,9 @@ func TestObjectOutlivesItsVersion(t *testing.T) {
 	}))
 	defer server.Close()
 	p := New(Options{}).(provider.InProcess).New()
-	p.Configure(t.Context(), cty.ObjectVal(map[string]cty.Value{"host": cty.StringVal(server.URL)}))
+	if diags := p.Configure(t.Context(), cty.ObjectVal(map[string]cty.Value{"host": cty.StringVal(server.URL)})); diags.HasErrors() {
+		t.Fatal(diags)
+	}
 	stored, _ := Recorded(fromJSON(fields{"apiVersion": "policy/v1beta1", "kind": "Budget", "metadata": fields{"name": "b"}}))
 
 	read, diags := p.Read(t.Context(), provider.ReadRequest{Prior: provider.Object{Value: stored}})

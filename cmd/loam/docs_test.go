@@ -126,7 +126,7 @@ func TestDocsLinksResolve(t *testing.T) {
 func TestDocsFlagsAreInHelp(t *testing.T) {
 	t.Parallel()
 	_, table, _ := strings.Cut(read(t, filepath.Join(project, "docs", "compatibility.md")), "## Commands")
-	table, _, _ = strings.Cut(table, "\n## ")
+	table, _, _ = strings.Cut(table, "\nThese are loam's own")
 	checked := 0
 	for row := range strings.Lines(table) {
 		cells := strings.Split(row, "|")

@@ -176,8 +176,17 @@ func (p *process) ID() string {
 	return strconv.Itoa(p.cmd.Process.Pid)
 }
 
-// Stderr is empty because output takes it all, which spares go-plugin from parsing it.
-func (p *process) Stderr() io.ReadCloser           { return io.NopCloser(strings.NewReader("")) }
+// silence is a stream that is empty, and ends when its channel is closed.
+type silence <-chan struct{}
+
+func (s silence) Read([]byte) (int, error) {
+	<-s
+	return 0, io.EOF
+}
+
+// Stderr is empty because output takes it all, which spares go-plugin from parsing it. It lasts as long as the process,
+// since go-plugin races with itself over a stream that ends at once.
+func (p *process) Stderr() io.ReadCloser           { return io.NopCloser(silence(p.exited)) }
 func (p *process) Stdout() io.ReadCloser           { return p.stdout }
 func (p *process) Name() string                    { return p.cmd.Path }
 func (p *process) Diagnose(context.Context) string { return "" }

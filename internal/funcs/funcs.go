@@ -82,20 +82,29 @@ type Signature struct {
 func Signatures() map[string]Signature {
 	out := map[string]Signature{}
 	for _, d := range slices.Concat(sharedDefs(), runDefs(Options{}), new(templates).defs(nil)) {
-		s := Signature{d.doc, d.params, d.rest, d.result}
-		s.Params = slices.Clone(s.Params)
-		for i, p := range s.Params {
-			s.Params[i] = withoutDecoder(p)
-		}
-		if s.VarParam != nil {
-			s.VarParam = new(withoutDecoder(*s.VarParam))
-		}
+		s := signature(d.doc, d.params, d.rest, d.result)
 		if d.library != nil {
-			s.Return = libraryResult(*d.library)
+			s.Return = resultType(*d.library)
 		}
 		out[d.name], out[corePrefix+d.name] = s, s
 	}
 	return out
+}
+
+// Describe gives the signature of a provider's function.
+func Describe(f function.Function) Signature {
+	return signature(f.Description(), f.Params(), f.VarParam(), resultType(f))
+}
+
+func signature(doc string, params []function.Parameter, rest *function.Parameter, result cty.Type) Signature {
+	s := Signature{Description: doc, Return: result}
+	for _, p := range params {
+		s.Params = append(s.Params, withoutDecoder(p))
+	}
+	if rest != nil {
+		s.VarParam = new(withoutDecoder(*rest))
+	}
+	return s
 }
 
 func withoutDecoder(p function.Parameter) function.Parameter {
@@ -105,7 +114,7 @@ func withoutDecoder(p function.Parameter) function.Parameter {
 	return p
 }
 
-func libraryResult(f function.Function) cty.Type {
+func resultType(f function.Function) cty.Type {
 	var types []cty.Type
 	for _, p := range f.Params() {
 		types = append(types, p.Type)

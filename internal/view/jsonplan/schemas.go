@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/loam-iac/loam/internal/addr"
@@ -65,7 +64,7 @@ func (w *writer) provider(p Provider) {
 	})
 	w.OptObject("functions", func() {
 		for _, name := range sorted(p.Functions) {
-			w.Key(name).Object(func() { w.function(p.Functions[name]) })
+			w.Key(name).Object(func() { w.signature(funcs.Describe(p.Functions[name])) })
 		}
 	})
 }
@@ -143,18 +142,6 @@ func (w *writer) identity(r *schema.Resource) {
 			})
 		}
 	})
-}
-
-func (w *writer) function(f function.Function) {
-	var types []cty.Type
-	for _, p := range f.Params() {
-		types = append(types, p.Type)
-	}
-	returns, err := f.ReturnType(types)
-	if err != nil {
-		returns = cty.DynamicPseudoType
-	}
-	w.signature(funcs.Signature{Description: f.Description(), Params: f.Params(), VarParam: f.VarParam(), Return: returns})
 }
 
 func (w *writer) signature(s funcs.Signature) {

@@ -207,20 +207,23 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-// FuzzDecode also tries its input as plan.bin alone, which the archive's checksums would shield.
+// FuzzDecode packs its input, or hardly any would get past the archive's checksums.
 func FuzzDecode(f *testing.F) {
-	body, _ := encodePlan(plantest.Sample())
-	f.Add(encoded(f, sample()))
-	for n := 0; n <= len(body); n += len(body) / 20 {
-		f.Add(body[:n])
-	}
-	f.Add(body)
-	f.Fuzz(func(t *testing.T, data []byte) {
-		_, _ = Decode(data)
-		if p, err := decodePlan(data); err == nil {
-			if _, err := encodePlan(p); err != nil {
-				t.Errorf("what was read cannot be written: %v", err)
-			}
+	members, _ := unpack(encoded(f, sample()))
+	head, body := members[manifestName], members[planName]
+	empty, _ := encodePlan(&plan.Plan{})
+	f.Add([]byte(`{"version":1}`), empty)
+	f.Add(head, body[:len(body)/2])
+	f.Add(head, body)
+	f.Fuzz(func(t *testing.T, head, body []byte) {
+		data, _ := pack(map[string][]byte{manifestName: head, planName: body, sourceName(0): {}, sourceName(1): {}})
+		file, err := Decode(data)
+		if err != nil {
+			return
+		}
+		written := encoded(t, file)
+		if again, err := Decode(written); err != nil || !bytes.Equal(encoded(t, again), written) {
+			t.Errorf("what was written does not read back: %v", err)
 		}
 	})
 }

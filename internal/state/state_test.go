@@ -111,8 +111,13 @@ func FuzzDecode(f *testing.F) {
 			}
 			return
 		}
-		if again := decode(t, string(Encode(s))); len(again.Objects) != len(s.Objects) || len(again.Outputs) != len(s.Outputs) {
+		written := string(Encode(s))
+		again := decode(t, written)
+		if len(again.Objects) != len(s.Objects) || len(again.Outputs) != len(s.Outputs) {
 			t.Fatal("writing and reading lost something")
+		}
+		if rewritten := string(Encode(again)); rewritten != written {
+			t.Fatal(cmp.Diff(written, rewritten))
 		}
 	})
 }

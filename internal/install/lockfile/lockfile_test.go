@@ -72,7 +72,8 @@ func TestChooseHost(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
 	f.Add(sample + sample)
-	f.Add("a = " + strings.Repeat("[", 1000))
+	f.Add(`provider "a.b/c/d" { version = "1.0.0-rc1+x" }`)
+	f.Add("/* a */ " + strings.ReplaceAll(sample, "\n", "\r\n"))
 	f.Fuzz(func(t *testing.T, src string) {
 		if file, err := Parse([]byte(src), Name); err == nil {
 			if again, err := Parse(file.Bytes(), Name); err != nil || !again.Equal(file) {

@@ -217,13 +217,8 @@ func FuzzDecode(f *testing.F) {
 	f.Add(head, body)
 	f.Fuzz(func(t *testing.T, head, body []byte) {
 		data, _ := pack(map[string][]byte{manifestName: head, planName: body, sourceName(0): {}, sourceName(1): {}})
-		file, err := Decode(data)
-		if err != nil {
-			return
-		}
-		written := encoded(t, file)
-		if again, err := Decode(written); err != nil || !bytes.Equal(encoded(t, again), written) {
-			t.Errorf("what was written does not read back: %v", err)
+		if file, err := Decode(data); err == nil {
+			roundTrip(t, file)
 		}
 	})
 }

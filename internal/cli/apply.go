@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/applier"
+	"github.com/loam-iac/loam/internal/backend"
 	"github.com/loam-iac/loam/internal/engine"
 	"github.com/loam-iac/loam/internal/plan"
 )
@@ -104,7 +105,7 @@ func (a *app) approve(run *engine.Run, p *plan.Plan) bool {
 	if p.Mode == plan.Destroy && p.Partial() {
 		question = "Do you really want to destroy these resources"
 	}
-	if workspace := run.Dir.Workspace; workspace != "default" {
+	if workspace := run.Dir.Workspace; workspace != backend.DefaultWorkspace {
 		question += ` in the workspace "` + workspace + `"`
 	}
 	if !a.confirm(question + "?") {
@@ -136,27 +137,22 @@ func (a *app) finishApply(run *engine.Run, work func() (applier.Result, bool)) {
 }
 
 func (a *app) applySaved(path string) {
-	for _, flag := range []string{"target", "target-file", "exclude", "exclude-file", "replace", "invoke", "refresh-only", "from-state", "spec-file", "ignore-fields", "dry-run", "o"} {
+	for _, flag := range []string{"dry-run", "o"} {
 		if a.cmd.IsSet(flag) {
-			a.refuse("Option does not go with a saved plan", "-%s shapes a plan, and this one is already made. Give it to \"loam plan\".", flag)
+			a.refuse(notWithSavedPlan, "-%s is for a plan that is yet to be made. To look at this one, use \"loam show\".", flag)
 			return
 		}
 	}
-	dir, diags := a.openDir()
-	if !a.report(diags) {
+	dir, ok := a.openDir()
+	if !ok {
 		return
 	}
-	saved, err := engine.ReadSaved(a.ctx, dir, path)
-	if a.fail("Saved plan cannot be read", err) {
-		return
-	}
-	if a.cmd.Bool("destroy") && saved.Plan.Mode != plan.Destroy {
-		a.refuse("Option does not go with a saved plan", "%s is not a plan to destroy, so it cannot be applied with -destroy.", path)
+	saved := a.readSaved(dir, path)
+	if saved == nil || !a.fitsFlags(saved.Plan.Options) {
 		return
 	}
 	a.parser = saved.Parser
-	run, diags := engine.OpenSaved(a.ctx, dir, saved, a.runOptions(a.access(applyOperation)))
-	if a.adopt(run, diags) {
+	if run, ok := a.takeCharge(engine.OpenSaved(a.ctx, dir, saved, a.runOptions(a.access(applyOperation)))); ok {
 		a.finishApply(run, func() (applier.Result, bool) { return a.apply(run, saved.Plan) })
 	}
 	if a.status == statusOK && len(saved.Plan.Deferred) > 0 {

@@ -25,14 +25,14 @@ func (a *app) consoleCommand() *cli.Command {
 }
 
 func (a *app) runConsole() {
-	dir, diags := a.openDir()
-	if !a.report(diags) {
+	dir, ok := a.openDir()
+	if !ok {
 		return
 	}
 	access := a.access("console")
 	access.Write = false
-	run, diags := engine.Open(a.ctx, dir, engine.Options{State: &access, Empty: true, Idle: true})
-	if !a.adopt(run, diags) {
+	run, ok := a.takeCharge(engine.Open(a.ctx, dir, engine.Options{State: &access, Empty: true, Idle: true}))
+	if !ok {
 		return
 	}
 	defer a.closeRun(run)

@@ -6,7 +6,6 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/config"
-	"github.com/loam-iac/loam/internal/engine"
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/view/dot"
@@ -29,15 +28,15 @@ func (a *app) runGraph() {
 		a.misuse("-type is plan, plan-refresh-only or plan-destroy or, with -plan, apply.")
 		return
 	}
-	dir, diags := a.openDir()
-	if !a.report(diags) {
+	dir, ok := a.openDir()
+	if !ok {
 		return
 	}
 	o := dot.Options{Everything: kind != "", Reversed: kind == "plan-destroy", Cycles: a.cmd.Bool("draw-cycles")}
 	var tree *config.Tree
 	if path == "" {
 		tree = a.loadHosted(dir)
-	} else if saved, err := engine.ReadSaved(a.ctx, dir, path); !a.fail("Saved plan cannot be read", err) {
+	} else if saved := a.readSaved(dir, path); saved != nil {
 		if tree = saved.Tree; kind == "" || kind == "apply" {
 			o.Plan, o.Reversed = saved.Plan, saved.Plan.Mode == plan.Destroy
 		}

@@ -28,12 +28,12 @@ func (a *app) runImport() {
 		a.misuse("-config can name only the working folder. Use \"loam -chdir=%s import\" instead.", filepath.ToSlash(folder))
 		return
 	}
-	dir, diags := a.openDir()
-	if !a.report(diags) {
+	dir, ok := a.openDir()
+	if !ok {
 		return
 	}
-	run, diags := engine.Open(a.ctx, dir, a.runOptions(a.access("import")))
-	if !a.adopt(run, diags) {
+	run, ok := a.takeCharge(engine.Open(a.ctx, dir, a.runOptions(a.access("import"))))
+	if !ok {
 		return
 	}
 	func() {

@@ -1,19 +1,12 @@
 package cli
 
 import (
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/config"
-	"github.com/loam-iac/loam/internal/diag"
-	"github.com/loam-iac/loam/internal/install/lockfile"
 	"github.com/loam-iac/loam/internal/install/modules"
-	"github.com/loam-iac/loam/internal/install/providers"
 	"github.com/loam-iac/loam/internal/setup"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/testfile"
@@ -54,7 +47,7 @@ func (a *app) runInit() {
 }
 
 func (a *app) copyModule(source string) bool {
-	dir, _ := a.openDir() // its faults are reported once the module is in place
+	dir, _ := a.readDir() // its faults are reported once the module is in place
 	settings, err := dir.Settings()
 	if a.fail("CLI configuration cannot be read", err) {
 		return false
@@ -64,8 +57,8 @@ func (a *app) copyModule(source string) bool {
 }
 
 func (a *app) initialize() {
-	dir, diags := a.openDir()
-	if !a.report(diags) {
+	dir, ok := a.openDir()
+	if !ok {
 		return
 	}
 	if tests, _ := testfile.Find(a.cmd.String("test-directory")); !a.parser.HasFiles(".") && len(tests) == 0 {
@@ -115,85 +108,4 @@ func (a *app) initBackend(dir *workdir.Dir, m *config.Module) *state.State {
 		return stored
 	}
 	return nil
-}
-
-func (a *app) installProviders(dir *workdir.Dir, tree *config.Tree, suite testfile.Suite, stored *state.State) bool {
-	installed, err := dir.Providers()
-	if a.fail("Providers cannot be found", err) {
-		return false
-	}
-	for _, warning := range installed.Store.Config.Warnings {
-		a.report(diag.Warning(nil, "Problem in the CLI configuration", "%s", warning))
-	}
-	readOnly := a.cmd.String("lockfile") == "readonly"
-	required := installed.Required(tree, stored)
-	suite.Require(tree, required)
-	result, err := installed.Store.Install(a.ctx, required, providers.Options{
-		Upgrade: a.cmd.Bool("upgrade"), ReadOnly: readOnly, Methods: providers.PluginDirs(a.cmd.StringSlice("plugin-dir")...), Progress: a.providerProgress(),
-	})
-	if a.fail("Providers cannot be installed", err) {
-		return false
-	}
-	if readOnly {
-		return true
-	}
-	if !a.cmd.Bool("backend") {
-		// The state was not read, and may need providers that the configuration no longer names.
-		entries := map[addr.Provider]lockfile.Entry{}
-		maps.Copy(entries, installed.Store.Lock.Providers)
-		maps.Copy(entries, result.Lock.Providers)
-		result.Lock = result.Lock.With(entries)
-	}
-	if len(result.OnePlatform) > 0 {
-		var names []string
-		for _, p := range result.OnePlatform {
-			names = append(names, p.Short())
-		}
-		a.report(diag.Warning(nil, "Lock file has checksums for this platform only",
-			`That holds for %s. To use them on another platform than %s, run "loam providers lock -platform=OS_ARCH".`, strings.Join(names, ", "), providers.Platform))
-	}
-	return a.writeLock(result.Lock)
-}
-
-func (a *app) writeLock(lock *lockfile.File) bool {
-	written, err := lock.Write(lockfile.Name)
-	if written {
-		a.ui.Note("Recorded the providers in " + lockfile.Name + ". Keep that file in version control.")
-	}
-	return !a.fail("Lock file cannot be written", err)
-}
-
-// providerProgress reports each step in getting providers, and each quarter of a large download.
-func (a *app) providerProgress() func(providers.Event) {
-	const large = 20 << 20
-	quarters := map[string]int64{}
-	return func(e providers.Event) {
-		name := e.Provider.Short() + " v" + e.Version
-		if e.Platform != "" && e.Platform != providers.Platform {
-			name += " for " + e.Platform
-		}
-		switch e.Kind {
-		case providers.Searching:
-			a.ui.Note(strings.TrimSpace("- Finding "+e.Provider.Short()+" "+e.Detail) + "...")
-		case providers.Reused:
-			a.ui.Note("- Using previously-installed " + name)
-		case providers.Cached:
-			a.ui.Note("- Using " + name + " from the plugin cache")
-		case providers.Fetching:
-			a.ui.Note("- Fetching " + name + "...")
-		case providers.Downloading:
-			if e.Total >= large && e.Done < e.Total && 4*e.Done/e.Total > quarters[name] {
-				quarters[name] = 4 * e.Done / e.Total
-				a.ui.Note(fmt.Sprintf("- Fetching %s: %d of %d MiB", name, e.Done>>20, e.Total>>20))
-			}
-		case providers.Fetched:
-			trust := "unsigned"
-			if e.Detail != "" {
-				trust = "signed, key ID " + e.Detail
-			}
-			a.ui.Note("- Got " + name + " (" + trust + ")")
-		case providers.Warning:
-			a.report(diag.Warning(nil, "Warning about the provider "+e.Provider.Short(), "%s", e.Detail))
-		}
-	}
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -48,21 +51,47 @@ func commandNames(c *cli.Command) []string {
 }
 
 func wrongArguments(c *cli.Command, tooFew bool) error {
-	problem := "there are too many arguments"
 	if tooFew {
-		problem = "an argument is missing"
+		return fmt.Errorf("an argument is missing. Usage: %s", usageLine(c))
 	}
-	return fmt.Errorf("%s. Usage: %s", problem, usageLine(c))
+	if hint := misplaced(c, c.Args().Get(c.NArg()-1)); hint != "" {
+		return fmt.Errorf("there are too many arguments. %s", hint)
+	}
+	return fmt.Errorf("there are too many arguments. Usage: %s", usageLine(c))
+}
+
+// misplaced says how to give what an argument looks like, for a command that has no use for it. It is empty if there is no telling.
+func misplaced(c *cli.Command, argument string) string {
+	command, extension := strings.Join(c.Path()[1:], " "), filepath.Ext(argument)
+	has := func(flag string) bool { return slices.Contains(flagNames(c), flag) }
+	switch info, err := os.Stat(argument); {
+	case err == nil && info.IsDir():
+		return fmt.Sprintf("To work in another folder, run \"loam -chdir=%s %s\"", argument, command)
+	case err != nil && (argument == "true" || argument == "false"):
+		return "An option takes " + argument + " after an equals sign, with no space"
+	case extension == ".tf" || extension == ".tofu":
+		return "All .tf and .tofu files of the working folder are read, so name none"
+	case extension == ".tfvars" && has("-var-file"):
+		return "To read variables from it, write -var-file=" + argument
+	case (extension == ".yaml" || extension == ".yml") && has("-spec-file"):
+		return "To use it as a Spec, write -spec-file=" + argument
+	}
+	return ""
 }
 
 func unknownFlag(c *cli.Command, name string) error {
 	if name == "-chdir" {
 		return fmt.Errorf("-chdir goes before the command, as in \"loam -chdir=DIR %s\"", strings.Join(c.Path()[1:], " "))
 	}
+	if c == c.Root() && slices.Contains(flagNames(c.Command("plan")), name) {
+		return fmt.Errorf("%s goes after the command, as in \"loam plan %[1]s\"", name)
+	}
 	if why := cmp.Or(unsupported[words(c, name)], unsupported[name]); why != "" {
 		return fmt.Errorf("%s does not support %s. %s", c.FullName(), name, why)
 	}
-	return fmt.Errorf("%s has no option %s.%s See \"%[1]s -help\"", c.FullName(), name, diag.Suggest(name, flagNames(c)))
+	// Any short word is close to a flag of one letter.
+	spelled := slices.DeleteFunc(flagNames(c), func(flag string) bool { return len(flag) == len("-o") })
+	return fmt.Errorf("%s has no option %s.%s See \"%[1]s -help\"", c.FullName(), name, diag.Suggest(name, spelled))
 }
 
 func unknownCommand(c *cli.Command, name string) error {

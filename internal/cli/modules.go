@@ -10,8 +10,8 @@ import (
 
 func (a *app) modulesCommand() *cli.Command {
 	return a.command(&cli.Command{Name: "modules", Usage: "list the module calls", Flags: append(a.variableFlags(), jsonFlag())}, 0, 0, func() {
-		dir, diags := a.openDir()
-		if !a.report(diags) {
+		dir, ok := a.openDir()
+		if !ok {
 			return
 		}
 		installed, versions := modules.NewInstalled(dir.DataDir), outline.Versions{}

@@ -56,8 +56,8 @@ func (p *prompter) readLine(ctx context.Context, secret bool) (string, error) {
 }
 
 func (a *app) ask(question string, secret bool) (string, error) {
-	a.print(fmt.Appendf(nil, "\n%s\n\n  Enter a value: ", paint.Lines(question)))
-	defer a.print([]byte("\n"))
+	a.write(a.messageStream(), fmt.Appendf(nil, "\n%s\n\n  Enter a value: ", paint.Lines(question)))
+	defer a.write(a.messageStream(), []byte("\n"))
 	return a.readLine(a.ctx, secret)
 }
 

@@ -3,17 +3,16 @@ package cli
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/addr"
-	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/engine"
 	"github.com/loam-iac/loam/internal/install/cliconfig"
 	"github.com/loam-iac/loam/internal/install/lockfile"
 	"github.com/loam-iac/loam/internal/install/providers"
+	"github.com/loam-iac/loam/internal/testfile"
 	"github.com/loam-iac/loam/internal/view/jsonplan"
 	"github.com/loam-iac/loam/internal/view/outline"
 	"github.com/loam-iac/loam/internal/workdir"
@@ -40,20 +39,6 @@ func (a *app) providersCommand() *cli.Command {
 	}, 0, 1, a.runProviders)
 }
 
-// loadHosted gives the configuration, with the providers named as the lock file has them, or nil after an error.
-func (a *app) loadHosted(dir *workdir.Dir) *config.Tree {
-	tree, diags := dir.Load()
-	if !a.report(diags) {
-		return nil
-	}
-	lock, err := lockfile.Read(lockfile.Name)
-	if a.fail("Lock file cannot be read", err) {
-		return nil
-	}
-	tree.Host = func(p addr.Provider) string { return lock.ChooseHost(p, nil).Host }
-	return tree
-}
-
 func (a *app) runProviders() {
 	if folder := a.cmd.Args().First(); folder != "" && os.Chdir(folder) != nil {
 		a.fail("Invalid command line", unknownCommand(a.cmd, folder))
@@ -65,18 +50,34 @@ func (a *app) runProviders() {
 	}
 	if !a.parser.HasFiles(".") {
 		a.refuse("No configuration files", "This folder has no .tf or .tofu files.")
-	} else if tree := a.loadHosted(dir); tree != nil {
-		a.print(outline.Providers(tree, s.Providers()))
+	} else if tree, suite := a.loadHostedTests(dir); tree != nil {
+		a.print(outline.Providers(tree, outlineOf(suite), s.Providers()))
 	}
 }
 
+func outlineOf(suite testfile.Suite) []outline.Test {
+	tests := make([]outline.Test, len(suite))
+	for i, f := range suite {
+		tests[i].Name = strings.Join(f.Path(), ".")
+		for _, run := range f.Runs {
+			if run.Helper != nil {
+				tests[i].Runs = append(tests[i].Runs, outline.Run{Name: run.Name, Tree: run.Helper.Tree})
+			}
+		}
+	}
+	return tests
+}
+
 func (a *app) runProvidersSchema() {
-	dir, diags := a.openDir()
-	if !a.needsJSON() || !a.report(diags) {
+	if !a.needsJSON() {
 		return
 	}
-	run, diags := engine.Open(a.ctx, dir, engine.Options{State: &workdir.Access{}, Empty: true, Idle: true})
-	if !a.adopt(run, diags) {
+	dir, ok := a.openDir()
+	if !ok {
+		return
+	}
+	run, ok := a.takeCharge(engine.Open(a.ctx, dir, engine.Options{State: &workdir.Access{}, Empty: true, Idle: true}))
+	if !ok {
 		return
 	}
 	defer a.closeRun(run)
@@ -92,18 +93,17 @@ func (a *app) runProvidersSchema() {
 		}
 		all[p] = jsonplan.Provider{Schemas: schemas, Functions: functions}
 	}
-	a.fail("Schemas cannot be written", jsonplan.Schemas(a.stdout, all))
+	a.answered("Schemas cannot be written", jsonplan.Schemas(a.stdout, all))
 }
 
 // requirements gives the folder's store of providers, or nil after an error, and what the configuration asks of it.
 func (a *app) requirements() (*providers.Store, providers.Requirements) {
-	dir, diags := a.openDir()
-	if !a.report(diags) {
+	dir, ok := a.openDir()
+	if !ok {
 		return nil, nil
 	}
-	tree := a.loadHosted(dir)
-	suite, diags := a.loadTests(dir, nil)
-	if tree == nil || !a.report(diags) {
+	tree, suite := a.loadHostedTests(dir)
+	if tree == nil {
 		return nil, nil
 	}
 	installed, err := dir.Providers()
@@ -146,7 +146,7 @@ func (a *app) runProvidersLock() {
 }
 
 func (a *app) platforms() []string {
-	return slices.Compact(slices.Sorted(slices.Values(a.cmd.StringSlice("platform"))))
+	return distinct(a.cmd.StringSlice("platform"))
 }
 
 func only(required providers.Requirements, lock *lockfile.File, sources []string) (providers.Requirements, error) {

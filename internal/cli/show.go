@@ -60,8 +60,8 @@ func (a *app) runShow() {
 		}
 		return
 	}
-	dir, diags := a.openDir()
-	if !a.report(diags) {
+	dir, ok := a.openDir()
+	if !ok {
 		return
 	}
 	saved, err := engine.ReadSaved(a.ctx, dir, path)
@@ -84,21 +84,24 @@ func (a *app) showPlan(saved *engine.Saved) {
 	default:
 		err = report.Plan(a.stdout, p, tree, a.reportOptions())
 	}
-	a.fail("Plan cannot be shown", err)
+	a.answered("Plan cannot be shown", err)
 }
 
 func (a *app) showConfig() {
-	dir, diags := a.openDir()
-	if !a.needsJSON() || !a.report(diags) {
+	if !a.needsJSON() {
 		return
 	}
-	run, diags := engine.Open(a.ctx, dir, engine.Options{Idle: true})
-	if !a.adopt(run, diags) {
+	dir, ok := a.openDir()
+	if !ok {
+		return
+	}
+	run, ok := a.takeCharge(engine.Open(a.ctx, dir, engine.Options{Idle: true}))
+	if !ok {
 		return
 	}
 	defer a.closeRun(run)
 	if types, providers, err := run.ConfigSchemas(a.ctx); !a.fail("Provider is not available", err) {
-		a.fail("Configuration cannot be shown", jsonplan.Configuration(a.stdout, run.Program.Tree, types, providers))
+		a.answered("Configuration cannot be shown", jsonplan.Configuration(a.stdout, run.Program.Tree, types, providers))
 	}
 }
 
@@ -121,16 +124,11 @@ func (a *app) showState(dir *workdir.Dir, s *state.State) {
 		return
 	}
 	if a.cmd.Bool("json") {
-		a.fail("State cannot be shown", jsonplan.State(a.stdout, s, schemas, config.TofuVersion))
+		a.answered("State cannot be shown", jsonplan.State(a.stdout, s, schemas, config.TofuVersion))
 		return
 	}
 	text, err := report.State(s, schemas, a.reportOptions())
 	if !a.fail("State cannot be shown", err) {
 		a.print(text)
 	}
-}
-
-func (a *app) reportOptions() report.Options {
-	o := a.viewOptions()
-	return report.Options{Color: o.Color, ShowSensitive: o.ShowSensitive, Summary: o.Summary}
 }

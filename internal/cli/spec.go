@@ -113,32 +113,6 @@ func (a *app) locateIDs(run *engine.Run, o plan.Options) bool {
 // showSteps is for -o json.
 func (a *app) showSteps(p *plan.Plan) {
 	if a.cmd.IsSet("o") && p != nil && !p.Errored {
-		a.fail("Output cannot be written", steps.Write(a.stdout, p))
-	}
-}
-
-func (a *app) adoptCommand() *cli.Command {
-	return a.command(streaming(&cli.Command{
-		Name: "adopt", Usage: "take over the resources in Kusion's state file, or in one of its releases", ArgsUsage: "FILE",
-		Flags: slices.Concat(a.variableFlags(), lockFlags(), stateFileFlags()),
-	}), 1, 1, a.runAdopt)
-}
-
-func (a *app) runAdopt() {
-	name, data, err := readDocument(a.cmd.Args().First())
-	if a.fail("File cannot be read", err) {
-		return
-	}
-	document, applied, diags := spec.ParseRecord(name, data)
-	dir, more := a.openDir()
-	if !a.report(append(diags, more...)) {
-		return
-	}
-	run, diags := engine.Open(a.ctx, dir, engine.Options{State: new(a.access("state-adopt")), Spec: document, Idle: true})
-	if !a.adopt(run, diags) {
-		return
-	}
-	if adopted := a.report(run.Adopt(a.ctx, applied)); a.closeRun(run) && adopted {
-		a.ui.Note(fmt.Sprintf("Resources adopted: %d. Check them with \"loam plan -spec-file=FILE\", and do not apply them with Kusion again.", len(applied)))
+		a.answered("Output cannot be written", steps.Write(a.stdout, p, a.cmd.Bool("show-sensitive")))
 	}
 }

@@ -34,45 +34,6 @@ func (a *app) stateCommand() *cli.Command {
 	}, a.stateEditCommands())}
 }
 
-// targets reads the command's arguments as addresses.
-func (a *app) targets() ([]addr.Target, bool) {
-	var targets []addr.Target
-	for _, text := range a.cmd.Args().Slice() {
-		t, err := addr.ParseTarget(text)
-		if a.fail("Invalid address", err) {
-			return nil, false
-		}
-		targets = append(targets, t)
-	}
-	return targets, true
-}
-
-// instance reads the command's first argument.
-func (a *app) instance() (addr.Instance, bool) {
-	in, err := addr.ParseInstance(a.cmd.Args().First())
-	return in, !a.fail("Invalid address", err)
-}
-
-// readState gives the current state, with no lock. It is nil after an error, which having no state is if one is needed.
-func (a *app) readState(needed bool) (*workdir.Dir, *state.State) {
-	dir, s, ok := a.openState(workdir.Access{})
-	if !ok {
-		return nil, nil
-	}
-	defer func() { a.report(s.Close()) }()
-	if needed && !a.exists(s) {
-		return nil, nil
-	}
-	return dir, s.State()
-}
-
-func (a *app) exists(s *workdir.State) bool {
-	if !s.Exists() {
-		a.refuse("No state file was found", "This workspace has no state yet. It gets one with the first apply.")
-	}
-	return s.Exists()
-}
-
 func (a *app) runStatePull() {
 	if _, s, ok := a.openState(workdir.Access{}); ok {
 		if s.Exists() {

@@ -47,8 +47,8 @@ func (a *app) stateEditCommands() []*cli.Command {
 func (a *app) editState(operation string, edit func(*workdir.Dir, *workdir.State) (success string)) {
 	access := a.access(operation)
 	access.Write, access.Overwrite = !a.cmd.Bool("dry-run"), a.cmd.Bool("force")
-	dir, diags := a.openDir()
-	if !a.report(diags) {
+	dir, ok := a.openDir()
+	if !ok {
 		return
 	}
 	dir.StampBackup, dir.StateFiles.StateOut = true, ""

@@ -47,7 +47,7 @@ func (a *app) loadTests(dir *workdir.Dir, locate workdir.Locator) (testfile.Suit
 				diags = append(diags, diag.Warning(nil, "Unknown test file", "-filter names %s, which is not among the test files.%s", filter, diag.Suggest(name, names))...)
 			}
 		}
-		names = slices.Compact(slices.Sorted(slices.Values(chosen)))
+		names = distinct(chosen)
 	}
 	suite, more := testfile.Load(a.parser, names)
 	if diags = append(diags, more...); diags.HasErrors() {
@@ -86,14 +86,14 @@ func (a *app) runTest() {
 		a.misuse("-cloud-run is not supported. Leave it out to run the tests here.")
 		return
 	}
-	dir, diags := a.openDir()
+	dir, diags := a.readDir()
 	nested, more := inputs.Collect(a.parser, a.variables, ".", a.cmd.String("test-directory"))
 	outside := dir.Inputs.Clone()
 	if !a.report(diag.Tidy(append(diags, more...))) {
 		return
 	}
-	run, diags := engine.Open(a.ctx, dir, engine.Options{Empty: true, Unfinished: true, Parallelism: a.cmd.Int("parallelism")})
-	if !a.adopt(run, diags) {
+	run, ok := a.takeCharge(engine.Open(a.ctx, dir, engine.Options{Empty: true, Unfinished: true, Parallelism: a.cmd.Int("parallelism")}))
+	if !ok {
 		return
 	}
 	defer a.closeRun(run)

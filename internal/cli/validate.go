@@ -17,7 +17,7 @@ func (a *app) validateCommand() *cli.Command {
 }
 
 func (a *app) runValidate() {
-	dir, diags := a.openDir()
+	dir, diags := a.readDir()
 	document, more := a.readSpec()
 	if diags = append(diags, more...); !diags.HasErrors() {
 		run, more := engine.Open(a.ctx, dir, engine.Options{Empty: true, Spec: document})

@@ -3,10 +3,11 @@ package cli
 import (
 	"slices"
 
+	"github.com/loam-iac/loam/internal/spec"
+
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/addr"
-	"github.com/loam-iac/loam/internal/engine"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/view/why"
 	"github.com/loam-iac/loam/internal/workdir"
@@ -22,13 +23,21 @@ func (a *app) whyCommand() *cli.Command {
 }
 
 func (a *app) runWhy() {
-	target, err := addr.ParseTarget(a.cmd.Args().First())
+	target, err := a.parseTarget(a.cmd.Args().First())
 	if a.fail("Invalid command line", err) {
 		return
 	}
 	p := a.planToExplain(a.cmd.Args().Get(1))
 	if p == nil {
 		return
+	}
+	if isID(target.Instance()) {
+		i := slices.IndexFunc(p.Changes, func(c *plan.Change) bool { return spec.ID(c.Addr.Instance) == target.Key.Str })
+		if i < 0 {
+			a.misuse("%q is not an address, nor the id of a resource in the plan.", target.Key.Str)
+			return
+		}
+		target = addr.Target(p.Changes[i].Addr.Instance)
 	}
 	answer, err := why.Why(p, target)
 	switch {
@@ -43,12 +52,12 @@ func (a *app) runWhy() {
 // planToExplain reads a saved plan or, with no path, makes one without taking the lock. It is nil after an error.
 func (a *app) planToExplain(path string) *plan.Plan {
 	if path != "" {
-		dir, diags := a.openDir()
-		if !a.report(diags) {
+		dir, ok := a.openDir()
+		if !ok {
 			return nil
 		}
-		saved, err := engine.ReadSaved(a.ctx, dir, path)
-		if a.fail("Saved plan cannot be read", err) {
+		saved := a.readSaved(dir, path)
+		if saved == nil || !a.fitsFlags(saved.Plan.Options) {
 			return nil
 		}
 		return saved.Plan

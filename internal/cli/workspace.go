@@ -8,6 +8,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/backend"
 	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/view/paint"
 	"github.com/loam-iac/loam/internal/workdir"
 )
 
@@ -29,7 +30,7 @@ func (a *app) workspaceCommand() *cli.Command {
 	return &cli.Command{Name: "workspace", Aliases: []string{"env"}, Usage: "keep several states for one configuration", Commands: []*cli.Command{
 		a.command(&cli.Command{Name: "list", Usage: "list the workspaces", Flags: a.variableFlags()}, 0, 0, func() { a.withBackend(a.listWorkspaces) }),
 		a.command(&cli.Command{Name: "show", Usage: "name the selected workspace", Flags: a.variableFlags()}, 0, 0, func() {
-			if dir, diags := a.openDir(); a.report(diags) {
+			if dir, ok := a.openDir(); ok {
 				a.print([]byte(dir.Workspace + "\n"))
 			}
 		}),
@@ -40,8 +41,8 @@ func (a *app) workspaceCommand() *cli.Command {
 }
 
 func (a *app) withBackend(work func(*workdir.Connection)) {
-	dir, diags := a.openDir()
-	if !a.report(diags) {
+	dir, ok := a.openDir()
+	if !ok {
 		return
 	}
 	dir.StateFiles = workdir.StateFiles{}
@@ -62,7 +63,7 @@ func (a *app) listWorkspaces(c *workdir.Connection) {
 		if name == c.Dir.Workspace {
 			mark = '*'
 		}
-		text = fmt.Appendf(text, "%c %s\n", mark, name)
+		text = fmt.Appendf(text, "%c %s\n", mark, paint.Line(name))
 	}
 	a.print(append(text, '\n'))
 }

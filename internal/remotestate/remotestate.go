@@ -9,26 +9,23 @@ import (
 	"github.com/loam-iac/loam/internal/backend/catalog"
 	"github.com/loam-iac/loam/internal/encryption"
 	"github.com/loam-iac/loam/internal/provider"
-	"github.com/loam-iac/loam/internal/provider/builtin"
 	"github.com/loam-iac/loam/internal/store"
 )
 
-// Reader is what builtin.New takes. keys may be nil.
-func Reader(keys *encryption.Config) builtin.RemoteState {
-	return func(ctx context.Context, backendType string, config cty.Value, workspace string) (map[string]cty.Value, bool, error) {
-		b, err := catalog.Open(ctx, backendType, config)
-		if err != nil {
-			return nil, false, err
-		}
-		defer func() { _ = b.Close() }()
-		s, err := store.Peek(ctx, b, workspace, keys.Remote(provider.Reader(ctx)))
-		if s == nil {
-			return nil, false, err
-		}
-		outputs := make(map[string]cty.Value, len(s.Outputs))
-		for name, o := range s.Outputs {
-			outputs[name] = o.Value
-		}
-		return outputs, true, nil
+// Outputs gives the root outputs of a workspace, and whether it has a state. keys may be nil.
+func Outputs(ctx context.Context, keys *encryption.Config, backendType string, config cty.Value, workspace string) (map[string]cty.Value, bool, error) {
+	b, err := catalog.Open(ctx, backendType, config)
+	if err != nil {
+		return nil, false, err
 	}
+	defer func() { _ = b.Close() }()
+	s, err := store.Peek(ctx, b, workspace, keys.Remote(provider.Reader(ctx)))
+	if s == nil {
+		return nil, false, err
+	}
+	outputs := make(map[string]cty.Value, len(s.Outputs))
+	for name, o := range s.Outputs {
+		outputs[name] = o.Value
+	}
+	return outputs, true, nil
 }

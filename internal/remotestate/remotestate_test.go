@@ -29,14 +29,14 @@ func TestTheKeyIsChosenByTheReader(t *testing.T) {
 	if err := os.WriteFile("net.tfstate", sealed, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	read, config := Reader(keys), cty.ObjectVal(map[string]cty.Value{"path": cty.StringVal("net.tfstate")})
-	if outputs, found, err := read(provider.WithReader(t.Context(), net), "local", config, "default"); !found || !outputs["o"].RawEquals(cty.True) {
+	config := cty.ObjectVal(map[string]cty.Value{"path": cty.StringVal("net.tfstate")})
+	if outputs, found, err := Outputs(provider.WithReader(t.Context(), net), keys, "local", config, "default"); !found || !outputs["o"].RawEquals(cty.True) {
 		t.Errorf("got %v, %v", outputs, err)
 	}
-	if _, _, err := read(t.Context(), "local", config, "default"); err == nil || !strings.Contains(err.Error(), "is encrypted") {
+	if _, _, err := Outputs(t.Context(), keys, "local", config, "default"); err == nil || !strings.Contains(err.Error(), "is encrypted") {
 		t.Errorf("another reader got %v", err)
 	}
-	if _, found, err := read(t.Context(), "local", config, "absent"); found || err != nil {
+	if _, found, err := Outputs(t.Context(), keys, "local", config, "absent"); found || err != nil {
 		t.Errorf("an absent workspace gave %v, %v", found, err)
 	}
 }

@@ -229,7 +229,7 @@ func (m *migration) keep(s *state.State, workspace string) error {
 func (m *migration) putAside(copied []transfer) error {
 	for _, t := range copied {
 		if file, ok := t.source.(backend.File); ok && m.from.Type == "" {
-			if err := os.Rename(strings.TrimSuffix(file.BackupPath(), ".backup"), file.BackupPath()); err != nil {
+			if err := os.Rename(t.source.Location(), file.BackupPath()); err != nil {
 				return fmt.Errorf("the state was copied, but its local file cannot be put aside: %w", err)
 			}
 		}

@@ -24,12 +24,18 @@ type doubles struct {
 	// overrides are the run's and then the file's.
 	overrides []overrides
 	providers map[addr.ProviderConfig]*testProvider
-	// values has a func() (cty.Value, hcl.Diagnostics) for each *testfile.Override.
-	values sync.Map
+	// values are those of each override that has been used. mu guards them.
+	values map[*testfile.Override]mockValues
+	mu     sync.Mutex
 
 	// early has mocked values known in the plan where the test does not say; withheld, that some were not for that reason.
 	early    bool
 	withheld atomic.Bool
+}
+
+type mockValues struct {
+	object cty.Value
+	diags  hcl.Diagnostics
 }
 
 type testProvider struct {
@@ -39,51 +45,11 @@ type testProvider struct {
 	forEach cty.Value
 }
 
-// overrides are those of one place, by the block that they concern.
-type overrides map[addr.Block][]*testfile.Override
-
-func index(list []*testfile.Override) overrides {
-	byBlock := overrides{}
-	for _, o := range list {
-		block := o.Target.Instance().Block()
-		byBlock[block] = append(byBlock[block], o)
-	}
-	return byBlock
-}
-
-// find gives the override that takes in an instance and has the most keys, or nil.
-func (all overrides) find(in addr.Instance) (best *testfile.Override) {
-	most, have := -1, keys(in)
-	for _, o := range all[in.Block()] {
-		stated := 0
-		for i, key := range keys(o.Target.Instance()) {
-			if key == have[i] && key != addr.NoKey {
-				stated++
-			} else if key != addr.NoKey {
-				stated = -1
-				break
-			}
-		}
-		if stated > most {
-			best, most = o, stated
-		}
-	}
-	return best
-}
-
-// keys are those of each module on the way, and then the instance's own.
-func keys(in addr.Instance) []addr.Key {
-	var list []addr.Key
-	for _, step := range in.Module.Steps() {
-		list = append(list, step.Key)
-	}
-	return append(list, in.Key)
-}
-
 func newDoubles(s *scope, run *testfile.Run) *doubles {
 	return &doubles{
 		scope: s, seed: s.file.Name + "/" + run.Name + "/",
 		overrides: []overrides{index(run.Overrides), index(s.file.Overrides)}, providers: map[addr.ProviderConfig]*testProvider{},
+		values: map[*testfile.Override]mockValues{},
 	}
 }
 
@@ -153,40 +119,27 @@ func (d *doubles) StandIn(s change.Subject) provider.Provider {
 
 func (d *doubles) evaluate(layers []*testfile.Override, s change.Subject) (values []cty.Value, diags hcl.Diagnostics) {
 	for _, o := range layers {
-		once, _ := d.values.LoadOrStore(o, sync.OnceValues(func() (cty.Value, hcl.Diagnostics) {
-			v, diags := d.scope.object(o.Values)
-			v, _ = v.UnmarkDeep()
-			for name := range v.AsValueMap() {
-				if !s.Schema.Block.ImpliedType().HasAttribute(name) {
-					diags = append(diags, diag.Warning(&o.Range, "Mock value is not used", "%s has no attribute %q.", s.Addr.Type, name)...)
-				}
-			}
-			return v, diags
-		}))
-		v, more := once.(func() (cty.Value, hcl.Diagnostics))()
+		given := d.valuesOf(o, s)
 		// Copies, since a session reports each error of a provider only once.
-		values, diags = append(values, v), append(diags, diag.Map(more, func(*hcl.Diagnostic) {})...)
+		values, diags = append(values, given.object), append(diags, diag.Map(given.diags, func(*hcl.Diagnostic) {})...)
 	}
 	return values, diags
 }
 
-// strayOverrides warns of those whose target no run can have.
-func (f *fileRun) strayOverrides() hcl.Diagnostics {
-	var diags hcl.Diagnostics
-	check := func(list []*testfile.Override, runs ...*testfile.Run) {
-		for _, o := range list {
-			block := o.Target.Instance().Block()
-			if !slices.ContainsFunc(runs, func(run *testfile.Run) bool {
-				tree := f.treeOf(run).Find(block.Module)
-				return tree != nil && (o.Target.IsModule() || tree.Resources[block.Resource] != nil)
-			}) {
-				diags = append(diags, diag.Warning(&o.Range, "Invalid override target", "The configuration under test has no %s, so this overrides nothing.", o.Target)...)
-			}
+// valuesOf evaluates an override once, so that all of its objects get the same values.
+func (d *doubles) valuesOf(o *testfile.Override, s change.Subject) mockValues {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if given, found := d.values[o]; found {
+		return given
+	}
+	v, diags := d.scope.object(o.Values)
+	v, _ = v.UnmarkDeep()
+	for name := range v.AsValueMap() {
+		if !s.Schema.Block.ImpliedType().HasAttribute(name) {
+			diags = append(diags, diag.Warning(&o.Range, "Mock value is not used", "%s has no attribute %q.", s.Addr.Type, name)...)
 		}
 	}
-	check(f.Overrides, f.Runs...)
-	for _, run := range f.Runs {
-		check(run.Overrides, run)
-	}
-	return diags
+	d.values[o] = mockValues{v, diags}
+	return d.values[o]
 }

@@ -63,8 +63,17 @@ func (s *scope) bind(written hcl.Attributes) (map[string]eval.Input, hcl.Diagnos
 	return given, diags
 }
 
-// given finds the strongest value: the run's, the file's, one from outside, or the default that the file declares.
+// given is the strongest value, marked if the file declares the variable sensitive, wherever that value came from.
 func (s *scope) given(name string) (_ eval.Input, found bool, _ hcl.Diagnostics) {
+	input, found, diags := s.strongest(name)
+	if declared := s.file.Declared[name]; found && declared != nil && declared.Sensitive {
+		input.Value = input.Value.Mark(value.Sensitive)
+	}
+	return input, found, diags
+}
+
+// strongest finds the run's value, the file's, one from outside, or the default that the file declares.
+func (s *scope) strongest(name string) (_ eval.Input, found bool, _ hcl.Diagnostics) {
 	if input, found := s.own[name]; found && len(s.evaluating) == 0 {
 		return input, true, nil
 	}

@@ -100,12 +100,17 @@ func (s Suite) LoadHelpers(dir *workdir.Dir, locate workdir.Locator) hcl.Diagnos
 
 // callOf is the name under which the peers record a helper module, so that a folder which they initialised works as it is.
 func callOf(f *File, run *Run) addr.Module {
-	stem, _, _ := split(f.Name)
-	call := addr.Module("").Child("test")
-	for part := range strings.FieldsFuncSeq(stem, func(r rune) bool { return strings.ContainsRune("/.:", r) }) {
+	var call addr.Module
+	for _, part := range f.Path() {
 		call = call.Child(part)
 	}
 	return call.Child(run.Name)
+}
+
+// Path names the file as the peers do among modules: tests/a.tftest.hcl is test, tests, a.
+func (f *File) Path() []string {
+	stem, _, _ := split(f.Name)
+	return strings.FieldsFunc("test."+stem, func(r rune) bool { return strings.ContainsRune("/.:", r) })
 }
 
 func (s Suite) helped() iter.Seq2[*File, *Run] {
@@ -132,11 +137,18 @@ func (s Suite) Helpers() []*config.Tree {
 	return trees
 }
 
-// Require adds the providers that the tests need, and has the helpers choose hosts as the root does.
-// A test's provider block that no module uses is never evaluated, so it needs nothing.
-func (s Suite) Require(root *config.Tree, required map[addr.Provider][]string) {
+// Host has the helpers choose the hosts of providers as the root does.
+func (s Suite) Host(root *config.Tree) {
 	for _, run := range s.helped() {
 		run.Helper.Tree.Host = root.Host
+	}
+}
+
+// Require adds the providers that the tests need, with the root's choice of hosts.
+// A test's provider block that no module uses is never evaluated, so it needs nothing.
+func (s Suite) Require(root *config.Tree, required map[addr.Provider][]string) {
+	s.Host(root)
+	for _, run := range s.helped() {
 		for p, constraints := range run.Helper.Tree.RequiredProviders() {
 			required[p] = append(required[p], constraints...)
 		}

@@ -225,9 +225,5 @@ func (h *human) clear() error {
 	if h.live != nil && h.err == nil {
 		h.err = h.live.erase()
 	}
-	err := h.settle()
-	if len(h.running) > 0 {
-		h.arm()
-	}
-	return err
+	return h.settle()
 }

@@ -167,9 +167,5 @@ func (m *Machine) Outputs(outputs map[string]state.Output) {
 func (m *Machine) Flush() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	err := m.settle()
-	if len(m.running) > 0 {
-		m.arm()
-	}
-	return err
+	return m.settle()
 }

@@ -86,13 +86,15 @@ func (s *stream) arm() {
 	s.timer = timer
 }
 
-// settle flushes and stops the timer.
+// settle flushes, and keeps a timer only while work is running.
 func (s *stream) settle() error {
 	if s.timer != nil {
 		s.timer.Stop()
 		s.timer = nil
 	}
-	s.flush()
+	if s.flush(); len(s.running) > 0 {
+		s.arm()
+	}
 	return s.err
 }
 

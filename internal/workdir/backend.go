@@ -1,7 +1,6 @@
 package workdir
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -17,9 +16,9 @@ import (
 
 	"github.com/loam-iac/loam/internal/backend"
 	"github.com/loam-iac/loam/internal/backend/catalog"
-	"github.com/loam-iac/loam/internal/backend/local"
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/durable"
 	"github.com/loam-iac/loam/internal/value"
 )
 
@@ -73,7 +72,7 @@ func (d *Dir) SaveBackend(b Backend) error {
 		err = os.MkdirAll(d.DataDir, 0o755)
 	}
 	if err == nil {
-		err = os.WriteFile(d.backendFile(), append(data, '\n'), 0o600)
+		err = durable.Replace(d.backendFile(), append(data, '\n'))
 	}
 	return err
 }
@@ -147,29 +146,4 @@ func (d *Dir) Backend(m *config.Module) (Backend, hcl.Diagnostics) {
 		diags = append(diags, diag.Error(&m.Backend.Range, "Backend initialization required", "The backend's settings have changed since init. %s", remedy)...)
 	}
 	return saved, diags
-}
-
-// Connect opens a backend. The caller closes it.
-func (d *Dir) Connect(ctx context.Context, b Backend) (backend.Backend, error) {
-	var opened backend.Backend = &local.Backend{}
-	if b.Type != "" {
-		t, err := catalog.Lookup(b.Type)
-		if err != nil {
-			return nil, err
-		}
-		settings, err := t.FromJSON(b.Config)
-		if err != nil {
-			return nil, err
-		}
-		if opened, err = t.Open(ctx, settings); err != nil {
-			return nil, err
-		}
-	}
-	if files, ok := opened.(*local.Backend); ok {
-		files.State, files.StateOut, files.Backup = d.StateFiles.State, d.StateFiles.StateOut, d.StateFiles.Backup
-		files.StampBackup = d.StampBackup
-	} else if d.StateFiles != (StateFiles{}) {
-		return nil, errors.Join(fmt.Errorf("-state, -state-out and -backup work only with the local backend, and this folder uses %s", b.Type), opened.Close())
-	}
-	return opened, nil
 }

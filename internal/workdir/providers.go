@@ -102,7 +102,7 @@ func (p *Providers) locate(source addr.Provider) (_ providers.Package, env []str
 }
 
 func (p *Providers) remoteState(ctx context.Context, backendType string, settings cty.Value, workspace string) (map[string]cty.Value, bool, error) {
-	return remotestate.Reader(p.Keys)(ctx, backendType, settings, workspace)
+	return remotestate.Outputs(ctx, p.Keys, backendType, settings, workspace)
 }
 
 // Twin is the provider of the same name on the other public registry, if the lock file has only that one; else p itself.

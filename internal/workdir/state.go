@@ -2,11 +2,15 @@ package workdir
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/backend/catalog"
+	"github.com/loam-iac/loam/internal/backend/local"
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/encryption"
@@ -72,4 +76,29 @@ func (s *State) Close() hcl.Diagnostics {
 	diags := s.Store.Close()
 	_ = s.connection.Close() // all is stored and unlocked by now
 	return diags
+}
+
+// Connect opens a backend. The caller closes it.
+func (d *Dir) Connect(ctx context.Context, b Backend) (backend.Backend, error) {
+	var opened backend.Backend = &local.Backend{}
+	if b.Type != "" {
+		t, err := catalog.Lookup(b.Type)
+		if err != nil {
+			return nil, err
+		}
+		settings, err := t.FromJSON(b.Config)
+		if err != nil {
+			return nil, err
+		}
+		if opened, err = t.Open(ctx, settings); err != nil {
+			return nil, err
+		}
+	}
+	if files, ok := opened.(*local.Backend); ok {
+		files.State, files.StateOut, files.Backup = d.StateFiles.State, d.StateFiles.StateOut, d.StateFiles.Backup
+		files.StampBackup = d.StampBackup
+	} else if d.StateFiles != (StateFiles{}) {
+		return nil, errors.Join(fmt.Errorf("-state, -state-out and -backup work only with the local backend, and this folder uses %s", b.Type), opened.Close())
+	}
+	return opened, nil
 }

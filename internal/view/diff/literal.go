@@ -23,9 +23,9 @@ func literal(t *paint.Text, v cty.Value, column int) {
 	case v.HasMark(value.Ephemeral):
 		t.Add("(ephemeral value)")
 	case v.IsMarked():
-		t.Add(sensitiveText)
+		t.Add(SensitiveText)
 	case !v.IsKnown():
-		t.Add(unknownText)
+		t.Add(UnknownText)
 	case v.IsNull():
 		t.Add(typedNull(ty))
 	case ty == cty.String && multiline(v):

@@ -15,8 +15,8 @@ import (
 
 // What stands in for a value that cannot be shown.
 const (
-	unknownText   = "(known after apply)"
-	sensitiveText = "(sensitive value)"
+	UnknownText   = "(known after apply)"
+	SensitiveText = "(sensitive value)"
 	writeOnlyText = "(write-only attribute)"
 	forcesNote    = " # forces replacement"
 )
@@ -132,9 +132,9 @@ func (p *Printer) block(column int, d delta, b *schema.Block) {
 		p.endLine(d.forces != nil)
 		p.Pad(column + step)
 		if p.masks(d) {
-			p.Putln(paint.Dim, "# ", sensitiveText)
+			p.Putln(paint.Dim, "# ", SensitiveText)
 		} else {
-			p.Putln(paint.Dim, "# ", unknownText)
+			p.Putln(paint.Dim, "# ", UnknownText)
 		}
 	} else {
 		p.endLine(d.forcesHere())

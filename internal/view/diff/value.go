@@ -43,7 +43,7 @@ func (p *Printer) value(column int, d delta) (forces bool) {
 		p.Add(writeOnlyText)
 		return len(d.forces) > 0
 	case p.masks(d):
-		p.Add(sensitiveText)
+		p.Add(SensitiveText)
 		return len(d.forces) > 0
 	}
 	d = d.unmarked()
@@ -82,7 +82,7 @@ func (p *Printer) exchange(column int, d delta) (forces bool) {
 func (p *Printer) scalar(v cty.Value) {
 	switch ty := v.Type(); {
 	case !v.IsKnown():
-		p.Add(unknownText)
+		p.Add(UnknownText)
 	case v.IsNull():
 		p.Add("null")
 	case value.Keyed(ty):

@@ -4,7 +4,6 @@ package jsonplan
 
 import (
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,25 +15,9 @@ import (
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/schema"
 	"github.com/loam-iac/loam/internal/value"
-	"github.com/loam-iac/loam/internal/view/diff"
-	"github.com/loam-iac/loam/internal/view/jsonw"
 	"github.com/loam-iac/loam/internal/view/relevant"
 	"github.com/loam-iac/loam/internal/view/why"
 )
-
-type writer struct {
-	jsonw.Writer
-	schemas map[plan.Type]*schema.Resource
-	err     error
-}
-
-func (w *writer) finish(out io.Writer) error {
-	if w.err != nil {
-		return w.err
-	}
-	_, err := out.Write(w.Line())
-	return err
-}
 
 // Plan writes what `show -json` prints for a plan. With a nil configuration, the parts that come from it are left out.
 // The version is written as terraform_version.
@@ -106,8 +89,6 @@ func (w *writer) extensions(p *plan.Plan) {
 	})
 }
 
-func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
-
 func (w *writer) plannedValues(p *plan.Plan) {
 	w.OptObject("outputs", func() {
 		for _, o := range p.Outputs {
@@ -145,31 +126,6 @@ func (w *writer) plannedValues(p *plan.Plan) {
 		w.Key("sensitive_values")
 		w.sensitive(secrets(s, c.After))
 	})
-}
-
-func (w *writer) schemaVersion(s *schema.Resource) {
-	if w.Key("schema_version"); s == nil {
-		w.Int(0)
-	} else {
-		w.Int(int(s.Version))
-	}
-}
-
-func secrets(s *schema.Resource, v cty.Value) cty.Value {
-	if s == nil {
-		return v
-	}
-	return diff.Secrets(s.Block, v)
-}
-
-func (w *writer) resourceName(in addr.Instance, provider addr.Provider) {
-	w.Key("mode").String(in.Mode.String())
-	w.Key("type").String(in.Type)
-	w.Key("name").String(in.Name)
-	if in.Key != addr.NoKey {
-		w.Key("index").InstanceKey(in.Key)
-	}
-	w.Key("provider_name").String(provider.String())
 }
 
 func (w *writer) changes(p *plan.Plan, changes []*plan.Change) {

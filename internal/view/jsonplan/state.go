@@ -3,13 +3,10 @@ package jsonplan
 import (
 	"cmp"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
-	"github.com/loam-iac/loam/internal/check"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/view/jsonw"
 	"github.com/loam-iac/loam/internal/view/report"
@@ -29,7 +26,7 @@ func (w *writer) state(s *state.State, version string) {
 	}
 	w.Key("terraform_version").String(version)
 	w.Key("values").Object(func() {
-		w.OptObject("outputs", func() { WriteOutputs(&w.Writer, s.Outputs) })
+		w.OptObject("outputs", func() { writeOutputs(&w.Writer, s.Outputs) })
 		var tree moduleTree[addr.Object]
 		for _, a := range s.Addrs() {
 			tree.add(a.Module, a)
@@ -61,8 +58,8 @@ func (w *writer) object(a addr.Object, o *state.Object) {
 	w.OptString("deposed_key", a.Deposed)
 }
 
-// WriteOutputs writes a member for each output.
-func WriteOutputs(w *jsonw.Writer, outputs map[string]state.Output) {
+// writeOutputs writes a member for each output.
+func writeOutputs(w *jsonw.Writer, outputs map[string]state.Output) {
 	for _, name := range sorted(outputs) {
 		w.Key(name).Object(func() {
 			w.Key("sensitive").Bool(outputs[name].Sensitive)
@@ -75,7 +72,7 @@ func WriteOutputs(w *jsonw.Writer, outputs map[string]state.Output) {
 // Outputs is what `output -json` prints.
 func Outputs(outputs map[string]state.Output) []byte {
 	var w jsonw.Writer
-	w.Object(func() { WriteOutputs(&w, outputs) })
+	w.Object(func() { writeOutputs(&w, outputs) })
 	return w.Indented()
 }
 
@@ -84,60 +81,4 @@ func Value(v cty.Value) []byte {
 	var w jsonw.Writer
 	w.Value(v)
 	return w.Line()
-}
-
-func (w *writer) checks(results []check.Result) {
-	results = slices.SortedFunc(slices.Values(results), func(a, b check.Result) int { return strings.Compare(a.Addr, b.Addr) })
-	w.OptArray("checks", func() {
-		for _, r := range results {
-			w.Object(func() {
-				w.Key("address").Object(func() { w.checkAddress(r) })
-				w.Key("status").String(string(r.Status))
-				w.OptArray("instances", func() {
-					for _, o := range r.Objects {
-						w.Object(func() { w.checkInstance(r.Kind, o) })
-					}
-				})
-			})
-		}
-	})
-}
-
-// checked parses the address of a check's subject. One such as output.o reads as a resource of the type "output".
-func checked(address string) addr.Instance {
-	in, _ := addr.ParseInstance(address) // a state may hold anything here; to_display still tells what
-	return in
-}
-
-func (w *writer) checkAddress(r check.Result) {
-	in := checked(r.Addr)
-	if w.Key("kind"); r.Kind == check.Output {
-		w.String("output_value")
-	} else {
-		w.String(string(r.Kind))
-	}
-	if r.Kind == check.Resource {
-		w.Key("mode").String(in.Mode.String())
-		w.Key("type").String(in.Type)
-	}
-	w.OptString("module", in.Module.String())
-	w.Key("name").String(in.Name)
-	w.Key("to_display").String(r.Addr)
-}
-
-func (w *writer) checkInstance(kind check.Kind, o check.Object) {
-	w.Key("address").Object(func() {
-		in := checked(o.Addr)
-		if kind == check.Resource && in.Key != addr.NoKey {
-			w.Key("instance_key").InstanceKey(in.Key)
-		}
-		w.OptString("module", in.Module.String())
-		w.Key("to_display").String(o.Addr)
-	})
-	w.Key("status").String(string(o.Status))
-	w.OptArray("problems", func() {
-		for _, message := range slices.Sorted(slices.Values(o.Messages)) {
-			w.Object(func() { w.Key("message").String(message) })
-		}
-	})
 }

@@ -29,9 +29,29 @@ func draw(text []byte, indent string, branches []branch) []byte {
 	return text
 }
 
-// Providers draws the providers that each module needs, and lists those that the state needs.
-func Providers(root *config.Tree, inState []addr.Provider) []byte {
-	text := draw([]byte("\nProviders required by configuration:\n.\n"), "", providers(root))
+// Test is a test file, with those of its runs that have a module of their own.
+type Test struct {
+	Name string
+	Runs []Run
+}
+
+// Run is a run block and its module.
+type Run struct {
+	Name string
+	Tree *config.Tree
+}
+
+// Providers draws the providers that each module and test needs, and lists those that the state needs.
+func Providers(root *config.Tree, tests []Test, inState []addr.Provider) []byte {
+	branches := providers(root)
+	for _, test := range tests {
+		file := branch{label: test.Name}
+		for _, run := range test.Runs {
+			file.branches = append(file.branches, branch{"run." + run.Name, providers(run.Tree)})
+		}
+		branches = append(branches, file)
+	}
+	text := draw([]byte("\nProviders required by configuration:\n.\n"), "", branches)
 	if len(inState) > 0 {
 		text = append(text, "\nProviders required by state:\n"...)
 	}

@@ -26,7 +26,7 @@ type Attribute struct {
 func Attributes(p *plan.Plan, root *config.Tree) []Attribute { return attributes(p, p.Exports, root) }
 
 func attributes(p *plan.Plan, exports []plan.Export, root *config.Tree) []Attribute {
-	f := &finder{root: root, seen: map[visit]bool{}, refs: map[any][]ref.Ref{}, found: map[string]Attribute{}}
+	f := &finder{root: root, seen: map[visit]bool{}, refs: map[source][]ref.Ref{}, found: map[string]Attribute{}}
 	var last addr.Instance
 	for _, c := range p.Changes {
 		if whole := c.Addr.Whole(); c.Action != plan.NoOp && whole != last {
@@ -54,17 +54,24 @@ func attributes(p *plan.Plan, exports []plan.Export, root *config.Tree) []Attrib
 	return list
 }
 
+// source is what holds references: an expression, a resource block, or all outputs of a module. One of them is set.
+type source struct {
+	expr    hcl.Range
+	block   *config.Resource
+	outputs *config.Tree
+}
+
 type visit struct {
 	module addr.ModuleInstance
-	// what is an expression or a resource block; argument narrows the latter.
-	what     any
+	what   source
+	// argument narrows a resource block.
 	argument string
 }
 
 type finder struct {
 	root  *config.Tree
 	seen  map[visit]bool
-	refs  map[any][]ref.Ref
+	refs  map[source][]ref.Ref
 	found map[string]Attribute
 }
 
@@ -89,7 +96,7 @@ func (f *finder) follow(v visit, gather func(*ref.Set)) {
 func (f *finder) expr(m addr.ModuleInstance, exprs ...hcl.Expression) {
 	for _, expr := range exprs {
 		if expr != nil {
-			f.follow(visit{module: m, what: expr.Range()}, func(s *ref.Set) { s.Expr(expr) })
+			f.follow(visit{module: m, what: source{expr: expr.Range()}}, func(s *ref.Set) { s.Expr(expr) })
 		}
 	}
 }
@@ -100,7 +107,7 @@ func (f *finder) resource(m addr.ModuleInstance, r addr.Resource, argument strin
 		return
 	}
 	f.expr(m, block.Count, block.ForEach)
-	f.follow(visit{m, block, argument}, func(s *ref.Set) {
+	f.follow(visit{m, source{block: block}, argument}, func(s *ref.Set) {
 		s.Body(block.Body)
 		for _, member := range block.Members {
 			s.Body(member.Body)
@@ -147,7 +154,7 @@ func (f *finder) reference(m addr.ModuleInstance, r ref.Ref) {
 func (f *finder) outputs(m addr.ModuleInstance, tree *config.Tree, name string) {
 	if output := tree.Outputs[name]; output != nil {
 		f.expr(m, output.Expr)
-	} else if v := (visit{module: m, what: tree}); !f.seen[v] {
+	} else if v := (visit{module: m, what: source{outputs: tree}}); !f.seen[v] {
 		f.seen[v] = true
 		for _, output := range tree.Outputs {
 			f.expr(m, output.Expr)

@@ -8,7 +8,6 @@ import (
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/view/paint"
-	"github.com/loam-iac/loam/internal/view/why"
 )
 
 // Table is a plan's changes counted by module and kind. All instances of a module share a row.
@@ -54,26 +53,6 @@ func Tabulate(p *plan.Plan) Table {
 		}
 	}
 	return t
-}
-
-// ByKind lists what changes, with what is destroyed first.
-func ByKind(p *plan.Plan) []*plan.Change {
-	var kinds [Unchanged + 1][]*plan.Change
-	for _, c := range p.Changes {
-		kinds[KindOf(c)] = append(kinds[KindOf(c)], c)
-	}
-	return slices.Concat(kinds[:Unchanged]...)
-}
-
-// Because is why a change happens, in a few lines.
-func (w *Writer) Because(c *plan.Change) []string {
-	if reason := why.Reason(c); reason != "" {
-		if c.Reason == plan.ReplaceTainted || c.Reason == plan.ReplaceRequested {
-			return []string{"because " + reason}
-		}
-		return append([]string{"because " + reason}, w.why.Brief(c)...)
-	}
-	return w.why.Brief(c)
 }
 
 func (w *Writer) summary() {

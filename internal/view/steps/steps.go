@@ -16,8 +16,9 @@ import (
 	"github.com/loam-iac/loam/internal/view/jsonw"
 )
 
-// Write gives each change under its Spec ID, or else its address. Sensitive and unknown values are words that say so.
-func Write(w io.Writer, p *plan.Plan) error {
+// Write gives each change under its Spec ID, or else its address. Unknown values, and sensitive ones unless they are to be
+// shown, are words that say so.
+func Write(w io.Writer, p *plan.Plan, showSensitive bool) error {
 	var keys []cty.Value
 	steps := map[string]cty.Value{}
 	for _, c := range p.Changes {
@@ -25,9 +26,10 @@ func Write(w io.Writer, p *plan.Plan) error {
 		if _, taken := steps[id]; taken || c.Addr.Deposed != "" {
 			id = c.Addr.String()
 		}
+		before, after := attributes(c, c.Before, c.After, showSensitive), attributes(c, c.After, c.Before, showSensitive)
 		keys = append(keys, cty.StringVal(id))
 		steps[id] = cty.ObjectVal(map[string]cty.Value{
-			"id": cty.StringVal(id), "action": cty.StringVal(action(c.Action)), "from": resource(id, c, c.Before, c.After), "to": resource(id, c, c.After, c.Before),
+			"id": cty.StringVal(id), "action": cty.StringVal(action(c.Action)), "from": resource(id, c, before, after), "to": resource(id, c, after, before),
 		})
 	}
 	document := cty.ObjectVal(map[string]cty.Value{"stepKeys": cty.TupleVal(keys), "changeSteps": cty.ObjectVal(steps)})
@@ -44,33 +46,59 @@ func action(a plan.Action) string {
 	}[a]
 }
 
+// attributes are one side of a change, with the marks that are to hide its secrets.
+func attributes(c *plan.Change, v, other cty.Value, showSensitive bool) cty.Value {
+	if v.IsNull() {
+		return v
+	}
+	if v = diff.Echoed(c.Addr.Resource, v, other); showSensitive {
+		v, _ = v.UnmarkDeep()
+	}
+	if c.Provider.Provider == addr.BuiltinKube {
+		return v.GetAttr(kube.Manifest)
+	}
+	return v
+}
+
 func resource(id string, c *plan.Change, v, other cty.Value) cty.Value {
 	if v.IsNull() {
 		return cty.NullVal(cty.DynamicPseudoType)
 	}
 	kind := spec.Terraform
 	if c.Provider.Provider == addr.BuiltinKube {
-		kind, v = spec.Kubernetes, v.GetAttr(kube.Manifest)
+		kind = spec.Kubernetes
 	}
-	return cty.ObjectVal(map[string]cty.Value{"id": cty.StringVal(id), "type": cty.StringVal(kind), "attributes": shown(diff.Echoed(c.Addr.Resource, v, other))})
+	return cty.ObjectVal(map[string]cty.Value{"id": cty.StringVal(id), "type": cty.StringVal(kind), "attributes": shown(v, other)})
 }
 
-func shown(v cty.Value) cty.Value {
+// shown hides what is marked on either side, since a value that becomes sensitive may stay the same.
+func shown(v, other cty.Value) cty.Value {
 	switch {
-	case v.IsMarked():
-		return cty.StringVal("(sensitive value)")
+	case v.IsMarked() || other.IsMarked():
+		return cty.StringVal(diff.SensitiveText)
 	case !v.IsKnown():
-		return cty.StringVal("(known after apply)")
+		return cty.StringVal(diff.UnknownText)
 	case v.IsNull() || v.Type().IsPrimitiveType():
 		return v
 	}
-	attrs, items := map[string]cty.Value{}, []cty.Value{}
-	for _, e := range value.AppendEntries(nil, v) {
-		attrs[e.Key] = shown(e.Value)
-		items = append(items, attrs[e.Key])
-	}
+	entries, others := value.AppendEntries(nil, v), value.AppendEntries(nil, other)
 	if value.Keyed(v.Type()) {
+		attrs, beside := map[string]cty.Value{}, map[string]cty.Value{}
+		for _, e := range others {
+			beside[e.Key] = e.Value
+		}
+		for _, e := range entries {
+			attrs[e.Key] = shown(e.Value, beside[e.Key])
+		}
 		return cty.ObjectVal(attrs)
+	}
+	items := make([]cty.Value, len(entries))
+	for i, e := range entries {
+		var beside cty.Value
+		if i < len(others) {
+			beside = others[i].Value
+		}
+		items[i] = shown(e.Value, beside)
 	}
 	return cty.TupleVal(items)
 }

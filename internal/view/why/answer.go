@@ -116,7 +116,7 @@ func (a *Answer) Text(color bool) []byte {
 	}
 	for _, e := range a.Downstream {
 		headline(t, "  ", e.Change)
-		t.Putln(paint.Plain, "    because ", a.index.Sentence(e.Cause))
+		t.Putln(paint.Plain, "    because ", a.index.sentence(e.Cause))
 	}
 	return t.Buf
 }
@@ -137,7 +137,7 @@ func (a *Answer) explain(t *paint.Text, indent string, c *plan.Change) {
 		t.Putln(paint.Plain, indent, "  because this is a plan to destroy")
 	}
 	for i, cause := range c.Causes {
-		if t.Put(paint.Plain, indent, "  because ", a.index.Sentence(&c.Causes[i])); cause.Forces {
+		if t.Put(paint.Plain, indent, "  because ", a.index.sentence(&c.Causes[i])); cause.Forces {
 			t.Put(paint.Red, " (forces replacement)")
 		}
 		t.Add("\n")

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/spec"
+)
+
+func (a *app) adoptCommand() *cli.Command {
+	return a.command(streaming(&cli.Command{
+		Name: "adopt", Usage: "take over the resources in Kusion's state file, or in one of its releases", ArgsUsage: "FILE",
+		Flags: slices.Concat(a.variableFlags(), lockFlags(), stateFileFlags()),
+	}), 1, 1, a.runAdopt)
+}
+
+func (a *app) runAdopt() {
+	name, data, err := readDocument(a.cmd.Args().First())
+	if a.fail("File cannot be read", err) {
+		return
+	}
+	document, applied, diags := spec.ParseRecord(name, data)
+	dir, more := a.readDir()
+	if !a.report(append(diags, more...)) {
+		return
+	}
+	run, ok := a.takeCharge(engine.Open(a.ctx, dir, engine.Options{State: new(a.access("state-adopt")), Spec: document, Idle: true}))
+	if !ok {
+		return
+	}
+	if adopted := a.report(run.Adopt(a.ctx, applied)); a.closeRun(run) && adopted {
+		a.ui.Note(fmt.Sprintf("Resources adopted: %d. Check them with \"loam plan -spec-file=FILE\", and do not apply them with Kusion again.", len(applied)))
+	}
+}

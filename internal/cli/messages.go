@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"syscall"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/console"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/testfile"
+	"github.com/loam-iac/loam/internal/view"
+	"github.com/loam-iac/loam/internal/view/report"
+)
+
+// streamsJSON, in a command's Metadata, has -json choose the stream of messages rather than a document of its own.
+const streamsJSON = "streams JSON"
+
+func streaming(c *cli.Command) *cli.Command {
+	c.Metadata = map[string]any{streamsJSON: true}
+	c.Flags = append(c.Flags, jsonFlag())
+	return c
+}
+
+func (a *app) chooseView() view.UI {
+	o := a.viewOptions()
+	switch {
+	case a.cmd.Metadata[streamsJSON] == nil:
+		// The command's answer may be piped or saved, as a state is, so nothing else goes with it.
+		o.Out, o.Concise, o.Live = a.stderr, true, o.Live && view.IsTerminal(a.stderr)
+	case a.cmd.Bool("json"):
+		return view.JSON(o)
+	}
+	return view.Human(o)
+}
+
+// messageStream takes progress and questions. With -o json, standard output is for that document alone.
+func (a *app) messageStream() io.Writer {
+	if a.cmd.IsSet("o") {
+		return a.stderr
+	}
+	return a.stdout
+}
+
+func (a *app) viewOptions() view.Options {
+	o := view.Options{Out: a.stdout, Err: a.stderr, Source: a.source, Version: version(), Color: view.WantsColor(!view.IsTerminal(a.stderr))}
+	if c := a.cmd; c != nil {
+		o.Color = view.WantsColor(c.Bool("no-color") || c.Bool("no-style"))
+		o.Out = a.messageStream()
+		o.Live = view.IsTerminal(o.Out) && os.Getenv("TF_IN_AUTOMATION") == ""
+		o.Concise, o.CompactWarnings = c.Bool("concise"), c.Bool("compact-warnings")
+		o.EveryWarning = c.IsSet("consolidate-warnings") && !c.Bool("consolidate-warnings")
+		o.EveryError = c.IsSet("consolidate-errors") && !c.Bool("consolidate-errors")
+		o.ShowSensitive, o.Summary = c.Bool("show-sensitive"), c.Bool("summary")
+	}
+	return o
+}
+
+// source gives diagnostics no text from files of variables or backend settings, which is where secrets are kept.
+func (a *app) source(name string) []byte {
+	if name == console.InputName {
+		return []byte(a.typed)
+	}
+	if testfile.HoldsTests(name) {
+		return a.parser.Sources()[name]
+	}
+	return a.parser.ModuleSources()[name]
+}
+
+// report shows diagnostics, and reports whether they were free of errors. An error makes the command fail.
+func (a *app) report(diags hcl.Diagnostics) bool {
+	if diags = a.wanted(diags); len(diags) > 0 {
+		a.ui.Diagnostics(diags)
+	}
+	if diags.HasErrors() {
+		a.status = statusFailed
+	}
+	return !diags.HasErrors()
+}
+
+// fail reports an error under a summary, and whether there was one.
+func (a *app) fail(summary string, err error) bool {
+	return err != nil && !a.report(diag.Failure(summary, err))
+}
+
+// refuse makes the command fail.
+func (a *app) refuse(summary, detail string, args ...any) {
+	a.report(diag.Error(nil, summary, detail, args...))
+}
+
+// misuse refuses a command line.
+func (a *app) misuse(detail string, args ...any) { a.refuse("Invalid command line", detail, args...) }
+
+// print writes a command's own answer.
+func (a *app) print(text []byte) { a.write(a.stdout, text) }
+
+// write comes after all that the view has pending.
+func (a *app) write(out io.Writer, text []byte) {
+	_ = a.ui.Flush() // Main reports a write that failed
+	_, err := out.Write(text)
+	a.answered("Output cannot be written", err)
+}
+
+// answered is fail for the writing of an answer. A reader that has had enough, such as head, is no cause for a message.
+func (a *app) answered(summary string, err error) {
+	if errors.Is(err, syscall.EPIPE) {
+		a.status = statusFailed
+	} else {
+		a.fail(summary, err)
+	}
+}
+
+func (a *app) reportOptions() report.Options {
+	o := a.viewOptions()
+	return report.Options{Color: o.Color, ShowSensitive: o.ShowSensitive, Summary: o.Summary}
+}
+
+var stages = map[event.Stage]string{event.Start: "start", event.Done: "done", event.Failed: "failed"}
+
+func (a *app) event(e event.Event) {
+	if slog.Default().Enabled(a.ctx, slog.LevelDebug) && e.Stage != event.Output {
+		slog.Debug("progress", "address", e.Addr.String(), "operation", e.Op, "stage", stages[e.Stage], "elapsed", e.Elapsed)
+	}
+	a.ui.Event(e)
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/install/lockfile"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/testfile"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+// openDir is readDir, with its faults reported.
+func (a *app) openDir() (*workdir.Dir, bool) {
+	dir, diags := a.readDir()
+	return dir, a.report(diags)
+}
+
+// readDir reads the working folder, as the command's flags have it.
+func (a *app) readDir() (*workdir.Dir, hcl.Diagnostics) {
+	dir, diags := workdir.Open(a.cwd, a.parser, a.variables)
+	dir.StateFiles = workdir.StateFiles{State: a.cmd.String("state"), StateOut: a.cmd.String("state-out"), Backup: a.cmd.String("backup")}
+	if a.interactive() {
+		dir.Inputs.Ask = a.askVariable
+	}
+	return dir, diags
+}
+
+// openState opens the state with no more of the configuration than its backend and encryption. The caller closes it.
+func (a *app) openState(access workdir.Access) (*workdir.Dir, *workdir.State, bool) {
+	dir, ok := a.openDir()
+	if !ok {
+		return nil, nil, false
+	}
+	s, ok := a.openStateIn(dir, access)
+	return dir, s, ok
+}
+
+// openStateIn takes a file that -state names for the state, whatever the backend.
+func (a *app) openStateIn(dir *workdir.Dir, access workdir.Access) (*workdir.State, bool) {
+	settings, diags := a.parser.Settings(".")
+	if !a.report(diags) {
+		return nil, false
+	}
+	if dir.StateFiles.State == "" {
+		s, diags := dir.OpenState(a.ctx, settings, access)
+		return s, a.report(diags)
+	}
+	keys, diags := dir.Keys(a.ctx, settings)
+	if !a.report(diags) {
+		return nil, false
+	}
+	s, diags := dir.OpenStateAt(a.ctx, workdir.Backend{}, dir.Workspace, keys, access)
+	return s, a.report(diags)
+}
+
+// readState gives the current state, with no lock. It is nil after an error, which having no state is if one is needed.
+func (a *app) readState(needed bool) (*workdir.Dir, *state.State) {
+	dir, s, ok := a.openState(workdir.Access{})
+	if !ok {
+		return nil, nil
+	}
+	defer func() { a.report(s.Close()) }()
+	if needed && !a.exists(s) {
+		return nil, nil
+	}
+	return dir, s.State()
+}
+
+func (a *app) exists(s *workdir.State) bool {
+	if !s.Exists() {
+		a.refuse("No state file was found", "This workspace has no state yet. It gets one with the first apply.")
+	}
+	return s.Exists()
+}
+
+// load gives the configuration and its tests with the modules that are installed, or nil after an error.
+func (a *app) load(dir *workdir.Dir) (*config.Tree, testfile.Suite) {
+	tree, diags := dir.Load()
+	suite, more := a.loadTests(dir, nil)
+	if !a.report(diag.Tidy(append(diags, more...))) {
+		return nil, nil
+	}
+	return tree, suite
+}
+
+// loadHosted gives the configuration, with the providers named as the lock file has them, or nil after an error.
+func (a *app) loadHosted(dir *workdir.Dir) *config.Tree {
+	tree, diags := dir.Load()
+	if !a.report(diags) {
+		return nil
+	}
+	lock, err := lockfile.Read(lockfile.Name)
+	if a.fail("Lock file cannot be read", err) {
+		return nil
+	}
+	tree.Host = func(p addr.Provider) string { return lock.ChooseHost(p, nil).Host }
+	return tree
+}
+
+// loadHostedTests is loadHosted, with the tests.
+func (a *app) loadHostedTests(dir *workdir.Dir) (*config.Tree, testfile.Suite) {
+	tree := a.loadHosted(dir)
+	suite, diags := a.loadTests(dir, nil)
+	if tree == nil || !a.report(diags) {
+		return nil, nil
+	}
+	suite.Host(tree)
+	return tree, suite
+}

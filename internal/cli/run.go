@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+// runFlags are those of every command that calls providers on a locked state.
+func (a *app) runFlags() []cli.Flag {
+	return slices.Concat(a.variableFlags(), lockFlags(), []cli.Flag{
+		inputFlag(), parallelismFlag(), showSensitiveFlag(),
+		boolFlag("concise", "leave out the lines of progress"), summaryFlag(),
+	})
+}
+
+func (a *app) runOptions(access workdir.Access) engine.Options {
+	return engine.Options{State: &access, Observer: event.Observer{Report: a.event}, Parallelism: a.cmd.Int("parallelism"), Watcher: a.watcher()}
+}
+
+// openRun loads, locks and checks. The caller passes the result to closeRun.
+func (a *app) openRun(access workdir.Access, o plan.Options) (*engine.Run, bool) {
+	dir, diags := a.readDir()
+	if o.FromState {
+		diags, dir.Inputs.Ask = diag.Soften(diags), nil
+	}
+	document, more := a.readSpec()
+	if !a.report(append(diags, more...)) {
+		return nil, false
+	}
+	options := a.runOptions(access)
+	options.Spec = document
+	options.Salvage, options.Empty = o.FromState, o.Mode != plan.Normal
+	run, ok := a.takeCharge(engine.Open(a.ctx, dir, options))
+	if !ok {
+		return nil, false
+	}
+	if !a.locateIDs(run, o) {
+		a.closeRun(run)
+		return nil, false
+	}
+	a.checked = run.Check(a.ctx)
+	if a.checked.HasErrors() {
+		a.report(a.checked)
+		a.closeRun(run)
+		return nil, false
+	}
+	return run, true
+}
+
+// takeCharge reports how opening a run went. If it is open, a second interrupt ends its providers.
+func (a *app) takeCharge(run *engine.Run, diags hcl.Diagnostics) (*engine.Run, bool) {
+	if !a.report(diags) {
+		return nil, false
+	}
+	abort := func() { _ = run.Providers.Close() } // the process ends next, whatever comes of this
+	a.onAbort.Store(&abort)
+	return run, true
+}
+
+func (a *app) closeRun(run *engine.Run) bool { return a.report(run.Close()) }
+
+// plan plans, and shows the result. After errors the plan is incomplete, or nil.
+func (a *app) plan(run *engine.Run, o plan.Options) (p *plan.Plan, ok bool) {
+	p, diags := run.Plan(a.ctx, o)
+	if p != nil && (!p.Errored || slices.ContainsFunc(p.Changes, func(c *plan.Change) bool { return c.Action != plan.NoOp })) {
+		a.ui.Plan(p, run.Program.Tree)
+	}
+	a.showSteps(p)
+	// Validation and planning meet many of the same warnings.
+	diags, a.checked = diag.Tidy(append(a.checked, diags...)), nil
+	return p, a.report(diags)
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/plan"
+	"github.com/loam-iac/loam/internal/spec"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+const notWithSavedPlan = "Option does not go with a saved plan"
+
+// readSaved gives nil after an error.
+func (a *app) readSaved(dir *workdir.Dir, path string) *engine.Saved {
+	saved, err := engine.ReadSaved(a.ctx, dir, path)
+	if hint := misplaced(a.cmd, path); err != nil && hint != "" {
+		err = fmt.Errorf("%w. %s", err, hint)
+	}
+	if a.fail("Saved plan cannot be read", err) {
+		return nil
+	}
+	return saved
+}
+
+// fitsFlags refuses flags that ask for another plan than a saved one. Scripts give plan and apply the same flags, which
+// the peers then ignore, so those that agree with the plan pass.
+func (a *app) fitsFlags(saved plan.Options) bool {
+	asked, ok := a.planOptions(plan.Normal)
+	if !ok {
+		return false
+	}
+	sameTargets := func(x, y []addr.Target) bool { return sameSet(targetNames(x), targetNames(y)) }
+	replaced := func(o plan.Options) (targets []addr.Target) {
+		for _, in := range o.Replace {
+			targets = append(targets, addr.Target(in))
+		}
+		return targets
+	}
+	for _, flag := range []struct {
+		name        string
+		given, fits bool
+	}{
+		{"destroy", asked.Mode == plan.Destroy, saved.Mode == plan.Destroy},
+		{"refresh-only", asked.Mode == plan.RefreshOnly, saved.Mode == plan.RefreshOnly},
+		{"from-state", asked.FromState, saved.FromState},
+		{"ordering", a.cmd.IsSet("ordering"), asked.BlockOrdering == saved.BlockOrdering},
+		{"target", asked.Targets != nil, sameTargets(asked.Targets, saved.Targets)},
+		{"exclude", asked.Excludes != nil, sameTargets(asked.Excludes, saved.Excludes)},
+		{"invoke", asked.Invoke != nil, sameTargets(asked.Invoke, saved.Invoke)},
+		{"replace", asked.Replace != nil, sameTargets(replaced(asked), replaced(saved))},
+		{"ignore-fields", len(asked.IgnoreFields) > 0, sameSet(asked.IgnoreFields, saved.IgnoreFields)},
+	} {
+		if flag.given && !flag.fits {
+			a.refuse(notWithSavedPlan, "The plan was not made with this -%s. Leave it out, or plan again with it.", flag.name)
+			return false
+		}
+	}
+	if a.cmd.IsSet("spec-file") {
+		a.refuse(notWithSavedPlan, "A plan holds the Spec that it was made from. Leave -spec-file out, or plan again with it.")
+		return false
+	}
+	return true
+}
+
+// targetNames are alike for a Spec ID and for the address that it stands for.
+func targetNames(targets []addr.Target) []string {
+	names := make([]string, len(targets))
+	for i, t := range targets {
+		names[i] = cmp.Or(spec.ID(t.Instance()), t.String())
+	}
+	return names
+}
+
+func sameSet(a, b []string) bool { return slices.Equal(distinct(a), distinct(b)) }

@@ -1,0 +1,110 @@
+package why
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/plan"
+)
+
+// sentence puts one cause into words that can follow "because".
+func (x *Index) sentence(c *plan.Cause) string {
+	argument := c.Argument
+	if at := c.Range; at.Filename != "" {
+		argument += " (" + at.Filename + ":" + strconv.Itoa(at.Start.Line) + ")"
+	}
+	switch c.Kind {
+	case plan.CauseUpstream:
+		from, fate := c.From.String(), "changes"
+		if source := x.Source(c); source != nil {
+			fate = Outcome(source)
+		}
+		switch {
+		case c.Argument == "":
+			return "it follows " + from + ", which " + fate
+		case c.FromAttribute != "":
+			return argument + " reads " + c.FromAttribute + " of " + from + ", which " + fate
+		}
+		return argument + " reads " + from + ", which " + fate
+	case plan.CauseDrift:
+		if c.Argument == "" {
+			return "the object was deleted outside loam"
+		}
+		return argument + " was changed outside loam"
+	case plan.CauseProvider:
+		return "the provider changes " + argument
+	case plan.CauseNew:
+		return "it is not in state yet"
+	}
+	return argument + " differs from state"
+}
+
+// Outcome says what becomes of an object, in words that follow its address.
+func Outcome(c *plan.Change) string {
+	switch a := c.Action; {
+	case a == plan.Create && c.Adopted:
+		return "will be adopted"
+	case a == plan.Create:
+		return "will be created"
+	case a == plan.Read:
+		return "will be read during apply"
+	case a == plan.Update:
+		return "will be updated in-place"
+	case a == plan.Delete:
+		return "will be destroyed"
+	case a == plan.Forget:
+		return "will be forgotten"
+	case a.Replaces():
+		return "must be replaced"
+	case c.Importing != nil:
+		return "will be imported"
+	case c.Moved():
+		return "has moved"
+	}
+	return "stays as it is"
+}
+
+// Reason puts the reason for an action into words that can follow "because". It is empty if the diff says it all.
+func Reason(c *plan.Change) string {
+	a := c.Addr
+	if a.Name == "spec" && strings.Contains(a.Key.Str, ":") && (c.Reason == plan.DeleteNoConfig || c.Reason == plan.DeleteEachKey) {
+		return a.Key.Str + " is no longer declared" // a Spec ID, whose reader knows of no block and no for_each
+	}
+	switch c.Reason {
+	case plan.ReplaceTainted:
+		return "it is tainted"
+	case plan.ReplaceRequested:
+		return "-replace asks for it"
+	case plan.ReplaceTriggered:
+		return "something in its replace_triggered_by changes"
+	case plan.DeleteNoConfig:
+		return a.Block().String() + " is not in configuration"
+	case plan.DeleteNoMoveTarget:
+		return "it was moved to " + a.Instance.String() + ", which is not in configuration"
+	case plan.DeleteNoModule:
+		return a.Module.String() + " is not in configuration"
+	case plan.DeleteCountIndex:
+		return "index " + a.Key.String() + " is out of range for count"
+	case plan.DeleteEachKey:
+		return "key " + a.Key.String() + " is not in for_each"
+	case plan.DeleteWrongRepetition:
+		return [...]string{
+			addr.NoKeyKind:  "the resource now has count or for_each",
+			addr.IntKind:    "the resource no longer has count",
+			addr.StringKind: "the resource no longer has for_each",
+		}[a.Key.Kind]
+	case plan.DeleteDisabled:
+		return "enabled is false"
+	case plan.ReadConfigUnknown:
+		return "its configuration is not known yet"
+	case plan.ReadDependencyPending:
+		return "it depends on something that is about to change"
+	case plan.ReadInCheck:
+		return "a check block reads it again"
+	}
+	if a.Deposed != "" {
+		return "an earlier replacement left it behind"
+	}
+	return ""
+}

@@ -3,6 +3,7 @@ package applier
 
 import (
 	"context"
+	"maps"
 	"sync/atomic"
 
 	"github.com/hashicorp/hcl/v2"
@@ -32,10 +33,9 @@ type Recorder interface {
 	SetOutputs(outputs map[string]state.Output, checks []check.Result)
 }
 
-// Result says what an apply did.
+// Result is what an apply ends with. Its events tell what it did.
 type Result struct {
-	Added, Changed, Destroyed, Imported, Forgotten, Invoked int
-	Outputs                                                 map[string]state.Output
+	Outputs map[string]state.Output
 	// CriticalPath is the chain of work that the apply could not have been shorter than, in order.
 	CriticalPath []event.Timing
 }
@@ -48,8 +48,7 @@ type applier struct {
 	removals moves.Removals
 	progress map[addr.Object]*progress
 	// halted is set once results can no longer be recorded; over, once no step is left to run.
-	halted, over                                  atomic.Bool
-	added, changed, destroyed, forgotten, invoked atomic.Int64
+	halted, over atomic.Bool
 }
 
 // progress is how far one change has come.
@@ -78,9 +77,6 @@ func Apply(ctx context.Context, in session.Input, p *plan.Plan, stored *state.St
 	all := make([]progress, len(p.Changes))
 	for i, c := range p.Changes {
 		all[i].change, a.progress[c.Addr] = c, &all[i]
-		if c.Importing != nil {
-			result.Imported++
-		}
 	}
 	a.Session, a.ev = session.Start(ctx, in, eval.Options{
 		Phase: eval.Applying, Timestamp: p.Timestamp, BlockOrdering: p.BlockOrdering,
@@ -95,8 +91,6 @@ func Apply(ctx context.Context, in session.Input, p *plan.Plan, stored *state.St
 	}
 	a.over.Store(true)
 	result.Outputs = a.finish(complete)
-	result.Added, result.Changed, result.Destroyed = int(a.added.Load()), int(a.changed.Load()), int(a.destroyed.Load())
-	result.Forgotten, result.Invoked = int(a.forgotten.Load()), int(a.invoked.Load())
 	switch diags = a.Close(); {
 	case a.Interrupted():
 		diags = append(diags, diag.Error(nil, "Apply was interrupted", "What had begun was finished and recorded. Plan again to see what is left.")...)
@@ -131,7 +125,7 @@ func (a *applier) answer(in *eval.Instance) eval.Result {
 
 // finish works out the outputs and the checks.
 func (a *applier) finish(complete bool) map[string]state.Output {
-	end := &state.State{Outputs: a.plan.Prior.Clone().Outputs}
+	end := &state.State{Outputs: maps.Clone(a.plan.Prior.Outputs)}
 	if complete && a.converges() && !a.plan.Partial() && len(a.plan.Deferred) == 0 {
 		a.ev.WalkConditions()
 		a.ev.Wait()

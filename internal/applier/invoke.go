@@ -36,7 +36,6 @@ func (a *applier) invoke(task *eval.Task, invocations []*plan.Invocation) bool {
 		if failed {
 			return false
 		}
-		a.invoked.Add(1)
 	}
 	return true
 }

@@ -100,30 +100,23 @@ func (a *applier) make(task *eval.Task, step schedule.Step) bool {
 	provisioners := slices.DeleteFunc(slices.Clone(in.Config.Provisioners), func(p *config.Provisioner) bool {
 		return p.OnDestroy || c.Action == plan.Update
 	})
-	var creation *event.Work
-	if len(provisioners) > 0 {
-		creation = new(event.Work)
-	}
-	made, record, ok := a.put(in, prepared.Subject, step, prior, outcome, creation)
+	made, ok := a.put(in, prepared.Subject, step, prior, outcome, len(provisioners) > 0)
 	if !ok {
-		if creation != nil {
-			creation.End(true)
-		}
+		made.work.End(true)
 		return false
 	}
 	v := made.Marked()
-	if creation != nil {
-		ok = a.provision(in.Scope, c, provisioners, v)
-		if creation.Identified(made.Name()).End(!ok); !ok {
-			return false
-		}
-		sound := *record
-		if sound.Tainted = false; !a.record(true, state.Update{Addr: c.Addr, Object: &sound}) {
-			return false
-		}
+	ok = len(provisioners) == 0 || a.provision(in.Scope, c, provisioners, v) && a.untaint(c.Addr, *made.record)
+	if made.work.End(!ok); !ok {
+		return false
 	}
 	session.Postconditions(in, v)
 	return a.publish(in, c, v)
+}
+
+func (a *applier) untaint(at addr.Object, record state.Object) bool {
+	record.Tainted = false
+	return a.record(true, state.Update{Addr: at, Object: &record})
 }
 
 // replan has the provider plan again with everything known, and holds it to what it promised.
@@ -143,56 +136,50 @@ func (a *applier) replan(in *eval.Instance, p session.Prepared, c *plan.Change, 
 	return outcome, a.TellOf(in, diags)
 }
 
+// product is what a provider has made, and the report of that work, which is yet to be ended.
+type product struct {
+	change.Object
+	record *state.Object
+	work   event.Work
+}
+
 // put has the provider make the change. It records the result before it reports a failure, because a create that
-// fails may still have made an object that costs money. One that is yet to be provisioned is tainted until it is;
-// for such a one, put starts the work in creation, and its caller ends it.
-func (a *applier) put(in *eval.Instance, subject change.Subject, step schedule.Step, prior change.Object, outcome change.Outcome, creation *event.Work) (change.Object, *state.Object, bool) {
-	c, op, unfinished := step.Change, operation(step), creation != nil
+// fails may still have made an object that costs money. One that is yet to be provisioned is tainted until it is.
+func (a *applier) put(in *eval.Instance, subject change.Subject, step schedule.Step, prior change.Object, outcome change.Outcome, unfinished bool) (made product, ok bool) {
+	c, op := step.Change, operation(step)
 	remote := !subject.Traits.StateOnly
 	// Where only the sensitivity of values changes, or what was unknown has turned out the same, there is nothing to ask.
 	ask := op == event.Create || !value.Equal(prior.Value, outcome.Planned.Value)
 	if remote && ask && !a.recorded(a.recorder.Intend(c.Addr, string(op))) {
-		return change.Object{}, nil, false
+		return made, false
 	}
-	e := event.Event{Op: op}
-	if e.IDKey, e.ID = prior.Name(); unfinished {
-		e = event.Event{}
-	}
-	var record *state.Object
 	kept := true
-	made, diags := a.Call(subject, e, func(ctx context.Context) (made change.Object, diags hcl.Diagnostics) {
-		if unfinished {
-			*creation = a.Observer.Start(event.Event{Op: op, Addr: c.Addr, Provider: c.Provider})
-		}
-		if made = outcome.Planned; ask {
-			made, diags = subject.Apply(ctx, prior, outcome)
+	_, diags := a.Call(subject, event.Event{}, func(ctx context.Context) (_ change.Object, diags hcl.Diagnostics) {
+		e := event.Event{Op: op, Addr: c.Addr, Provider: subject.Server}
+		e.IDKey, e.ID = prior.Name()
+		if made.work, made.Object = a.Observer.Start(e), outcome.Planned; ask {
+			made.Object, diags = subject.Apply(ctx, prior, outcome)
 		}
 		if !made.Exists() {
 			// With no answer at all, as after a crash, the intent must stand: the object may exist.
 			if remote && made.Answered() {
 				a.recorder.Settle(c.Addr)
 			}
-			return made, diags
+			return made.Object, diags
 		}
+		made.work = made.work.Identified(made.Name())
 		base := a.settings(c, state.Object{Tainted: op == event.Create && (unfinished || diags.HasErrors())})
 		if op == event.Update && diags.HasErrors() {
-			base.Dependencies, base.Edges = state.MergeDependencies(a.plan.Prior.Objects[c.Addr].Dependencies, c.Dependencies), nil
+			// The object may rest on the old instances or on the new ones.
+			base.Dependencies, base.Edges = a.plan.Prior.Objects[c.Addr].RestingOn(c.Dependencies).Dependencies, nil
 		}
 		var more hcl.Diagnostics
-		if record, more = subject.Record(base, made); record != nil {
-			kept = a.record(remote || unfinished, a.succession(c, record)...)
+		if made.record, more = subject.Record(base, made.Object); made.record != nil {
+			kept = a.record(remote || unfinished, a.succession(c, made.record)...)
 		}
-		return made, append(diags, more...)
+		return made.Object, append(diags, more...)
 	})
-	if !a.TellOf(in, diags) || !kept {
-		return made, nil, false
-	}
-	if op == event.Update {
-		a.changed.Add(1)
-	} else if a.added.Add(1); c.Action == plan.ForgetThenCreate {
-		a.forgotten.Add(1)
-	}
-	return made, record, true
+	return made, a.TellOf(in, diags) && kept
 }
 
 // succession puts a record in its place. An old object that is yet to be deleted is deposed in the same stroke,

@@ -21,10 +21,8 @@ func (a *applier) openingUpdates(stored *state.State) []state.Update {
 		next := a.settings(c, *record)
 		if c.Action != plan.NoOp {
 			// Until it is changed, the object still rests on what it did.
-			next.Dependencies, next.Edges = state.MergeDependencies(record.Dependencies, c.Dependencies), record.Edges
-			if len(next.Dependencies) > len(record.Dependencies) {
-				next.Edges = nil
-			}
+			wider := record.RestingOn(c.Dependencies)
+			next.Dependencies, next.Edges = wider.Dependencies, wider.Edges
 		}
 		opened.Objects[c.Addr] = &next
 	}

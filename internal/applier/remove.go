@@ -24,9 +24,7 @@ func (a *applier) remove(task *eval.Task, step schedule.Step) bool {
 	if c.Action == plan.Forget {
 		work := a.Observer.Start(event.Event{Op: event.Forget, Addr: c.Addr, Provider: c.Provider})
 		ok := a.record(false, state.Update{Addr: c.Addr})
-		if work.End(!ok); ok {
-			a.forgotten.Add(1)
-		}
+		work.End(!ok)
 		return ok
 	}
 	at, record := c.Addr, a.plan.Prior.Objects[c.Addr]
@@ -75,11 +73,7 @@ func (a *applier) delete(subject change.Subject, at addr.Object, record state.Ob
 		return change.Object{}, diags
 	})
 	a.ev.Report(diag.About(a.Locate(nil, hcl.Range{}, diags), at))
-	if diags.HasErrors() {
-		return false
-	}
-	a.destroyed.Add(1)
-	return kept
+	return kept && !diags.HasErrors()
 }
 
 // provisionDestroy runs the destroy provisioners of the object's block or, if that is gone, of its removed block.

@@ -2,8 +2,10 @@
 package change
 
 import (
+	"bytes"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -67,15 +69,25 @@ func (s Subject) Record(base state.Object, o Object) (*state.Object, hcl.Diagnos
 	var err error
 	base.Provider, base.SchemaVersion, base.Flatmap = s.Server, s.Schema.Version, nil
 	base.Sensitive, base.Private, base.Identity, base.IdentityVersion = o.Sensitive, o.Private, nil, 0
-	base.Attrs, err = value.AppendJSON(nil, o.Value, s.Schema.Block.ImpliedType())
+	base.Attrs, err = exactJSON(o.Value, s.Schema.Block.ImpliedType())
 	if id := o.Identity; err == nil && s.Schema.Identity != nil && id.Type() != cty.NilType && !id.IsNull() && value.Known(id) {
-		base.Identity, err = value.AppendJSON(nil, id, s.Schema.Identity.ImpliedType())
+		base.Identity, err = exactJSON(id, s.Schema.Identity.ImpliedType())
 		base.IdentityVersion = s.Schema.IdentityVersion
 	}
 	if err != nil {
 		return nil, diag.Error(nil, "Object cannot be stored", "%s cannot be written as JSON: %s.", s.Addr, value.ErrorText(err))
 	}
 	return &base, nil
+}
+
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
+// exactJSON leaves no spare room behind the text, which is kept for as long as the run.
+func exactJSON(v cty.Value, ty cty.Type) (_ []byte, err error) {
+	buf := scratch.Get().(*[]byte)
+	defer scratch.Put(buf)
+	*buf, err = value.AppendJSON((*buf)[:0], v, ty)
+	return bytes.Clone(*buf), err
 }
 
 // Recorded decodes a record that is already of the schema's version, without its provider.

@@ -15,18 +15,15 @@ func split(body hcl.Body, schema *hcl.BodySchema) (*hcl.BodyContent, hcl.Body, h
 	if !ok {
 		return body.PartialContent(schema)
 	}
-	rest := filter(native,
-		func(name string) bool {
-			return slices.ContainsFunc(schema.Attributes, func(s hcl.AttributeSchema) bool { return s.Name == name })
-		},
-		func(b *hclsyntax.Block) bool {
-			return slices.ContainsFunc(schema.Blocks, func(s hcl.BlockHeaderSchema) bool { return s.Type == b.Type })
-		})
-	if len(rest.Attributes) == len(native.Attributes) && len(rest.Blocks) == len(native.Blocks) {
-		return &hcl.BodyContent{}, rest, nil
+	namedBlock := func(b *hclsyntax.Block) bool {
+		return slices.ContainsFunc(schema.Blocks, func(s hcl.BlockHeaderSchema) bool { return s.Type == b.Type })
+	}
+	if !slices.ContainsFunc(schema.Attributes, func(s hcl.AttributeSchema) bool { return native.Attributes[s.Name] != nil }) &&
+		!slices.ContainsFunc(native.Blocks, namedBlock) {
+		return &hcl.BodyContent{}, native, nil
 	}
 	content, _, diags := native.PartialContent(schema)
-	return content, rest, diags
+	return content, filter(native, func(name string) bool { return content.Attributes[name] != nil }, namedBlock), diags
 }
 
 func filter(body *hclsyntax.Body, dropAttr func(string) bool, dropBlock func(*hclsyntax.Block) bool) *hclsyntax.Body {

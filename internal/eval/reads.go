@@ -261,18 +261,19 @@ func (l *linker) lookUp(r ref.Ref, decls map[string]*decl, what string) *decl {
 func (m *module) maySuggest() bool { return m.suggestions.Add(1) <= maxSuggestions }
 
 func (l *linker) resource(r ref.Ref) *decl {
-	d := l.module.resources[r.Resource]
+	named := r.Resource()
+	d := l.module.resources[named]
 	switch {
-	case r.Resource.Mode == addr.Action:
-		l.fail(r.Range, "An action has no value", "%s can be named only in the actions of an action_trigger block.", r.Resource)
+	case named.Mode == addr.Action:
+		l.fail(r.Range, "An action has no value", "%s can be named only in the actions of an action_trigger block.", named)
 	case d == nil:
-		l.fail(r.Range, "Reference to an undeclared resource", "This module has no block for %s.%s", r.Resource, l.module.nearResource(r.Resource))
+		l.fail(r.Range, "Reference to an undeclared resource", "This module has no block for %s.%s", named, l.module.nearResource(named))
 	case d.resource.Check != "" && d.resource.Check != l.check:
-		l.fail(r.Range, "Data source is out of reach", "%s belongs to the check %q, and only that block can read it.", r.Resource, d.resource.Check)
+		l.fail(r.Range, "Data source is out of reach", "%s belongs to the check %q, and only that block can read it.", named, d.resource.Check)
 	case d.repeats() && r.Select == ref.Whole && len(r.Rest) > 0 && (!l.self || d != l.reader):
-		l.fail(r.Range, "Instance key is missing", "%s has count or for_each, so pick an instance first, as in %[1]s[KEY].%s.", r.Resource, r.Attribute())
+		l.fail(r.Range, "Instance key is missing", "%s has count or for_each, so pick an instance first, as in %[1]s[KEY].%s.", named, r.Attribute())
 	case !d.repeats() && r.Select == ref.LiteralKey:
-		l.fail(r.Range, "Instance key is not expected", "%s has neither count nor for_each, so write it with no key in brackets.", r.Resource)
+		l.fail(r.Range, "Instance key is not expected", "%s has neither count nor for_each, so write it with no key in brackets.", named)
 	default:
 		return d
 	}

@@ -49,7 +49,8 @@ func (p *planner) draw(result *plan.Plan, entries []*entry) {
 				e.Dependencies = nil // those of the block are other members'
 			}
 		}
-		result.Changes[i] = &e.Change
+		// The plan points into the entry, and must not keep the evaluation in memory through it.
+		result.Changes[i], e.cell, e.server = &e.Change, eval.Handle{}, eval.Handle{}
 	}
 	result.Invocations = slices.DeleteFunc(p.invocations, func(inv *plan.Invocation) bool {
 		return inv.Event != "" && p.entries[addr.Object{Instance: inv.Trigger}] == nil
@@ -95,17 +96,17 @@ func (p *planner) drift() []*plan.Change {
 	var drift []*plan.Change
 	for _, o := range p.objects {
 		action := plan.Update
-		switch drifted := o.drifted(); {
-		case o.addr.Deposed != "" || !drifted && (!o.moved() || p.Mode != plan.RefreshOnly || o.currentRecord == nil):
+		switch {
+		case o.addr.Deposed != "" || o.former == nil || !o.drifted && (p.Mode != plan.RefreshOnly || o.currentRecord == nil):
 			continue
-		case !drifted:
+		case !o.drifted:
 			action = plan.NoOp
 		case !o.current.Exists():
 			action = plan.Delete
 		}
 		drift = append(drift, &plan.Change{
-			Addr: o.addr, PrevAddr: o.from, Provider: o.subject.Server, Action: action,
-			Before: o.recorded.Marked(), After: o.current.Marked(), BeforeIdentity: o.recorded.Identity, AfterIdentity: o.current.Identity,
+			Addr: o.addr, PrevAddr: o.from, Provider: o.former.server, Action: action,
+			Before: o.former.Marked(), After: o.current.Marked(), BeforeIdentity: o.former.Identity, AfterIdentity: o.current.Identity,
 		})
 	}
 	slices.SortFunc(drift, func(a, b *plan.Change) int { return a.Addr.Compare(b.Addr) })

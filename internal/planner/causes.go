@@ -34,8 +34,8 @@ func (d *draft) causes(differs []string) []plan.Cause {
 		return nil
 	}
 	var drift []string
-	if d.object != nil && d.object.drifted() {
-		drift = change.Differences(d.object.recorded.Value, d.prior.Value)
+	if d.object != nil && d.object.drifted {
+		drift = change.Differences(d.object.former.Value, d.prior.Value)
 	}
 	var causes, computed []plan.Cause
 	for _, name := range differs {

@@ -54,13 +54,8 @@ func (p *planner) doomed() []*object {
 func (p *planner) configured() *state.State {
 	s := p.state.Clone()
 	for a, record := range s.Objects {
-		if record.Origin != nil {
-			continue // the block of a Spec's object has the dependencies of all its members
-		}
-		if merged := state.MergeDependencies(record.Dependencies, p.Program.Dependencies(a.Block())); len(merged) > len(record.Dependencies) {
-			wider := *record
-			wider.Dependencies, wider.Edges = merged, nil
-			s.Objects[a] = &wider
+		if record.Origin == nil { // the block of a Spec's object has the dependencies of all its members
+			s.Objects[a] = record.RestingOn(p.Program.Dependencies(a.Block()))
 		}
 	}
 	return s

@@ -89,7 +89,7 @@ func (p *planner) decide(d *draft) bool {
 	}
 	if p.MinimalRefresh && d.object != nil && d.Action != plan.NoOp {
 		var diags hcl.Diagnostics
-		if d.prior, diags = p.load(d.object, d.Subject, true); !p.TellOf(d.in, diags) || d.object.drifted() && !p.ask(d) {
+		if d.prior, diags = p.load(d.object, d.Subject, true); !p.TellOf(d.in, diags) || d.object.drifted && !p.ask(d) {
 			return false
 		}
 	}

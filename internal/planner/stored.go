@@ -42,10 +42,19 @@ type object struct {
 
 	mu                  sync.Mutex
 	upgraded, refreshed bool
-	subject             change.Subject
-	recorded, current   change.Object
-	currentRecord       *state.Object
-	problems            hcl.Diagnostics
+	// drifted marks an object that refreshing found changed or gone.
+	drifted       bool
+	current       change.Object
+	currentRecord *state.Object
+	// former is kept only for an object that drifted or moved, since there are as many objects as the state is large.
+	former   *former
+	problems hcl.Diagnostics
+}
+
+// former is an object as it was recorded, and the provider instance that read it anew.
+type former struct {
+	change.Object
+	server addr.ProviderInstance
 }
 
 type visit struct {
@@ -109,47 +118,51 @@ func (s *stored) hasLeftovers(whole addr.Instance, has func(addr.Key) bool) bool
 
 func (o *object) moved() bool { return o.from != o.addr.Instance }
 
-// drifted reports whether refreshing found the object changed or gone.
-func (o *object) drifted() bool {
-	return o.refreshed && !o.problems.HasErrors() && (!o.current.Exists() || !value.Equal(o.recorded.Value, o.current.Value))
-}
-
 // load upgrades an object and, if asked to, refreshes it, each at most once. It demands no cell, so it is safe to wait for.
 func (p *planner) load(o *object, subject change.Subject, refresh bool) (change.Object, hcl.Diagnostics) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.upgraded {
-		o.subject, o.upgraded = subject, true
-		o.recorded, o.problems = p.Call(subject, event.Event{Addr: o.addr}, func(ctx context.Context) (change.Object, hcl.Diagnostics) {
-			return p.upgrade(ctx, o)
+		o.upgraded = true
+		o.current, o.problems = p.Call(subject, event.Event{Addr: o.addr}, func(ctx context.Context) (change.Object, hcl.Diagnostics) {
+			return p.upgrade(ctx, o, subject)
 		})
-		o.current = o.recorded
 	}
 	if refresh && !p.SkipRefresh && !o.refreshed && !o.problems.HasErrors() {
-		e := event.Event{Op: event.Refresh, Addr: o.addr}
-		e.IDKey, e.ID = o.recorded.Name()
-		current, diags := p.Call(o.subject, e, func(ctx context.Context) (change.Object, hcl.Diagnostics) {
-			return o.subject.Refresh(ctx, o.recorded)
-		})
-		o.current, o.currentRecord, o.refreshed, o.problems = current, nil, true, append(o.problems, diags...)
+		p.refresh(o, subject)
 	}
 	if o.currentRecord == nil && o.current.Exists() {
-		record, diags := o.subject.Record(*o.record, o.current)
-		o.currentRecord, o.problems = record, append(o.problems, diags...)
+		record, diags := subject.Record(*o.record, o.current)
+		if o.currentRecord, o.problems = record, append(o.problems, diags...); record.Equal(o.record) {
+			o.currentRecord = o.record
+		}
 	}
 	return o.current, o.problems
 }
 
-func (p *planner) upgrade(ctx context.Context, o *object) (change.Object, hcl.Diagnostics) {
-	was, is := o.record.Provider.Provider, o.subject.Server.Provider
+func (p *planner) refresh(o *object, subject change.Subject) {
+	recorded, e := o.current, event.Event{Op: event.Refresh, Addr: o.addr}
+	e.IDKey, e.ID = recorded.Name()
+	current, diags := p.Call(subject, e, func(ctx context.Context) (change.Object, hcl.Diagnostics) {
+		return subject.Refresh(ctx, recorded)
+	})
+	o.current, o.currentRecord, o.refreshed, o.problems = current, nil, true, append(o.problems, diags...)
+	o.drifted = !diags.HasErrors() && (!current.Exists() || !value.Equal(recorded.Value, current.Value))
+	if o.drifted || o.moved() {
+		o.former = &former{recorded, subject.Server}
+	}
+}
+
+func (p *planner) upgrade(ctx context.Context, o *object, subject change.Subject) (change.Object, hcl.Diagnostics) {
+	was, is := o.record.Provider.Provider, subject.Server.Provider
 	if o.from.Type == o.addr.Type && (!o.explicit || was.Short() == is.Short()) {
-		return o.subject.Upgrade(ctx, o.record)
+		return subject.Upgrade(ctx, o.record)
 	}
 	mover, err := p.Providers.Shared(ctx, is)
 	if err != nil {
 		return change.Object{}, provider.Errorf("Provider is not available", "%s cannot be used: %s", is, err)
 	}
-	return o.subject.Move(ctx, mover, o.from.Type, o.record)
+	return subject.Move(ctx, mover, o.from.Type, o.record)
 }
 
 // prefetch refreshes objects without waiting for what they rest on: a read needs only its provider and its record.

@@ -27,15 +27,15 @@ const (
 // Ref is one reference.
 type Ref struct {
 	Kind Kind
-	// Names is how the thing is spelled, such as var, v or data, type, name.
-	Names    []string
-	Resource addr.Resource
 	// Select says what directly follows the names of a resource or module.
 	Select Select
-	// Key is the index, if it can be evaluated beforehand: it uses no variable of a `for` or `dynamic` around it.
-	Key hcl.Expression
 	// NestedKey marks a Key that itself indexes a resource or module.
 	NestedKey bool
+	mode      addr.Mode
+	// Names is how the thing is spelled, such as var, v or data, type, name.
+	Names []string
+	// Key is the index, if it can be evaluated beforehand: it uses no variable of a `for` or `dynamic` around it.
+	Key hcl.Expression
 	// Rest is the fixed steps that come after the names and what Select stands for.
 	Rest hcl.Traversal
 	// Argument is the top-level attribute or block type of the body in which the reference stands.
@@ -56,6 +56,11 @@ const (
 
 // Name is the last of the names: that of the variable, local or call, or the attribute of each, count or path.
 func (r Ref) Name() string { return r.Names[len(r.Names)-1] }
+
+// Resource is the block that a reference of that kind names.
+func (r Ref) Resource() addr.Resource {
+	return addr.Resource{Mode: r.mode, Type: r.Names[len(r.Names)-2], Name: r.Name()}
+}
 
 // Attribute is the first of the fixed steps if it is a name, else empty.
 func (r Ref) Attribute() string {
@@ -103,7 +108,7 @@ func Parse(t hcl.Traversal) (Ref, hcl.Diagnostics) {
 		r.Kind, size = Self, 1
 	default:
 		if mode, ok := addr.ModeOfPrefix(root); ok {
-			r.Resource.Mode, size, shape = mode, 3, "TYPE.NAME"
+			r.mode, size, shape = mode, 3, "TYPE.NAME"
 		}
 	}
 	r.Names = append(make([]string, 0, size), root)
@@ -117,9 +122,6 @@ func Parse(t hcl.Traversal) (Ref, hcl.Diagnostics) {
 			"%q does not name anything by itself. Write %[1]s.%s, or put it in quotes if it is meant as text.", root, shape)
 	}
 	r.Rest = t[size:]
-	if r.Kind == Resource {
-		r.Resource.Type, r.Resource.Name = r.Names[size-2], r.Names[size-1]
-	}
 	if r.selects() && len(r.Rest) > 0 {
 		if index, ok := r.Rest[0].(hcl.TraverseIndex); ok {
 			r.Select, r.Key, r.Rest = LiteralKey, hcl.StaticExpr(index.Key, index.SrcRange), r.Rest[1:]

@@ -8,7 +8,7 @@ const grace = 500 * time.Millisecond
 // giveUp is for an interrupted phase that is held up by evaluation alone, which nothing can cut short.
 // It waits for the providers' calls, closes what is open, and tells Stuck.
 func (s *Session) giveUp() {
-	if s.endsWithin(grace) {
+	if s.Stuck == nil || s.endsWithin(grace) {
 		return
 	}
 	for range cap(s.slots) {

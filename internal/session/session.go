@@ -48,7 +48,9 @@ type Session struct {
 	// evaluated ends when the evaluator has.
 	evaluated     context.Context
 	markEvaluated func()
-	closing       sync.Mutex
+	// unwatch lets the interrupt's context, which outlives the phase, go of all that the phase holds.
+	unwatch func() bool
+	closing sync.Mutex
 	// described has a func() (provider.Schemas, error) for each addr.Provider; metas, a cty.Value for each metaKey;
 	// told, the errors of providers that have been reported; empties, a func() provider.Provider for each addr.ProviderInstance.
 	described, metas, told, empties sync.Map
@@ -86,9 +88,7 @@ func Start(ctx context.Context, in Input, o eval.Options, answer Answer) (*Sessi
 	s.evaluated, s.markEvaluated = context.WithCancel(context.Background())
 	o.Env, o.Host, o.Parallelism = in.Env, host{s, answer}, in.Parallelism
 	s.ev = eval.New(ctx, in.Program, o)
-	if in.Stuck != nil {
-		context.AfterFunc(ctx, s.giveUp)
-	}
+	s.unwatch = context.AfterFunc(ctx, s.giveUp)
 	return s, s.ev
 }
 
@@ -140,6 +140,7 @@ func (s *Session) keepOpen(depth int32, close func() hcl.Diagnostics) {
 func (s *Session) Close() hcl.Diagnostics {
 	s.ev.Wait()
 	s.markEvaluated()
+	s.unwatch()
 	s.ev.Report(s.closeOpened())
 	return s.ev.Diagnostics()
 }

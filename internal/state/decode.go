@@ -23,7 +23,7 @@ import (
 // Decode reads format 4. Its errors give the line, and quote no attribute or output.
 func Decode(data []byte) (*State, error) {
 	data = bom.Trim(data)
-	var f fileJSON
+	var f fileJSON[[]resourceJSON]
 	if err := json.Unmarshal(data, &f, lenient); err != nil || f.Version == nil || *f.Version != formatVersion {
 		return nil, explain(data, err)
 	}
@@ -79,7 +79,7 @@ func describe(data []byte, err error) error {
 	return fmt.Errorf("line 1: %w", ErrDamaged)
 }
 
-func stateOf(f *fileJSON) (*State, jsontext.Pointer, error) {
+func stateOf(f *fileJSON[[]resourceJSON]) (*State, jsontext.Pointer, error) {
 	count := 0
 	for _, r := range f.Resources {
 		count += len(r.Instances)
@@ -280,7 +280,7 @@ func decodeDependencies(text string, known memo[addr.Block]) (blocks []addr.Bloc
 	if json.Unmarshal([]byte(text), &names, lenient) != nil {
 		return nil, errors.New("its dependencies are not a list of addresses")
 	}
-	sorted := slices.IsSorted(names)
+	sorted, blocks := slices.IsSorted(names), slices.Grow(blocks, len(names))
 	for _, name := range names {
 		b, err := known.get(name)
 		if err != nil {

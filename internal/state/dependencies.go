@@ -6,12 +6,18 @@ import (
 	"github.com/loam-iac/loam/internal/addr"
 )
 
-// MergeDependencies is the union of two lists of dependencies. It may be the first of them.
-func MergeDependencies(a, b []addr.Block) []addr.Block {
-	if len(b) == 0 || slices.Equal(a, b) {
-		return a
+// RestingOn is the record with these blocks among its dependencies: itself, if it has them all.
+// Otherwise its edges are dropped, as they know nothing of the new ones.
+func (o *Object) RestingOn(blocks []addr.Block) *Object {
+	if len(blocks) == 0 || slices.Equal(o.Dependencies, blocks) {
+		return o
 	}
-	merged := slices.Concat(a, b)
+	merged := slices.Concat(o.Dependencies, blocks)
 	slices.SortFunc(merged, addr.Block.Compare)
-	return slices.Compact(merged)
+	if merged = slices.Compact(merged); len(merged) == len(o.Dependencies) {
+		return o
+	}
+	wider := *o
+	wider.Dependencies, wider.Edges = merged, nil
+	return &wider
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/zclconf/go-cty/cty"
 
@@ -14,42 +15,63 @@ import (
 
 // Encode writes s in the peers' format 4, indented. Equal states give equal bytes.
 func Encode(s *State) []byte {
-	size := 1024
-	for _, o := range s.Objects {
-		size += 3*len(o.Attrs) + 2*len(o.Private) + 64*(len(o.Dependencies)+len(o.Edges)) + 256
-	}
-	return append(marshalSized(fileOf(s), size, unchecked, jsontext.WithIndent("  ")), '\n')
+	return append(marshalSized(fileOf(s), 2*compactSize(s), unchecked, jsontext.WithIndent("  ")), '\n')
 }
 
 // EncodeCompact is Encode on one line, for a state inside another document.
-func EncodeCompact(s *State) []byte { return marshal(fileOf(s)) }
+func EncodeCompact(s *State) []byte { return marshalSized(fileOf(s), compactSize(s), unchecked) }
 
-func fileOf(s *State) *fileJSON {
-	f := &fileJSON{
+func compactSize(s *State) int {
+	size := 1024
+	for _, o := range s.Objects {
+		size += o.compactSize()
+	}
+	return size
+}
+
+// compactSize is a guess at the length of the record's text, which spares growing a large buffer.
+func (o *Object) compactSize() int {
+	return len(o.Attrs) + 2*len(o.Private) + 32*(len(o.Dependencies)+len(o.Edges)) + 256
+}
+
+func fileOf(s *State) *fileJSON[resourceStream] {
+	f := &fileJSON[resourceStream]{
 		Version: new(formatVersion), WriterVersion: writerVersion, Serial: s.Serial, Lineage: s.Lineage,
-		Outputs: make(map[string]outputJSON, len(s.Outputs)), Checks: encodeChecks(s.Checks),
+		Outputs: make(map[string]outputJSON, len(s.Outputs)), Resources: resourceStream{s.Objects}, Checks: encodeChecks(s.Checks),
 	}
 	for name, o := range s.Outputs {
 		f.Outputs[name] = encodeOutput(o)
 	}
-	// Sorting resources and then each one's instances compares far fewer names than sorting all addresses.
-	groups := map[addr.Instance][]Update{}
-	var wholes []addr.Instance
-	for a, o := range s.Objects {
-		whole := a.Whole()
-		group, seen := groups[whole]
-		if !seen {
-			wholes = append(wholes, whole)
-		}
-		groups[whole] = append(group, Update{a, o})
-	}
-	slices.SortFunc(wholes, addr.Instance.Compare)
-	var e encoder
-	f.Resources = make([]resourceJSON, len(wholes))
-	for i, whole := range wholes {
-		f.Resources[i] = e.resource(groups[whole])
-	}
 	return f
+}
+
+// resourceStream writes one resource at a time, so that no second copy of a large state is built.
+type resourceStream struct{ objects map[addr.Object]*Object }
+
+func (r resourceStream) MarshalJSONTo(out *jsontext.Encoder) error {
+	updates, order := make([]Update, 0, len(r.objects)), make([]*Update, len(r.objects))
+	for a, o := range r.objects {
+		updates = append(updates, Update{a, o})
+	}
+	for i := range updates {
+		order[i] = &updates[i]
+	}
+	slices.SortFunc(order, func(a, b *Update) int { return a.Addr.Compare(b.Addr) })
+	var e encoder
+	var resource resourceJSON
+	err := out.WriteToken(jsontext.BeginArray)
+	for len(order) > 0 && err == nil {
+		size := 1
+		for size < len(order) && order[size].Addr.Whole() == order[0].Addr.Whole() {
+			size++
+		}
+		resource, order = e.resource(order[:size], resource.Instances[:0]), order[size:]
+		err = json.MarshalEncode(out, &resource)
+	}
+	if err != nil {
+		return err
+	}
+	return out.WriteToken(jsontext.EndArray)
 }
 
 func encodeOutput(o Output) outputJSON {
@@ -87,14 +109,19 @@ func (e *encoder) dependencies(blocks []addr.Block) jsontext.Value {
 		return nil
 	}
 	if !slices.Equal(blocks, e.lastDependencies) {
-		e.lastDependencies, e.dependenciesJSON = blocks, marshal(texts(blocks))
+		list := make([]byte, 0, 32*len(blocks))
+		for _, b := range blocks {
+			list, _ = jsontext.AppendQuote(append(list, ','), b.String()) // invalid UTF-8 is replaced
+		}
+		list[0] = '['
+		e.lastDependencies, e.dependenciesJSON = blocks, append(list, ']')
 	}
 	return e.dependenciesJSON
 }
 
-func texts[T interface{ String() string }](items []T) (out []string) {
-	for _, item := range items {
-		out = append(out, item.String())
+func texts(edges []addr.Instance) (out []string) {
+	for _, edge := range edges {
+		out = append(out, edge.String())
 	}
 	return out
 }
@@ -104,20 +131,14 @@ func header(a addr.Object) resourceJSON {
 }
 
 // resource names the provider once, or, as OpenTofu does for a provider block with for_each, on every instance.
-func (e *encoder) resource(objects []Update) resourceJSON {
-	slices.SortFunc(objects, func(a, b Update) int {
-		if c := a.Addr.Key.Compare(b.Addr.Key); c != 0 {
-			return c
-		}
-		return a.Addr.Compare(b.Addr)
-	})
+func (e *encoder) resource(objects []*Update, room []instanceJSON) resourceJSON {
 	r, shared := header(objects[0].Addr), objects[0].Object.Provider
 	if shared.Key == addr.NoKey {
 		r.Provider = e.provider(shared)
 	}
-	r.Instances = make([]instanceJSON, len(objects))
-	for i, u := range objects {
-		in, own, named := e.instance(u), u.Object.Provider, shared
+	r.Instances = slices.Grow(room, len(objects))
+	for _, u := range objects {
+		in, own, named := e.instance(*u), u.Object.Provider, shared
 		if shared.Key != addr.NoKey {
 			if own.ProviderConfig == shared.ProviderConfig && own.Key != addr.NoKey {
 				named = own
@@ -127,7 +148,7 @@ func (e *encoder) resource(objects []Update) resourceJSON {
 		if own != named {
 			in.OwnProvider = own.String()
 		}
-		r.Instances[i] = in
+		r.Instances = append(r.Instances, in)
 	}
 	return r
 }

@@ -21,13 +21,14 @@ const (
 // lenient takes what the peers' JSON library takes and writes, and leaves providers' strings as they are.
 var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true), json.Deterministic(true))
 
-type fileJSON struct {
+// fileJSON has its resources as a list where it is read, and as a stream where it is written.
+type fileJSON[Resources any] struct {
 	Version       *int                  `json:"version"`
 	WriterVersion string                `json:"terraform_version"`
 	Serial        uint64                `json:"serial"`
 	Lineage       string                `json:"lineage"`
 	Outputs       map[string]outputJSON `json:"outputs"`
-	Resources     []resourceJSON        `json:"resources"`
+	Resources     Resources             `json:"resources"`
 	Checks        []checkJSON           `json:"check_results"`
 }
 

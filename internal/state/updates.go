@@ -16,13 +16,13 @@ func EncodeUpdates(updates []Update) []byte {
 	out := make([]resourceJSON, len(updates))
 	instances := make([]instanceJSON, len(updates))
 	for i, u := range updates {
-		out[i], size = header(u.Addr), size+256
+		out[i] = header(u.Addr)
 		out[i].Instances = instances[i : i+1]
 		if u.Object == nil {
-			instances[i] = instanceJSON{Key: encodeKey(u.Addr.Key), Deposed: u.Addr.Deposed}
+			instances[i], size = instanceJSON{Key: encodeKey(u.Addr.Key), Deposed: u.Addr.Deposed}, size+160
 		} else {
 			out[i].Provider, instances[i] = e.provider(u.Object.Provider), e.instance(u)
-			size += len(u.Object.Attrs) + 64*(len(u.Object.Dependencies)+len(u.Object.Edges))
+			size += u.Object.compactSize()
 		}
 	}
 	return marshalSized(out, size, unchecked)

@@ -48,6 +48,8 @@ type journal struct {
 	size  int64
 }
 
+const sumLength = 9
+
 func checksum(payload []byte) []byte { return fmt.Appendf(nil, "%08x ", crc32.ChecksumIEEE(payload)) }
 
 func appendLine(buf []byte, cipher Cipher, entries []entry) ([]byte, error) {
@@ -65,7 +67,7 @@ func appendLine(buf []byte, cipher Cipher, entries []entry) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(buf, checksum(payload), payload, []byte("\n")), nil
+	return append(append(append(slices.Grow(buf, sumLength+len(payload)+1), checksum(payload)...), payload...), '\n'), nil
 }
 
 // writeJournal replaces the journal, all or nothing, with a line for each batch.
@@ -128,7 +130,6 @@ func parseJournal(data []byte, cipher Cipher) (entries []entry, err error) {
 	for number := 2; len(rest) > 0; number++ {
 		var line []byte
 		line, rest, _ = bytes.Cut(rest, []byte("\n"))
-		const sumLength = 9
 		if len(line) < sumLength || !bytes.Equal(line[:sumLength], checksum(line[sumLength:])) {
 			if len(rest) == 0 {
 				break

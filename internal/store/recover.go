@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -157,7 +158,9 @@ func (s *Store) adopt(found stored) {
 	}
 	s.current = found.state
 	if s.opts.Write {
-		s.saved = saved{state: found.state.Clone(), exists: s.exists, base: found.plain}
+		text := found.plain
+		s.saved = saved{state: found.state.Clone(), exists: s.exists, unbacked: len(text) > 0}
+		s.saved.baseHash = sync.OnceValue(func() string { return hash(text) })
 		s.saved.stale = s.exists && (found.stale || s.file != nil && s.file.Redirected())
 	}
 }
@@ -167,8 +170,8 @@ func (s *Store) adopt(found stored) {
 func (s *Store) restore(result *state.State, found stored) (stored, error) {
 	plain := state.Encode(result)
 	sealed, err := s.opts.Encryption.Seal(plain)
-	if err == nil {
-		err = s.backUp(found.plain)
+	if err == nil && len(found.plain) > 0 {
+		err = s.backUp(func() []byte { return found.plain })
 	}
 	if err == nil {
 		err = retry(func() error { return s.write(sealed) })

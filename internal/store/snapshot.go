@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/loam-iac/loam/internal/bom"
 	"github.com/loam-iac/loam/internal/durable"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -36,19 +37,17 @@ type saved struct {
 	changes uint64
 	// stale asks for a write even of an equal state.
 	stale bool
-	// base is the text that was read, until it is backed up.
-	base     []byte
+	// baseHash is that of the text that was read. unbacked is set until that text, if there was any, is backed up.
 	baseHash func() string
+	unbacked bool
 	// hashes are those of the snapshots that were begun.
 	hashes []string
 }
 
-// journalStart puts off hashing and encoding the base until there is something to journal.
+// journalStart puts off encoding the base until there is something to journal.
 func (s *Store) journalStart() func() []entry {
-	base, text, doubts := *s.saved.state, s.saved.base, doubtEntries(s.flights.doubts)
+	base, baseHash, doubts := *s.saved.state, s.saved.baseHash, doubtEntries(s.flights.doubts)
 	base.Lineage = s.lineage
-	baseHash := sync.OnceValue(func() string { return hash(text) })
-	s.saved.baseHash = baseHash
 	return func() []entry {
 		return append([]entry{{kind: began, summary: &base, mark: mark{Hash: baseHash()}}}, doubts...)
 	}
@@ -59,6 +58,11 @@ func (s *Store) startSnapshots() {
 	s.stop, s.finished = stop, make(chan struct{})
 	go func() {
 		defer close(s.finished)
+		s.saved.baseHash() // which lets go of the text
+		select {
+		case <-ctx.Done():
+		case <-s.firstChange:
+		}
 		for {
 			select {
 			case <-ctx.Done():
@@ -136,10 +140,12 @@ func (s *Store) snapshot(last bool) error {
 	if err := s.Sync(); err != nil && s.file != nil && !s.journalBegun() {
 		return err
 	}
-	if err := s.backUp(s.saved.base); err != nil {
-		return err
+	if s.saved.unbacked {
+		if err := s.backUp(s.baseText); err != nil {
+			return err
+		}
+		s.saved.unbacked = false
 	}
-	s.saved.base = nil
 	if err := s.write(sealed); err != nil {
 		return err
 	}
@@ -194,12 +200,22 @@ func (s *Store) write(sealed []byte) error {
 	return s.slot.Write(ctx, sealed)
 }
 
+// baseText is the state that the run started from. Its text is too large to keep through a run, so the file is read
+// anew. Should someone have changed that meanwhile, the backup must still hold what it did.
+func (s *Store) baseText() []byte {
+	raw, _ := s.slot.Read(s.ctx)
+	if plain, _, _ := s.opts.Encryption.Open(bom.Trim(raw)); hash(plain) == s.saved.baseHash() {
+		return plain
+	}
+	return state.Encode(s.saved.state)
+}
+
 // backUp seals the text anew, so that turning encryption on leaves no plain copy.
-func (s *Store) backUp(plain []byte) error {
-	if s.file == nil || s.file.BackupPath() == "" || len(plain) == 0 {
+func (s *Store) backUp(plain func() []byte) error {
+	if s.file == nil || s.file.BackupPath() == "" {
 		return nil
 	}
-	sealed, err := s.opts.Encryption.Seal(plain)
+	sealed, err := s.opts.Encryption.Seal(plain())
 	if err == nil {
 		err = durable.ReplaceLazily(s.file.BackupPath(), sealed)
 	}

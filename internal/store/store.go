@@ -70,6 +70,8 @@ type Store struct {
 	locked   bool
 	stop     context.CancelFunc
 	finished chan struct{}
+	// firstChange is closed to start the clock of the snapshots.
+	firstChange chan struct{}
 
 	// saving is held through a snapshot, and guards the slot. It is taken before syncing, and that before mu.
 	saving sync.Mutex
@@ -105,7 +107,7 @@ func Open(ctx context.Context, opts Options) (*Store, hcl.Diagnostics) {
 	if err != nil {
 		return nil, diag.Failure("Cannot open the state", err)
 	}
-	s := &Store{ctx: context.WithoutCancel(ctx), opts: opts, slot: slot, flights: newFlights()}
+	s := &Store{ctx: context.WithoutCancel(ctx), opts: opts, slot: slot, flights: newFlights(), firstChange: make(chan struct{})}
 	s.file, _ = slot.(backend.File)
 	s.paths = pathsOf(cmp.Or(opts.DataDir, ".terraform"), slot.Location())
 	diags := s.lock(ctx)
@@ -150,7 +152,9 @@ func (s *Store) queueLocked(entries ...entry) error {
 	}
 	for _, e := range entries {
 		if e.apply(s.current, s.flights) {
-			s.changes++
+			if s.changes++; s.changes == 1 {
+				close(s.firstChange)
+			}
 		}
 		s.queued++
 		if last := len(s.pending) - 1; e.kind == updated && last >= 0 && s.pending[last].kind == updated {

@@ -145,9 +145,9 @@ func (f *finder) reference(m addr.ModuleInstance, r ref.Ref) {
 			f.outputs(m.Child(r.Name(), key), child, first)
 		}
 	case ref.Resource:
-		a := Attribute{addr.Instance{Module: m, Resource: r.Resource, Key: key}, ref.PathOf(rest)}
+		a := Attribute{addr.Instance{Module: m, Resource: r.Resource(), Key: key}, ref.PathOf(rest)}
 		f.found[a.Resource.String()+value.PathString(a.Path)] = a
-		f.resource(m, r.Resource, first)
+		f.resource(m, r.Resource(), first)
 	}
 }
 

@@ -21,6 +21,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"github.com/zclconf/go-cty/cty"
 	"golang.org/x/net/http/httpproxy"
 
@@ -90,13 +92,24 @@ func loadOptions(args settings.Args) (config.LoadOptions, error) {
 	retries, err := args.Count("max_retries", 5)
 	o := config.LoadOptions{
 		Region: args.String("region"), SharedConfigProfile: args.String("profile"), RetryMaxAttempts: retries + 1,
-		SharedConfigFiles:      paths(append(args.Strings("shared_config_files"), os.Getenv("AWS_SHARED_CONFIG_FILE"))...),
+		SharedConfigFiles:      paths(args.Strings("shared_config_files")...),
 		SharedCredentialsFiles: paths(append(args.Strings("shared_credentials_files"), args.String("shared_credentials_file"))...),
 		EC2IMDSEndpoint:        args.String("ec2_metadata_service_endpoint"),
 		HTTPClient:             httpClient(args), Logger: logging.Nop{},
 	}
 	if err != nil {
 		return o, err
+	}
+	redirectSignIn(&o, args)
+	if o.SharedConfigFiles == nil {
+		o.SharedConfigFiles = paths(os.Getenv("AWS_SHARED_CONFIG_FILE"))
+	}
+	if text := strings.TrimSpace(os.Getenv("TF_APPEND_USER_AGENT")); text != "" {
+		o.APIOptions = append(o.APIOptions, appendUserAgent(text))
+	}
+	if args.Has(webIdentity) {
+		// It needs no other credentials, and the SDK's chain refuses a token file in the environment with no role beside it.
+		o.Credentials = aws.AnonymousCredentials{}
 	}
 	if id, secret := args.String("access_key"), args.String("secret_key"); (id == "") != (secret == "") {
 		return o, errors.New("access_key and secret_key must be given together")
@@ -142,11 +155,17 @@ func httpClient(args settings.Args) *awshttp.BuildableClient {
 	})
 }
 
-func stsClient(cfg aws.Config, args settings.Args) *sts.Client {
-	return sts.NewFromConfig(cfg, func(o *sts.Options) {
-		o.Region = cmp.Or(args.String("sts_region"), o.Region)
-		o.BaseEndpoint = cmp.Or(Endpoint(args, "sts", "sts_endpoint"), o.BaseEndpoint)
-	})
+// appendUserAgent adds the text as it is, where the SDK's own option would rewrite its spaces and brackets.
+func appendUserAgent(text string) func(*middleware.Stack) error {
+	add := func(ctx context.Context, in middleware.BuildInput, next middleware.BuildHandler) (middleware.BuildOutput, middleware.Metadata, error) {
+		if r, ok := in.Request.(*smithyhttp.Request); ok {
+			r.Header.Set("User-Agent", r.Header.Get("User-Agent")+" "+text)
+		}
+		return next.HandleBuild(ctx, in)
+	}
+	return func(stack *middleware.Stack) error {
+		return stack.Build.Add(middleware.BuildMiddlewareFunc("AppendUserAgent", add), middleware.After)
+	}
 }
 
 func checkAccount(ctx context.Context, cfg aws.Config, args settings.Args) error {
@@ -154,7 +173,7 @@ func checkAccount(ctx context.Context, cfg aws.Config, args settings.Args) error
 	if len(allowed)+len(forbidden) == 0 {
 		return nil
 	}
-	caller, err := stsClient(cfg, args).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	caller, err := sts.NewFromConfig(cfg, stsOptions(args)).GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
 	if err != nil {
 		return fmt.Errorf("cannot learn the AWS account, which the arguments restrict: %w", err)
 	}

@@ -4,15 +4,22 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/ssocreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/sso"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/aws-sdk-go-v2/service/sts/types"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/settings"
 )
+
+const webIdentity = "assume_role_with_web_identity"
 
 // flatRole maps the deprecated top-level arguments to those of assume_role.
 var flatRole = map[string]string{
@@ -32,7 +39,7 @@ func declareRoles(args map[string]cty.Type) {
 
 	web := settings.Declare(nil, cty.String, "role_arn", "duration", "policy", "session_name", "web_identity_token", "web_identity_token_file")
 	web["policy_arns"] = cty.List(cty.String)
-	args["assume_role_with_web_identity"] = cty.Object(web)
+	args[webIdentity] = cty.Object(web)
 }
 
 func optional(text string) *string {
@@ -60,9 +67,15 @@ func duration(role settings.Args) (time.Duration, error) {
 	return d, nil
 }
 
+// cached renews credentials early. A role's last 15 minutes by default, so in a long apply a request would else be
+// signed just before they end, and arrive just after.
+func cached(role aws.CredentialsProvider) aws.CredentialsProvider {
+	return aws.NewCredentialsCache(role, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = 2 * time.Minute })
+}
+
 // assumeRoles takes the web identity's role first, so that assume_role can be a second hop from it.
 func assumeRoles(cfg *aws.Config, args settings.Args) error {
-	if args.Has("assume_role_with_web_identity") {
+	if args.Has(webIdentity) {
 		if err := assumeWebRole(cfg, args); err != nil {
 			return err
 		}
@@ -83,7 +96,7 @@ func assumeRoles(cfg *aws.Config, args settings.Args) error {
 		return nil
 	}
 	lasts, err := duration(role)
-	cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(stsClient(*cfg, args), role.String("role_arn"), func(o *stscreds.AssumeRoleOptions) {
+	cfg.Credentials = cached(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(*cfg, stsOptions(args)), role.String("role_arn"), func(o *stscreds.AssumeRoleOptions) {
 		o.Duration, o.RoleSessionName, o.TransitiveTagKeys = lasts, role.String("session_name"), role.Strings("transitive_tag_keys")
 		o.ExternalID, o.SourceIdentity = optional(role.String("external_id")), optional(role.String("source_identity"))
 		o.Policy, o.PolicyARNs = optional(role.String("policy")), policies(role)
@@ -99,9 +112,11 @@ type inlineToken string
 func (t inlineToken) GetIdentityToken() ([]byte, error) { return []byte(t), nil }
 
 func assumeWebRole(cfg *aws.Config, args settings.Args) error {
-	role := args.Object("assume_role_with_web_identity")
-	arn, inline := role.String("role_arn", "AWS_ROLE_ARN"), role.String("web_identity_token", "AWS_WEB_IDENTITY_TOKEN")
-	file := role.String("web_identity_token_file", "AWS_WEB_IDENTITY_TOKEN_FILE")
+	role := args.Object(webIdentity)
+	arn, inline, file := role.String("role_arn", "AWS_ROLE_ARN"), role.String("web_identity_token"), role.String("web_identity_token_file")
+	if inline == "" && file == "" {
+		inline, file = os.Getenv("AWS_WEB_IDENTITY_TOKEN"), os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE")
+	}
 	if arn == "" || cmp.Or(inline, file) == "" {
 		return errors.New("assume_role_with_web_identity needs a role_arn, and web_identity_token or web_identity_token_file")
 	}
@@ -110,9 +125,36 @@ func assumeWebRole(cfg *aws.Config, args settings.Args) error {
 		token = stscreds.IdentityTokenFile(settings.ExpandHome(file))
 	}
 	lasts, err := duration(role)
-	cfg.Credentials = aws.NewCredentialsCache(stscreds.NewWebIdentityRoleProvider(stsClient(*cfg, args), arn, token, func(o *stscreds.WebIdentityRoleOptions) {
+	cfg.Credentials = cached(stscreds.NewWebIdentityRoleProvider(sts.NewFromConfig(*cfg, stsOptions(args)), arn, token, func(o *stscreds.WebIdentityRoleOptions) {
 		o.Duration, o.RoleSessionName = lasts, role.String("session_name", "AWS_ROLE_SESSION_NAME")
 		o.Policy, o.PolicyARNs = optional(role.String("policy")), policies(role)
 	}))
 	return err
+}
+
+func stsOptions(args settings.Args) func(*sts.Options) {
+	return func(o *sts.Options) {
+		o.Region = cmp.Or(args.String("sts_region"), o.Region)
+		o.BaseEndpoint = cmp.Or(Endpoint(args, "sts", "sts_endpoint"), o.BaseEndpoint)
+	}
+}
+
+// redirectSignIn has the arguments reach the clients that the SDK makes by itself, as for a profile with a role.
+// It makes those before it reads its options for services.
+func redirectSignIn(o *config.LoadOptions, args settings.Args) {
+	o.AssumeRoleCredentialOptions = func(o *stscreds.AssumeRoleOptions) {
+		if c, made := o.Client.(*sts.Client); made {
+			o.Client = sts.New(c.Options(), stsOptions(args))
+		}
+	}
+	o.WebIdentityRoleCredentialOptions = func(o *stscreds.WebIdentityRoleOptions) {
+		if c, made := o.Client.(*sts.Client); made {
+			o.Client = sts.New(c.Options(), stsOptions(args))
+		}
+	}
+	o.SSOProviderOptions = func(o *ssocreds.Options) {
+		if c, made := o.Client.(*sso.Client); made {
+			o.Client = sso.New(c.Options(), func(o *sso.Options) { o.BaseEndpoint = cmp.Or(Endpoint(args, "sso", ""), o.BaseEndpoint) })
+		}
+	}
 }

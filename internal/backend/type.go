@@ -25,11 +25,8 @@ type Type struct {
 	New func(ctx context.Context, args settings.Args) (Backend, error)
 }
 
-// Evaluate gives the value of an expression, which may use variables and locals.
-type Evaluate = settings.Evaluate
-
 // Decode reads the settings in a backend block or a -backend-config file. They may be partial.
-func (t *Type) Decode(body hcl.Body, evaluate Evaluate) (cty.Value, hcl.Diagnostics) {
+func (t *Type) Decode(body hcl.Body, evaluate settings.Evaluate) (cty.Value, hcl.Diagnostics) {
 	return settings.Decode(body, t.Args, t.Blocks, func(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 		v, diags := evaluate(expr)
 		if !diags.HasErrors() && value.Has(v, value.Ephemeral) {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // the one auth-provider of a kubeconfig that client-go still has
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/clientcmd/api"

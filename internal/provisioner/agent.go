@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/loam-iac/loam/internal/settings"
 )
 
 // keyAgent is the user's SSH agent. The zero value has no keys.
@@ -20,15 +22,15 @@ type keyAgent struct {
 }
 
 // openAgent connects to the agent until ctx ends.
-func openAgent(ctx context.Context, args arguments) (keyAgent, error) {
-	if !args.flag("agent", true) {
+func openAgent(ctx context.Context, args settings.Args) (keyAgent, error) {
+	demanded := args.Bool("agent")
+	if args.Has("agent") && !demanded {
 		return keyAgent{}, nil
 	}
-	demanded := args.flag("agent", false)
 	if socket := os.Getenv("SSH_AUTH_SOCK"); socket != "" {
 		if conn, err := new(net.Dialer).DialContext(ctx, "unix", socket); err == nil {
 			context.AfterFunc(ctx, func() { _ = conn.Close() })
-			return keyAgent{agent.NewClient(conn), args.text("agent_identity"), demanded}, nil
+			return keyAgent{agent.NewClient(conn), args.String("agent_identity"), demanded}, nil
 		}
 	}
 	if demanded {

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/loam-iac/loam/internal/settings"
 )
 
 // connection is a connection block, checked and with its defaults.
@@ -27,22 +29,22 @@ type endpoint struct {
 	hostKey                       ssh.PublicKey
 }
 
-func parseConnection(args arguments) (connection, error) {
-	c := connection{timeout: 5 * time.Minute, scriptPath: cmp.Or(args.text("script_path"), "/tmp/terraform_%RAND%.sh")}
+func parseConnection(args settings.Args) (connection, error) {
+	c := connection{timeout: 5 * time.Minute, scriptPath: cmp.Or(args.String("script_path"), "/tmp/terraform_%RAND%.sh")}
 	if err := checkSupported(args); err != nil {
 		return c, err
 	}
-	if text := args.text("timeout"); text != "" {
+	if text := args.String("timeout"); text != "" {
 		var err error
 		if c.timeout, err = time.ParseDuration(text); err != nil || c.timeout <= 0 {
 			return c, errors.New(`the connection's timeout must be a duration such as "30s" or "5m"`)
 		}
 	}
-	if args.text("host") == "" {
+	if args.String("host") == "" {
 		return c, errors.New("this provisioner needs a connection block that sets host")
 	}
 	for _, prefix := range []string{"bastion_", ""} {
-		if args.text(prefix+"host") == "" {
+		if args.String(prefix+"host") == "" {
 			continue
 		}
 		e, err := parseEndpoint(args, prefix)
@@ -54,45 +56,50 @@ func parseConnection(args arguments) (connection, error) {
 	return c, nil
 }
 
-func checkSupported(args arguments) error {
-	switch args.text("type") {
+func checkSupported(args settings.Args) error {
+	switch args.String("type") {
 	case "", "ssh":
 	case "winrm":
 		return errors.New("connections of the type winrm are not supported: use ssh")
 	default:
 		return errors.New("the connection's type must be ssh")
 	}
-	if platform := args.text("target_platform"); platform != "" && platform != "unix" {
+	if platform := args.String("target_platform"); platform != "" && platform != "unix" {
 		return errors.New("the only supported target_platform is unix, not windows")
 	}
-	if args.text("proxy_host") != "" {
+	if args.String("proxy_host") != "" {
 		return errors.New("proxy_host is not supported: connect directly or through bastion_host")
 	}
-	if args.flag("https", false) || args.flag("insecure", false) || args.flag("use_ntlm", false) || args.text("cacert") != "" {
+	if args.Bool("https") || args.Bool("insecure") || args.Bool("use_ntlm") || args.String("cacert") != "" {
 		return errors.New("https, insecure, use_ntlm and cacert belong to winrm, which is not supported: remove them")
 	}
 	return nil
 }
 
 // parseEndpoint reads the arguments with a prefix. A bastion takes the host's login where it has none of its own.
-func parseEndpoint(args arguments, prefix string) (e endpoint, err error) {
-	setting := func(name string) string { return cmp.Or(args.text(prefix+name), args.text(name)) }
-	port := cmp.Or(args.number(prefix+"port"), args.number("port"), "22")
+func parseEndpoint(args settings.Args, prefix string) (e endpoint, err error) {
+	setting := func(name string) string { return cmp.Or(args.String(prefix+name), args.String(name)) }
+	port := "22"
+	for _, name := range []string{"port", prefix + "port"} {
+		if text := args.String(name); text != "" && text != "0" {
+			port = text
+		}
+	}
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return e, fmt.Errorf("%sport must be a whole number from 1 to 65535", prefix)
 	}
 	e = endpoint{
-		role: prefix + "host", address: net.JoinHostPort(strings.Trim(args.text(prefix+"host"), "[]"), port),
+		role: prefix + "host", address: net.JoinHostPort(strings.Trim(args.String(prefix+"host"), "[]"), port),
 		user: cmp.Or(setting("user"), "root"), password: setting("password"),
 	}
 	certificate := setting("certificate")
-	if args.text(prefix+"private_key") != "" {
-		certificate = args.text(prefix + "certificate") // the host's would be for another key
+	if args.String(prefix+"private_key") != "" {
+		certificate = args.String(prefix + "certificate") // the host's would be for another key
 	}
 	if e.key, err = parseKey(setting("private_key"), certificate, prefix); err != nil {
 		return e, err
 	}
-	if text := args.text(prefix + "host_key"); text != "" {
+	if text := args.String(prefix + "host_key"); text != "" {
 		if e.hostKey, _, _, _, err = ssh.ParseAuthorizedKey([]byte(text)); err != nil {
 			return e, fmt.Errorf(`%shost_key must be a public key such as "ssh-ed25519 AAAA..."`, prefix)
 		}

@@ -11,12 +11,14 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/loam-iac/loam/internal/settings"
 )
 
-// settings are the arguments of a block that are strings; "port" and "agent" get their own types.
-type settings map[string]string
+// given are the arguments of a block that are strings; "port" and "agent" get their own types.
+type given map[string]string
 
-func (s settings) value() cty.Value {
+func (s given) value() cty.Value {
 	attrs := map[string]cty.Value{}
 	for name, text := range s {
 		switch {
@@ -59,7 +61,7 @@ func newKey() testKey {
 func TestRefusedBeforeConnecting(t *testing.T) {
 	t.Setenv("SSH_AUTH_SOCK", "")
 	locked := string(pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(newKey().raw, "", []byte("x")))))
-	for want, c := range map[string]settings{
+	for want, c := range map[string]given{
 		"winrm are not supported": {"type": "winrm"},
 		"target_platform":         {"target_platform": "windows"},
 		"proxy_host":              {"proxy_host": "127.0.0.1"},
@@ -79,7 +81,7 @@ func TestRefusedBeforeConnecting(t *testing.T) {
 		// With its context ended, a run that gets past the checks dials nothing.
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
-		err := Run(ctx, "remote-exec", settings{"inline": "true"}.value(), c.value(), func(string) {})
+		err := Run(ctx, "remote-exec", given{"inline": "true"}.value(), c.value(), func(string) {})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("got %v, want %s", err, want)
 		}
@@ -88,7 +90,7 @@ func TestRefusedBeforeConnecting(t *testing.T) {
 
 func TestCheckWantsExactlyOne(t *testing.T) {
 	unknown := cty.ObjectVal(map[string]cty.Value{"source": cty.UnknownVal(cty.String), "content": cty.StringVal("")})
-	if Check("file", unknown) != nil || Check("file", settings{}.value()) == nil || Check("remote-exec", settings{"inline": "a", "script": "b"}.value()) == nil {
+	if Check("file", unknown) != nil || Check("file", given{}.value()) == nil || Check("remote-exec", given{"inline": "a", "script": "b"}.value()) == nil {
 		t.Error("Check is wrong")
 	}
 }
@@ -119,8 +121,8 @@ func TestPasswords(t *testing.T) {
 		}()
 		host, port, _ := net.SplitHostPort(listener.Addr().String())
 		for password, timeout := range map[string]string{"right": "1m", "wrong": "200ms"} {
-			c := settings{"host": host, "port": port, "password": password, "timeout": timeout}
-			err := overSSH(t.Context(), arguments{c.value()}, func(string) {}, func(remote) error { return nil })
+			c := given{"host": host, "port": port, "password": password, "timeout": timeout}
+			err := overSSH(t.Context(), settings.ArgsOf(c.value()), func(string) {}, func(remote) error { return nil })
 			if (err == nil) != (password == "right") {
 				t.Errorf("the %s password: %v", password, err)
 			}

@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/loam-iac/loam/internal/settings"
 )
 
 const (
@@ -33,7 +35,7 @@ type remote struct {
 }
 
 // overSSH connects, runs work, and closes everything. The end of ctx closes the connection, which ends any call on it.
-func overSSH(ctx context.Context, args arguments, output func(string), work func(remote) error) error {
+func overSSH(ctx context.Context, args settings.Args, output func(string), work func(remote) error) error {
 	c, err := parseConnection(args)
 	if err != nil {
 		return err

@@ -9,37 +9,35 @@ import (
 	"os"
 	"os/exec"
 	"time"
+
+	"github.com/loam-iac/loam/internal/settings"
 )
 
 // drainTime is how long output is awaited after a command has ended while a child of it holds the pipe.
 const drainTime = 250 * time.Millisecond
 
-func localExec(ctx context.Context, config arguments, output func(string)) error {
-	command := config.text("command")
+func localExec(ctx context.Context, config settings.Args, output func(string)) error {
+	command := config.String("command")
 	if command == "" {
 		return errors.New("the command of a local-exec provisioner is empty")
 	}
-	argv := config.list("interpreter")
+	argv := config.Strings("interpreter")
 	if len(argv) == 0 {
 		argv = shell()
 	}
 	argv = append(argv, command)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	if cmd.Dir = config.text("working_dir"); cmd.Dir != "" {
+	if cmd.Dir = config.String("working_dir"); cmd.Dir != "" {
 		if info, err := os.Stat(cmd.Dir); err != nil || !info.IsDir() {
 			return errors.New("working_dir is not a folder that exists")
 		}
 	}
 	cmd.Env = cmd.Environ()
-	if env, ok := config.get("environment"); ok {
-		for name, v := range env.AsValueMap() {
-			if !v.IsNull() {
-				cmd.Env = append(cmd.Env, name+"="+v.AsString())
-			}
-		}
+	for name, text := range config.Map("environment") {
+		cmd.Env = append(cmd.Env, name+"="+text)
 	}
 	endWithChildren(cmd)
-	if !config.flag("quiet", false) {
+	if !config.Bool("quiet") {
 		output(fmt.Sprintf("Executing: %q", argv))
 	}
 	err := runStreaming(cmd, output)

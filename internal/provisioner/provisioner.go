@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/settings"
 )
 
 // Schema describes a provisioner's body. It is nil for an unknown type.
@@ -33,21 +34,13 @@ func Schema(typ string) *schema.Block {
 
 // ConnectionSchema describes a connection block. Nothing in it is required, since two blocks may share the arguments.
 func ConnectionSchema() *schema.Block {
-	types := map[string]cty.Type{}
-	for _, name := range []string{
+	types := settings.Declare(nil, cty.String,
 		"type", "host", "user", "password", "timeout", "script_path", "target_platform",
 		"private_key", "certificate", "host_key", "agent_identity",
 		"bastion_host", "bastion_host_key", "bastion_user", "bastion_password", "bastion_private_key", "bastion_certificate",
-		"proxy_scheme", "proxy_host", "proxy_user_name", "proxy_user_password", "cacert",
-	} {
-		types[name] = cty.String
-	}
-	for _, name := range []string{"port", "bastion_port", "proxy_port"} {
-		types[name] = cty.Number
-	}
-	for _, name := range []string{"agent", "https", "insecure", "use_ntlm"} {
-		types[name] = cty.Bool
-	}
+		"proxy_scheme", "proxy_host", "proxy_user_name", "proxy_user_password", "cacert")
+	settings.Declare(types, cty.Number, "port", "bastion_port", "proxy_port")
+	settings.Declare(types, cty.Bool, "agent", "https", "insecure", "use_ntlm")
 	return block(types, "")
 }
 
@@ -63,10 +56,11 @@ func block(types map[string]cty.Type, required string) *schema.Block {
 func Check(typ string, config cty.Value) error {
 	choices := map[string][]string{"remote-exec": {"inline", "script", "scripts"}, "file": {"source", "content"}}[typ]
 	set, unknown := 0, 0
+	args := settings.ArgsOf(config)
 	for _, name := range choices {
-		if v, ok := (arguments{config}).get(name); ok && v.IsKnown() {
+		if v, has := args[name]; has && v.IsKnown() {
 			set++
-		} else if ok {
+		} else if has {
 			unknown++
 		}
 	}
@@ -84,57 +78,11 @@ func Run(ctx context.Context, typ string, config, connection cty.Value, output f
 	}
 	switch typ {
 	case "local-exec":
-		return localExec(ctx, arguments{config}, output)
+		return localExec(ctx, settings.ArgsOf(config), output)
 	case "remote-exec":
-		return remoteExec(ctx, arguments{config}, arguments{connection}, output)
+		return remoteExec(ctx, settings.ArgsOf(config), settings.ArgsOf(connection), output)
 	case "file":
-		return copyFile(ctx, arguments{config}, arguments{connection}, output)
+		return copyFile(ctx, settings.ArgsOf(config), settings.ArgsOf(connection), output)
 	}
 	return fmt.Errorf("there is no provisioner of the type %q", typ)
-}
-
-// arguments reads an object in which anything may be null or absent.
-type arguments struct{ object cty.Value }
-
-func (a arguments) get(name string) (cty.Value, bool) {
-	if a.object.IsNull() || !a.object.Type().HasAttribute(name) {
-		return cty.NilVal, false
-	}
-	v := a.object.GetAttr(name)
-	return v, !v.IsNull()
-}
-
-func (a arguments) text(name string) string {
-	if v, ok := a.get(name); ok {
-		return v.AsString()
-	}
-	return ""
-}
-
-// number is in decimal, or empty for zero.
-func (a arguments) number(name string) string {
-	if v, ok := a.get(name); ok && v.AsBigFloat().Sign() != 0 {
-		return v.AsBigFloat().Text('g', 10)
-	}
-	return ""
-}
-
-func (a arguments) flag(name string, otherwise bool) bool {
-	if v, ok := a.get(name); ok {
-		return v.True()
-	}
-	return otherwise
-}
-
-// list leaves out nulls.
-func (a arguments) list(name string) []string {
-	var items []string
-	if v, ok := a.get(name); ok {
-		for _, item := range v.AsValueSlice() {
-			if !item.IsNull() {
-				items = append(items, item.AsString())
-			}
-		}
-	}
-	return items
 }

@@ -13,16 +13,18 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/loam-iac/loam/internal/settings"
 )
 
-func remoteExec(ctx context.Context, config, connection arguments, output func(string)) error {
+func remoteExec(ctx context.Context, config, connection settings.Args, output func(string)) error {
 	var scripts []string
-	if _, ok := config.get("inline"); ok {
-		scripts = []string{strings.Join(config.list("inline"), "\n") + "\n"}
+	if config.Has("inline") {
+		scripts = []string{strings.Join(config.Strings("inline"), "\n") + "\n"}
 	}
-	names := config.list("scripts")
-	if _, ok := config.get("script"); ok {
-		names = []string{config.text("script")}
+	names := config.Strings("scripts")
+	if config.Has("script") {
+		names = []string{config.String("script")}
 	}
 	for _, name := range names {
 		text, err := os.ReadFile(name)
@@ -80,16 +82,13 @@ func (r remote) run(command string, output func(string)) error {
 	return session.Run(command)
 }
 
-func copyFile(ctx context.Context, config, connection arguments, output func(string)) error {
+func copyFile(ctx context.Context, config, connection settings.Args, output func(string)) error {
 	flags, send := "-t", func(s sink) error {
-		content := config.text("content")
+		content := config.String("content")
 		return s.file("tf-file-content", 0o644, int64(len(content)), strings.NewReader(content))
 	}
-	if _, ok := config.get("source"); ok {
-		source := config.text("source")
-		if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(source, "~/") {
-			source = home + source[1:]
-		}
+	if config.Has("source") {
+		source := settings.ExpandHome(config.String("source"))
 		info, err := os.Stat(source)
 		if err != nil {
 			return unreadable(err)
@@ -99,8 +98,8 @@ func copyFile(ctx context.Context, config, connection arguments, output func(str
 			flags, send = "-rdt", func(s sink) error { return s.contents(source) }
 		}
 	}
-	if config.text("destination") == "" {
+	if config.String("destination") == "" {
 		return errors.New("the destination of a file provisioner is empty")
 	}
-	return overSSH(ctx, connection, output, func(r remote) error { return r.copyTo(config.text("destination"), flags, send) })
+	return overSSH(ctx, connection, output, func(r remote) error { return r.copyTo(config.String("destination"), flags, send) })
 }

@@ -73,14 +73,14 @@ func startServer(t *testing.T) *server {
 	return s
 }
 
-func (s *server) connection(more settings) settings {
-	c := settings{"host": "127.0.0.1", "port": s.port, "user": s.user, "private_key": s.key.private, "timeout": "30s", "script_path": s.dir + "/it's $(a) %RAND%.sh"}
+func (s *server) connection(more given) given {
+	c := given{"host": "127.0.0.1", "port": s.port, "user": s.user, "private_key": s.key.private, "timeout": "30s", "script_path": s.dir + "/it's $(a) %RAND%.sh"}
 	maps.Copy(c, more)
 	return c
 }
 
 // run gives the output, and then the error.
-func (s *server) run(t *testing.T, typ string, config, connection settings) string {
+func (s *server) run(t *testing.T, typ string, config, connection given) string {
 	var out strings.Builder
 	err := Run(t.Context(), typ, config.value(), s.connection(connection).value(), func(line string) { out.WriteString(line + "\n") })
 	return fmt.Sprint(out.String(), "error: ", err)
@@ -89,24 +89,24 @@ func (s *server) run(t *testing.T, typ string, config, connection settings) stri
 func TestLogins(t *testing.T) {
 	s, bastion, other := startServer(t), startServer(t), newKey()
 	const works = "hello\nerror: <nil>"
-	via := func(hostKey, timeout string) settings {
-		return settings{"bastion_host": "127.0.0.1", "bastion_port": bastion.port, "bastion_private_key": bastion.key.private, "bastion_host_key": hostKey, "timeout": timeout}
+	via := func(hostKey, timeout string) given {
+		return given{"bastion_host": "127.0.0.1", "bastion_port": bastion.port, "bastion_private_key": bastion.key.private, "bastion_host_key": hostKey, "timeout": timeout}
 	}
 	for name, c := range map[string]struct {
-		connection settings
+		connection given
 		want       string
 	}{
 		"key":            {nil, works},
-		"certificate":    {settings{"private_key": other.private, "certificate": s.certify(other, ssh.UserCert, s.user)}, works},
-		"host key":       {settings{"host_key": s.host.public}, works},
-		"host authority": {settings{"host_key": s.authority.public}, works},
+		"certificate":    {given{"private_key": other.private, "certificate": s.certify(other, ssh.UserCert, s.user)}, works},
+		"host key":       {given{"host_key": s.host.public}, works},
+		"host authority": {given{"host_key": s.authority.public}, works},
 		"bastion":        {via(bastion.host.public, "30s"), works},
-		"wrong key":      {settings{"private_key": other.private, "timeout": "3s"}, "timeout of 3s: host: ssh: handshake failed: ssh: unable to authenticate"},
-		"wrong host":     {settings{"host_key": other.public, "timeout": "3s"}, "timeout of 3s: host: " + errHostKey.Error()},
+		"wrong key":      {given{"private_key": other.private, "timeout": "3s"}, "timeout of 3s: host: ssh: handshake failed: ssh: unable to authenticate"},
+		"wrong host":     {given{"host_key": other.public, "timeout": "3s"}, "timeout of 3s: host: " + errHostKey.Error()},
 		"wrong bastion":  {via(s.host.public, "3s"), "timeout of 3s: bastion_host: " + errHostKey.Error()},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := s.run(t, "remote-exec", settings{"inline": "echo hello"}, c.connection); !strings.Contains(got, c.want) {
+			if got := s.run(t, "remote-exec", given{"inline": "echo hello"}, c.connection); !strings.Contains(got, c.want) {
 				t.Error(got)
 			}
 		})
@@ -115,7 +115,7 @@ func TestLogins(t *testing.T) {
 
 func TestWaitsForTheKeyToArrive(t *testing.T) {
 	s, late := startServer(t), newKey()
-	err := Run(t.Context(), "remote-exec", settings{"inline": "true"}.value(), s.connection(settings{"private_key": late.private}).value(), func(line string) {
+	err := Run(t.Context(), "remote-exec", given{"inline": "true"}.value(), s.connection(given{"private_key": late.private}).value(), func(line string) {
 		if strings.HasPrefix(line, "Not connected yet") {
 			write(t, s.dir+"/authorized", late.public)
 		}
@@ -144,12 +144,12 @@ func TestAgent(t *testing.T) {
 		}
 	}()
 	t.Setenv("SSH_AUTH_SOCK", s.dir+"/agent")
-	for want, connection := range map[string]settings{
+	for want, connection := range map[string]given{
 		"the-one":            {"private_key": "", "agent": "true", "agent_identity": "the-one"},
 		"not forwarded":      {"private_key": "", "agent_identity": write(t, s.dir+"/id.pub", s.key.public)},
 		"within the timeout": {"private_key": "", "agent": "false", "agent_identity": "the-one", "timeout": "1s"},
 	} {
-		if got := s.run(t, "remote-exec", settings{"inline": "ssh-add -l || echo not forwarded"}, connection); !strings.Contains(got, want) {
+		if got := s.run(t, "remote-exec", given{"inline": "ssh-add -l || echo not forwarded"}, connection); !strings.Contains(got, want) {
 			t.Errorf("want %s in %s", want, got)
 		}
 	}
@@ -158,7 +158,7 @@ func TestAgent(t *testing.T) {
 func TestScripts(t *testing.T) {
 	s := startServer(t)
 	first, second := write(t, s.dir+"/first", "echo one >&2"), write(t, s.dir+"/second", "#!/bin/sh -e\nprintf two; false; echo never")
-	for want, config := range map[string]settings{
+	for want, config := range map[string]given{
 		"\nkept\nerror: <nil>":                                {"inline": "a=kept\nfalse\necho $a"},
 		"\none\nerror: <nil>":                                 {"script": first},
 		"\none\ntwo\nerror: the script failed: exit status 1": {"scripts": first + "\n" + second + "\n" + first},
@@ -176,7 +176,7 @@ func TestStopEndsTheScript(t *testing.T) {
 	s := startServer(t)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	script := settings{"inline": fmt.Sprintf("trap 'touch %s/ended; exit' HUP\necho started\nsleep 60 &\nwait", s.dir)}
+	script := given{"inline": fmt.Sprintf("trap 'touch %s/ended; exit' HUP\necho started\nsleep 60 &\nwait", s.dir)}
 	err := Run(ctx, "remote-exec", script.value(), s.connection(nil).value(), func(line string) {
 		if line == "started" {
 			stop()
@@ -207,12 +207,12 @@ func TestFiles(t *testing.T) {
 		{"source", from + "/tree/", "", "/deep/empty", ""},
 	} {
 		to := t.TempDir()
-		out := s.run(t, "file", settings{c.argument: c.value, "destination": to + c.destination}, nil)
+		out := s.run(t, "file", given{c.argument: c.value, "destination": to + c.destination}, nil)
 		if got, err := os.ReadFile(to + c.file); err != nil || string(got) != c.want || !strings.HasSuffix(out, "<nil>") {
 			t.Errorf("%s: %v\n%s", c.file, err, out)
 		}
 	}
-	for want, config := range map[string]settings{
+	for want, config := range map[string]given{
 		"No such file":     {"content": "", "destination": s.dir + "/SECRET/file"},
 		"refused the copy": {"source": from + "/tree/", "destination": s.dir + "/SECRET"},
 		"cannot be read":   {"source": from + "/SECRET", "destination": s.dir},

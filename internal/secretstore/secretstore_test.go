@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -45,5 +46,19 @@ func TestRead(t *testing.T) {
 		if cause, fails := strings.CutPrefix(c.want, "error: "); fails && (err == nil || !strings.Contains(err.Error(), cause)) || !fails && string(got) != c.want {
 			t.Errorf("%s: got %q, %v; want %s", c.ref, got, err, c.want)
 		}
+	}
+}
+
+func TestBusyVaultIsAskedAgain(t *testing.T) {
+	var asked atomic.Bool
+	vault := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !asked.Swap(true) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+		_, _ = w.Write([]byte(`{"data": {"data": {"password": "p"}}}`))
+	}))
+	defer vault.Close()
+	if got, err := (&Reader{Config: Config{Vault: &Vault{Server: vault.URL}}}).Read(t.Context(), "ref://kv/db/password"); string(got) != "p" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -12,6 +12,11 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/loam-iac/loam/internal/httpretry"
 )
 
 const maxVaultAnswer = 32 << 20
@@ -52,7 +57,7 @@ func (v *Vault) fetch(ctx context.Context, s Secret) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	req, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +65,7 @@ func (v *Vault) fetch(ctx context.Context, s Secret) ([]byte, error) {
 	if namespace := os.Getenv("VAULT_NAMESPACE"); namespace != "" {
 		req.Header.Set("X-Vault-Namespace", namespace)
 	}
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := httpretry.New(2, 250*time.Millisecond, 5*time.Second).Do(req)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -125,5 +126,18 @@ func TestHTTPWriteIsNotLostToARedirect(t *testing.T) {
 	err = slot.Write(t.Context(), []byte("{}"))
 	if err == nil || !strings.Contains(err.Error(), "redirected") || strings.Contains(err.Error()+slot.Location(), "hunter2") {
 		t.Errorf("writing %s gave %v", slot.Location(), err)
+	}
+}
+
+func TestHTTPAcceptedIsNotDone(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) }))
+	defer server.Close()
+	slot, err := opener(t, "http", fmt.Sprintf("address = %q\nlock_address = %[1]q", server.URL))().Slot("default")
+	ok(t, err)
+	_, err = slot.Read(t.Context())
+	for _, err := range []error{err, slot.Lock(t.Context(), backend.NewLockInfo("test")), slot.Write(t.Context(), []byte("{}"))} {
+		if err == nil || !strings.Contains(err.Error(), "202") {
+			t.Errorf("got %v", err)
+		}
 	}
 }

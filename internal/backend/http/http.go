@@ -17,6 +17,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/httpretry"
 	"github.com/loam-iac/loam/internal/settings"
 )
 
@@ -88,9 +89,7 @@ func newClient(args settings.Args) (*retryablehttp.Client, error) {
 	least, err2 := count("retry_wait_min", 1)
 	most, err3 := count("retry_wait_max", 30)
 	secure, err4 := tlsConfig(args)
-	c := retryablehttp.NewClient()
-	c.RetryMax, c.RetryWaitMin, c.RetryWaitMax = retries, time.Duration(least)*time.Second, time.Duration(most)*time.Second
-	c.Logger, c.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
+	c := httpretry.New(retries, time.Duration(least)*time.Second, time.Duration(most)*time.Second)
 	c.HTTPClient.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
 	// After a 301 or 302 a write would be sent again as a GET, and its 200 taken for success.
 	c.HTTPClient.CheckRedirect = func(next *http.Request, via []*http.Request) error {

@@ -37,7 +37,10 @@ type reply struct {
 	body   []byte
 }
 
-func (r reply) ok() bool { return r.status/100 == 2 }
+// ok leaves out the other 2xx: 202 promises no more than to try later, and 206 is a part of the state.
+func (r reply) ok() bool {
+	return r.status == http.StatusOK || r.status == http.StatusCreated || r.status == http.StatusNoContent
+}
 
 // failure leaves out the body, in which a server may echo the state.
 func (r reply) failure() error {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/loam-iac/loam/internal/backend"
 	"github.com/loam-iac/loam/internal/kubeconfig"
@@ -84,6 +85,11 @@ func (c *cluster) slot(workspace string) (*slot, error) {
 	if faults := validation.IsDNS1123Subdomain(s.name); len(faults) > 0 {
 		return nil, fmt.Errorf("the workspace and secret_suffix give the Secret the name %q; use lower-case letters, digits, hyphens and dots", s.name)
 	}
+	for _, label := range []string{workspace, c.suffix} {
+		if faults := validation.IsValidLabelValue(label); len(faults) > 0 {
+			return nil, fmt.Errorf("the workspace and secret_suffix are the values of labels, and %q cannot be one: %s", label, faults[0])
+		}
+	}
 	return s, nil
 }
 
@@ -100,7 +106,7 @@ func (c *cluster) DeleteWorkspace(ctx context.Context, name string) error {
 	if err == nil {
 		err = c.leases.Delete(ctx, s.leaseName(), meta.DeleteOptions{})
 	}
-	if apierrors.IsNotFound(err) {
+	if absent(err) {
 		return nil
 	}
 	return err
@@ -113,10 +119,15 @@ func (s *slot) Location() string {
 	return strings.Join([]string{"kubernetes:/", s.cluster.namespace, s.name}, "/")
 }
 
+// absent takes only an API server's word. client-go also calls the 404 page of a proxy or another server "not found".
+func absent(err error) bool {
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+}
+
 // fetch gives the object, or a new one that is not stored yet, with this slot's labels.
 func (s *slot) fetch(ctx context.Context, from dynamic.ResourceInterface, apiVersion, kind, name string) (*unstructured.Unstructured, error) {
 	object, err := from.Get(ctx, name, meta.GetOptions{})
-	if apierrors.IsNotFound(err) {
+	if absent(err) {
 		object = &unstructured.Unstructured{}
 		object.SetAPIVersion(apiVersion)
 		object.SetKind(kind)
@@ -129,6 +140,11 @@ func (s *slot) fetch(ctx context.Context, from dynamic.ResourceInterface, apiVer
 	all[workspaceLabel], all["app.kubernetes.io/managed-by"] = s.workspace, "terraform"
 	object.SetLabels(all)
 	return object, nil
+}
+
+// untilSaved repeats a change, from its fetch on, when someone else has written the object in between.
+func untilSaved(change func() error) error {
+	return retry.OnError(retry.DefaultRetry, func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }, change)
 }
 
 func isStored(object *unstructured.Unstructured) bool { return object.GetResourceVersion() != "" }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/loam-iac/loam/internal/backend"
@@ -26,6 +25,14 @@ func (s *slot) lease(ctx context.Context) (*unstructured.Unstructured, backend.L
 }
 
 func (s *slot) Lock(ctx context.Context, info backend.LockInfo) error {
+	err := untilSaved(func() error { return s.take(ctx, info) })
+	if err == nil {
+		s.heldID = info.ID
+	}
+	return err
+}
+
+func (s *slot) take(ctx context.Context, info backend.LockInfo) error {
 	lease, holder, err := s.lease(ctx)
 	if err != nil {
 		return err
@@ -37,13 +44,7 @@ func (s *slot) Lock(ctx context.Context, info backend.LockInfo) error {
 	if err := unstructured.SetNestedField(lease.Object, info.ID, "spec", "holderIdentity"); err != nil {
 		return err
 	}
-	if err = save(ctx, s.cluster.leases, lease); apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		_, holder, _ = s.lease(ctx)
-		return &backend.LockedError{Holder: holder}
-	} else if err == nil {
-		s.heldID = info.ID
-	}
-	return err
+	return save(ctx, s.cluster.leases, lease)
 }
 
 func (s *slot) Unlock(ctx context.Context) error {
@@ -59,6 +60,10 @@ func (s *slot) Unlock(ctx context.Context) error {
 }
 
 func (s *slot) ForceUnlock(ctx context.Context, id string) error {
+	return untilSaved(func() error { return s.release(ctx, id) })
+}
+
+func (s *slot) release(ctx context.Context, id string) error {
 	lease, holder, err := s.lease(ctx)
 	if err != nil {
 		return err

@@ -82,7 +82,7 @@ func (s *slot) Write(ctx context.Context, data []byte) error {
 func (s *slot) dropParts(ctx context.Context, from int) error {
 	for i := from; ; i++ {
 		_, err := s.cluster.secrets.Get(ctx, s.partName(i), meta.GetOptions{})
-		if apierrors.IsNotFound(err) || i > 0 && apierrors.IsForbidden(err) {
+		if absent(err) || i > 0 && apierrors.IsForbidden(err) {
 			return nil
 		}
 		if err == nil {

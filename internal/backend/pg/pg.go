@@ -54,6 +54,7 @@ func open(_ context.Context, args settings.Args) (backend.Backend, error) {
 	}
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec // one round trip, and nothing for a pooler to lose
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "loam")
+	config.RuntimeParams["client_encoding"] = "UTF8" // else it is the database's, and the server converts nothing
 
 	name := func(arg, fallback string) string {
 		return cmp.Or(args.String(arg, "PG_"+strings.ToUpper(arg)), fallback)

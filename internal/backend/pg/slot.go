@@ -29,6 +29,12 @@ func (s *slot) Location() string {
 	return fmt.Sprintf("postgres://%s:%d/%s/%s/%s", c.Host, c.Port, c.Database, strings.ReplaceAll(s.db.table, `"`, ""), s.name)
 }
 
+// safeSession overrides two settings that a server or role may have. One ends a session that is idle while a long apply
+// runs, and its lock with it; the other reports a write before it is on disk. Servers before version 14 lack the first.
+const safeSession = `SELECT set_config(name, safe, false)
+	FROM pg_settings JOIN (VALUES ('idle_session_timeout', '0'), ('synchronous_commit', 'local')) AS wanted (name, safe) USING (name)
+	WHERE name = 'idle_session_timeout' OR setting = 'off'`
+
 // session connects again after a broken connection, and then takes back the lock, which ended with it.
 func (s *slot) session(ctx context.Context) (*pgx.Conn, error) {
 	if s.conn != nil && !s.conn.IsClosed() {
@@ -38,11 +44,14 @@ func (s *slot) session(ctx context.Context) (*pgx.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.locked {
-		if err := take(ctx, conn, s.id); err != nil {
-			_ = conn.Close(ctx)
-			return nil, fmt.Errorf("the lock ended with a broken connection, and cannot be taken again: %w", err)
+	if _, err = conn.Exec(ctx, safeSession); err == nil && s.locked {
+		if err = take(ctx, conn, s.id); err != nil {
+			err = fmt.Errorf("the lock ended with a broken connection, and cannot be taken again: %w", err)
 		}
+	}
+	if err != nil {
+		_ = conn.Close(ctx)
+		return nil, err
 	}
 	s.conn = conn
 	return conn, nil

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
-	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/loam-iac/loam/internal/backend"
 )
@@ -53,8 +53,10 @@ type lockFile struct {
 func (l lockFile) take(ctx context.Context, info backend.LockInfo) error {
 	in := l.bucket.input(l.key, info.JSON(), l.bucket.lockTags)
 	in.IfNoneMatch = new("*")
-	_, err := l.bucket.client.PutObject(ctx, in)
-	if code := errorCode(err); code == "PreconditionFailed" || code == "ConditionalRequestConflict" {
+	// S3 answers 409 when it cannot yet say who won a race, and asks for another try.
+	const conflict = "ConditionalRequestConflict"
+	_, err := l.bucket.client.PutObject(ctx, in, func(o *s3.Options) { o.Retryer = retry.AddWithErrorCodes(o.Retryer, conflict) })
+	if code := errorCode(err); code == "PreconditionFailed" || code == conflict {
 		return heldBy(ctx, l)
 	}
 	return err
@@ -92,36 +94,3 @@ func (l lockItem) holder(ctx context.Context) (*backend.LockInfo, error) {
 }
 
 func (l lockItem) drop(ctx context.Context) error { return l.table.remove(ctx, l.id) }
-
-// table holds items of a LockID and one text attribute.
-type table struct {
-	client *dynamodb.Client
-	name   string
-}
-
-func itemKey(id string) map[string]types.AttributeValue {
-	return map[string]types.AttributeValue{"LockID": &types.AttributeValueMemberS{Value: id}}
-}
-
-func (t *table) get(ctx context.Context, id, attribute string) (text string, found bool, err error) {
-	out, err := t.client.GetItem(ctx, &dynamodb.GetItemInput{TableName: &t.name, Key: itemKey(id), ConsistentRead: new(true)})
-	if err != nil {
-		return "", false, err
-	}
-	if s, ok := out.Item[attribute].(*types.AttributeValueMemberS); ok {
-		text = s.Value
-	}
-	return text, len(out.Item) > 0, nil
-}
-
-func (t *table) put(ctx context.Context, id, attribute, text string, condition *string) error {
-	item := itemKey(id)
-	item[attribute] = &types.AttributeValueMemberS{Value: text}
-	_, err := t.client.PutItem(ctx, &dynamodb.PutItemInput{TableName: &t.name, Item: item, ConditionExpression: condition})
-	return err
-}
-
-func (t *table) remove(ctx context.Context, id string) error {
-	_, err := t.client.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: &t.name, Key: itemKey(id)})
-	return err
-}

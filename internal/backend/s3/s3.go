@@ -4,7 +4,6 @@ package s3
 import (
 	"cmp"
 	"context"
-	"crypto/md5"
 	"encoding/base64"
 	"errors"
 	"path"
@@ -94,8 +93,7 @@ func uploadOf(args settings.Args) (s3.PutObjectInput, error) {
 		if err != nil || len(key) != 32 {
 			return in, errors.New("sse_customer_key must be 32 bytes in base64")
 		}
-		sum := md5.Sum(key)
-		in.SSECustomerAlgorithm, in.SSECustomerKey, in.SSECustomerKeyMD5 = new("AES256"), &customerKey, new(base64.StdEncoding.EncodeToString(sum[:]))
+		in.SSECustomerAlgorithm, in.SSECustomerKey, in.SSECustomerKeyMD5 = new("AES256"), &customerKey, base64MD5(key)
 	default:
 		in.ServerSideEncryption = types.ServerSideEncryptionAes256
 	}

@@ -1,15 +1,10 @@
 package s3
 
 import (
-	"bytes"
 	"context"
 	"crypto/md5"
 	"fmt"
-	"io"
-	"net/url"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/loam-iac/loam/internal/backend"
 )
@@ -26,36 +21,6 @@ func (s *slot) Location() string { return "s3://" + s.path() }
 func (s *slot) digestID() string { return s.path() + "-md5" }
 
 func digest(data []byte) string { return fmt.Sprintf("%x", md5.Sum(data)) }
-
-// get gives nil for a key that does not exist.
-func (b *bucket) get(ctx context.Context, key string) ([]byte, error) {
-	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: &key,
-		SSECustomerAlgorithm: b.upload.SSECustomerAlgorithm, SSECustomerKey: b.upload.SSECustomerKey, SSECustomerKeyMD5: b.upload.SSECustomerKeyMD5})
-	if errorCode(err) == "NoSuchKey" {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer func() { _ = object.Body.Close() }()
-	return io.ReadAll(object.Body)
-}
-
-func (b *bucket) input(key string, data []byte, tags map[string]string) *s3.PutObjectInput {
-	in, query := b.upload, url.Values{}
-	in.Key, in.Body = &key, bytes.NewReader(data)
-	for name, value := range tags {
-		query.Set(name, value)
-	}
-	if len(query) > 0 {
-		in.Tagging = new(query.Encode())
-	}
-	return &in
-}
-
-func (b *bucket) remove(ctx context.Context, key string) error {
-	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
-	return err
-}
 
 // Read tries again when the digest differs, since it may have come between another's two writes.
 func (s *slot) Read(ctx context.Context) ([]byte, error) {

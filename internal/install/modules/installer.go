@@ -15,7 +15,6 @@ import (
 	"sync"
 
 	"github.com/google/renameio/v2/maybe"
-	"github.com/hashicorp/go-version"
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/install/cliconfig"
@@ -171,61 +170,6 @@ func findSubdir(root, subdir string) (string, error) {
 	return matches[0], nil
 }
 
-// locate turns a registry address into the package of its newest allowed version. Any other source is its own package.
-func (in *Installer) locate(r request) (loc location, chosen string, err error) {
-	if r.module == "" {
-		return location{source: r.source}, "", nil
-	}
-	name := r.host + "/" + r.module
-	if in.versions[name] == nil {
-		in.versions[name], err = in.client.ModuleVersions(in.ctx, r.host, r.module)
-		if errors.Is(err, registry.ErrNotFound) {
-			err = fmt.Errorf("%s has no module %s: check the source", r.host, r.module)
-		}
-		if err != nil {
-			return loc, "", err
-		}
-	}
-	best := newest(in.versions[name], r.constraints)
-	if best == nil {
-		return loc, "", fmt.Errorf("none of the %d versions of %s is a release that meets %q", len(in.versions[name]), name, r.constraints)
-	}
-	release := name + " " + best.Original()
-	loc, known := in.locations[release]
-	if !known {
-		raw, useToken, err := in.client.ModuleLocation(in.ctx, r.host, r.module, best.Original())
-		if err != nil {
-			return loc, "", err
-		}
-		if loc.source, err = parseRemote(raw); err != nil {
-			return loc, "", fmt.Errorf("the registry's answer for %s: %w", release, err)
-		}
-		if useToken {
-			loc.tokenHost = r.host
-		}
-		in.locations[release] = loc
-	}
-	loc.source, err = loc.within(r.subdir)
-	return loc, best.String(), err
-}
-
-// newest takes a pre-release only if a constraint names it exactly.
-func newest(texts []string, constraints version.Constraints) (best *version.Version) {
-	for _, text := range texts {
-		v, err := version.NewVersion(text)
-		if err != nil || !constraints.Check(v) {
-			continue
-		}
-		named := slices.ContainsFunc(constraints, func(c *version.Constraint) bool {
-			return strings.TrimSpace(strings.TrimLeft(c.String(), " =v")) == v.String()
-		})
-		if (v.Prerelease() == "" || named) && (best == nil || v.GreaterThan(best)) {
-			best = v
-		}
-	}
-	return best
-}
-
 // Save writes the manifest. If the whole tree was walked, calls that were not asked for are left out of it.
 func (in *Installer) Save(wholeTree bool) error {
 	in.mu.Lock()
@@ -254,28 +198,4 @@ func (in *Installer) Save(wholeTree bool) error {
 		return err
 	}
 	return maybe.WriteFile(file, text, mode)
-}
-
-// CopySource copies the module that source names into dir, for init -from-module. dir must be empty or absent.
-func CopySource(ctx context.Context, config *cliconfig.Config, source, dir string) error {
-	if entries, err := os.ReadDir(dir); len(entries) > 0 {
-		return fmt.Errorf("the folder %q is not empty: copy a module only into an empty one", dir)
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	scratch, err := os.MkdirTemp("", "loam-module-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-	from, _, err := NewInstaller(ctx, scratch, config, Options{}).Find(addr.Module("").Child("source"), source, "", ".")
-	if err != nil {
-		return err
-	}
-	// By way of a copy, since dir may lie inside a local source.
-	staged := filepath.Join(scratch, "copy")
-	if err := unpack.Copy(from, staged); err != nil {
-		return err
-	}
-	return unpack.Copy(staged, dir)
 }

@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
+	"golang.org/x/mod/sumdb/dirhash"
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/install/lockfile"
@@ -23,12 +23,14 @@ var (
 
 // checksums are what was learned of a package: its own hashes, and those of other platforms that its source vouches for.
 type checksums struct {
-	h1, zh  string
+	h1, zh string
+	// packed is set where the source has an h1 hash of the zip that differs from that of its files.
+	packed  string
 	trusted []string
 }
 
 func (c checksums) all() []string {
-	return slices.DeleteFunc(append([]string{c.h1, c.zh}, c.trusted...), func(h string) bool { return h == "" })
+	return slices.DeleteFunc(append([]string{c.h1, c.zh, c.packed}, c.trusted...), func(h string) bool { return h == "" })
 }
 
 // install makes sure that the data directory holds a package that the entry vouches for.
@@ -149,10 +151,16 @@ func (r *run) fetch(ctx context.Context, p addr.Provider, entry lockfile.Entry, 
 	if err == nil {
 		got.h1, err = hashDir(dir)
 	}
+	if err == nil && slices.ContainsFunc(o.Expected, func(h string) bool { return isH1(h) && h != got.h1 }) {
+		got.packed, err = dirhash.HashZip(staged+".zip", dirhash.Hash1)
+		if !slices.Contains(o.Expected, got.packed) {
+			got.packed = ""
+		}
+	}
 	switch {
 	case err != nil:
 		return got, err
-	case !vouches(o.Expected, got.h1, got.zh):
+	case !vouches(o.Expected, got.h1, got.zh, got.packed):
 		return got, errSourceHash
 	case !vouches(entry.Hashes, got.h1, got.zh):
 		return got, errLockedHash
@@ -172,7 +180,7 @@ func (r *run) unzip(ctx context.Context, o origin, staged string, event Event) (
 		zh, err = hashZip(zip)
 	} else {
 		zip, event.Kind = staged+".zip", Downloading
-		zh, err = r.client.Download(ctx, o.URL, "", zip, func(done, total int64) {
+		zh, err = r.client.Download(ctx, o.Archive, "", zip, func(done, total int64) {
 			event.Done, event.Total = done, total
 			r.report(event)
 		})
@@ -182,7 +190,7 @@ func (r *run) unzip(ctx context.Context, o origin, staged string, event Event) (
 		return "", err
 	}
 	// Where the zip's own hash decides, a wrong zip is not even opened.
-	if !vouches(o.Expected, zh) && !slices.ContainsFunc(o.Expected, func(h string) bool { return strings.HasPrefix(h, "h1:") }) {
+	if !vouches(o.Expected, zh) && !slices.ContainsFunc(o.Expected, isH1) {
 		return "", errSourceHash
 	}
 	if err := unpack.Archive(zip, "zip", staged); err != nil {

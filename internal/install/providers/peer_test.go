@@ -17,6 +17,7 @@ import (
 func TestTofuWritesTheSameLockFile(t *testing.T) {
 	const constraints = "<= 1.0.0, ~> 1.0, ~> 1.0.0, = 1.0, >= 1, != 0.9, < 2, > 0.9, ~> 1"
 	f := setup(t)
+	f.folders = true
 	f.publish("1.0.0")
 	dir, url := f.mirror()
 	for _, method := range []string{
@@ -55,4 +56,19 @@ func TestTofuWritesTheSameLockFile(t *testing.T) {
 			t.Errorf("%s: got\n%s\nwant\n%s", method, got, want)
 		}
 	}
+}
+
+// An entry for a folder changes the hash that tofu gives a zip.
+func TestInstallFromAMirrorThatTofuMade(t *testing.T) {
+	f := setup(t)
+	f.folders = true
+	f.publish("1.0.0")
+	t.Chdir(t.TempDir())
+	f.ok(os.WriteFile("cli.tfrc", nil, 0o600))
+	t.Setenv("TF_CLI_CONFIG_FILE", "cli.tfrc")
+	f.ok(os.WriteFile("main.tf", fmt.Appendf(nil, "terraform {\nrequired_providers {\ndemo = { source = %q }\n}\n}\n", f.p), 0o600))
+	if out, err := exec.Command("tofu", "providers", "mirror", "theirs").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	f.install(f.store(), Options{Methods: []cliconfig.Method{{Kind: cliconfig.NetworkMirror, Location: f.serve("theirs")}}})
 }

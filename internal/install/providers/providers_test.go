@@ -2,6 +2,7 @@ package providers
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -23,6 +24,8 @@ type fixture struct {
 	*registrytest.Server
 	p      addr.Provider
 	config *cliconfig.Config
+	// folders gives zips an entry for each folder, as zip -r does.
+	folders bool
 }
 
 func setup(t *testing.T) fixture {
@@ -30,15 +33,24 @@ func setup(t *testing.T) fixture {
 	t.Setenv("SSL_CERT_FILE", s.CertFile)
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	t.Setenv("HOME", t.TempDir())
-	return fixture{t, s, addr.Provider{Host: s.Host, Namespace: "acme", Type: "demo"}, &cliconfig.Config{Methods: []cliconfig.Method{{Kind: cliconfig.Direct}}}}
+	return fixture{t, s, addr.Provider{Host: s.Host, Namespace: "acme", Type: "demo"}, &cliconfig.Config{Methods: []cliconfig.Method{{Kind: cliconfig.Direct}}}, false}
 }
 
 func (f fixture) program(text string) []byte {
-	return registrytest.Zip(f.T, map[string]string{"terraform-provider-demo_v1": text, "docs/README": "demo"})
+	files := map[string]string{"terraform-provider-demo_v1": text, "docs/README": "demo"}
+	if f.folders {
+		files["docs/"] = ""
+	}
+	return registrytest.Zip(f.T, files)
 }
 
 func (f fixture) publish(version string) string {
 	return f.AddProvider("acme/demo", version, map[string][]byte{Platform: f.program(version), otherPlatform: f.program("other " + version)})
+}
+
+func (f fixture) claimSize(size int) {
+	path := "/v1/providers/acme/demo/1.0.0/download/" + strings.Replace(Platform, "_", "/", 1)
+	f.Put(path, append(fmt.Appendf(nil, `{"packages": {%q: {"package_size": %d}},`, Platform, size), f.File(path)[1:]...))
 }
 
 func (f fixture) store() *Store {
@@ -105,7 +117,8 @@ func TestBadPackagesAreNeverInstalled(t *testing.T) {
 			path := "/v1/providers/acme/demo/1.0.0/download/" + strings.Replace(Platform, "_", "/", 1)
 			f.Put(path, append([]byte(`{"packages": {"plan9_arm": {"hashes": ["zh:00"]}},`), f.File(path)[1:]...))
 		},
-		"loam login": func(f fixture, _ *Store, _ string) { f.RequireToken("secret") },
+		"does not have the size": func(f fixture, _ *Store, folder string) { f.claimSize(len(f.File(folder+"/"+Platform+".zip")) - 1) },
+		"loam login":             func(f fixture, _ *Store, _ string) { f.RequireToken("secret") },
 	} {
 		t.Run(want, func(t *testing.T) {
 			f := setup(t)
@@ -171,6 +184,7 @@ func TestBrokenTransfersAreRetried(t *testing.T) {
 	f := setup(t)
 	f.config.Retries = 1
 	path := f.publish("1.0.0") + "/" + Platform + ".zip"
+	f.claimSize(len(f.File(path)))
 	f.Handle(path, func(w http.ResponseWriter, _ *http.Request) {
 		if f.Hits(path) == 1 {
 			w.Header().Set("Content-Length", "100000")
@@ -186,13 +200,17 @@ func TestBrokenTransfersAreRetried(t *testing.T) {
 func (f fixture) mirror() (dir, url string) {
 	dir = f.TempDir()
 	f.ok(f.store().Mirror(f.Context(), Requirements{f.p: nil}, []string{Platform, otherPlatform}, dir, Options{}))
+	return dir, f.serve(dir)
+}
+
+func (f fixture) serve(dir string) (url string) {
 	files, _ := filepath.Glob(filepath.Join(packageDir(dir, f.p, "", ""), "*"))
 	for _, file := range files {
 		body, err := os.ReadFile(file)
 		f.ok(err)
 		f.Put("/mirror/"+f.p.String()+"/"+filepath.Base(file), body)
 	}
-	return dir, "https://" + f.Host + "/mirror/"
+	return "https://" + f.Host + "/mirror/"
 }
 
 func TestMirrorsServeWhatTheLockFileNames(t *testing.T) {
@@ -212,6 +230,14 @@ func TestMirrorsServeWhatTheLockFileNames(t *testing.T) {
 			t.Errorf("%s changed the lock file", methods[0].Kind)
 		}
 	}
+}
+
+func TestMirrorOfAZipWithFolders(t *testing.T) {
+	f := setup(t)
+	f.folders = true
+	f.publish("1.0.0")
+	_, url := f.mirror()
+	f.install(f.store(), Options{Methods: []cliconfig.Method{{Kind: cliconfig.NetworkMirror, Location: url}}})
 }
 
 func TestMirrorGetsItsTokenOnlyForDocuments(t *testing.T) {

@@ -12,8 +12,6 @@ import (
 type Reattach struct {
 	// ProtocolVersion is 5 or 6.
 	ProtocolVersion int
-	Pid             int
-	Test            bool
 	// Network is "unix" or "tcp".
 	Network, Address string
 }
@@ -24,10 +22,9 @@ func ParseReattach(value string) (map[addr.Provider]Reattach, error) {
 		return nil, nil
 	}
 	var given map[string]struct {
-		Protocol             string
-		ProtocolVersion, Pid int
-		Test                 bool
-		Addr                 struct{ Network, String string }
+		Protocol        string
+		ProtocolVersion int
+		Addr            struct{ Network, String string }
 	}
 	if err := json.Unmarshal([]byte(value), &given); err != nil {
 		return nil, fmt.Errorf("TF_REATTACH_PROVIDERS must be the JSON that a provider prints in debug mode: %w", err)
@@ -38,7 +35,7 @@ func ParseReattach(value string) (map[addr.Provider]Reattach, error) {
 		if err != nil {
 			return nil, fmt.Errorf("TF_REATTACH_PROVIDERS: %w", err)
 		}
-		r := Reattach{cmp.Or(g.ProtocolVersion, 5), g.Pid, g.Test, g.Addr.Network, g.Addr.String}
+		r := Reattach{cmp.Or(g.ProtocolVersion, 5), g.Addr.Network, g.Addr.String}
 		if cmp.Or(g.Protocol, "grpc") != "grpc" || r.ProtocolVersion != 5 && r.ProtocolVersion != 6 {
 			return nil, fmt.Errorf("TF_REATTACH_PROVIDERS: %s must speak grpc, in protocol version 5 or 6", p)
 		}

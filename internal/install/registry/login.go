@@ -51,7 +51,7 @@ func (c *Client) Login(ctx context.Context, host string, prompts LoginPrompts) (
 		return "", err
 	}
 	config := &oauth2.Config{ClientID: s.Client, Scopes: s.Scopes, Endpoint: oauth2.Endpoint{TokenURL: tokenURL.String()}}
-	ctx = context.WithValue(ctx, oauth2.HTTPClient, c.HTTP.HTTPClient)
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, c.http.HTTPClient)
 	var token *oauth2.Token
 	switch {
 	case slices.Contains(s.Grants, "authz_code"):

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"strings"
 )
 
@@ -45,16 +46,21 @@ func (c *Client) ModuleLocation(ctx context.Context, host, module, version strin
 	if json.Unmarshal(body, &answer) != nil || answer.Location == "" {
 		answer.Location = resp.Header.Get("X-Terraform-Get")
 	}
-	source = answer.Location
-	if source == "" {
-		return "", false, fmt.Errorf("%s did not say where the package is", Redact(resp.Request.URL))
+	if answer.Location == "" {
+		return "", false, fmt.Errorf("%s did not say where the package is", redact(resp.Request.URL))
 	}
-	if strings.HasPrefix(source, "/") || strings.HasPrefix(source, "./") || strings.HasPrefix(source, "../") {
-		u, err := resolve(resp.Request.URL, source)
-		if err != nil {
-			return "", false, err
-		}
-		source = u.String()
+	source, err = AbsoluteSource(resp.Request.URL, answer.Location)
+	return source, answer.UseToken, err
+}
+
+// AbsoluteSource resolves a module's source against the URL that named it, if it is a relative link.
+func AbsoluteSource(base *url.URL, source string) (string, error) {
+	if !strings.HasPrefix(source, "/") && !strings.HasPrefix(source, "./") && !strings.HasPrefix(source, "../") {
+		return source, nil
 	}
-	return source, answer.UseToken, nil
+	u, err := resolve(base, source)
+	if err != nil {
+		return "", err
+	}
+	return u.String(), nil
 }

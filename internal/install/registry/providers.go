@@ -14,12 +14,13 @@ import (
 	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
 
 	"github.com/loam-iac/loam/internal/addr"
-	"github.com/loam-iac/loam/internal/install/cliconfig"
 )
 
-// Archive is a provider's zip file on a server. No token goes with its download, as the protocols say: its URL may be a signed one.
+// Archive is a package on a server. No token goes with the download of a provider's, as the protocols say: its URL may be a signed one.
 type Archive struct {
 	URL *url.URL
+	// Size is in bytes, or zero if the server does not say.
+	Size int64
 	// Expected are the hashes that the server gives for this package. It must match one, if there are any.
 	Expected []string
 	// Trusted are the hashes, of any platform, that belong in the lock file once the package matches.
@@ -56,7 +57,10 @@ type release struct {
 			Armor string `json:"ascii_armor"`
 		} `json:"gpg_public_keys"`
 	} `json:"signing_keys"`
-	Packages map[string]struct{ Hashes []string }
+	Packages map[string]struct {
+		Hashes []string
+		Size   int64 `json:"package_size"`
+	}
 }
 
 // ProviderArchive finds a package in the provider's own registry, and checks that its checksum is in the release's signed list.
@@ -76,7 +80,7 @@ func (c *Client) ProviderArchive(ctx context.Context, p addr.Provider, version, 
 	if len(r.Protocols) > 0 && !slices.ContainsFunc(r.Protocols, supportedProtocol) {
 		return Archive{}, fmt.Errorf("it speaks plugin protocol %q and loam speaks 5 and 6: choose another version", r.Protocols)
 	}
-	a := Archive{Expected: []string{"zh:" + strings.ToLower(r.Shasum)}}
+	a := Archive{Size: r.Packages[platform].Size, Expected: []string{"zh:" + strings.ToLower(r.Shasum)}}
 	if a.URL, err = resolve(from, r.Download); err != nil {
 		return Archive{}, err
 	}
@@ -111,7 +115,7 @@ func (c *Client) document(ctx context.Context, base *url.URL, link string) ([]by
 	resp, err := c.Get(ctx, u, "")
 	if errors.Is(err, ErrNotFound) {
 		// The package exists, so the caller must not move on to another source.
-		return nil, fmt.Errorf("the release's file %s is missing", Redact(u))
+		return nil, fmt.Errorf("the release's file %s is missing", redact(u))
 	} else if err != nil {
 		return nil, err
 	}
@@ -164,67 +168,4 @@ func (r release) trustedHashes(sums []byte) ([]string, error) {
 
 func knownHashes(hashes []string) []string {
 	return slices.DeleteFunc(slices.Clone(hashes), func(h string) bool { return !strings.HasPrefix(h, "h1:") && !strings.HasPrefix(h, "zh:") })
-}
-
-// MirrorIndex is a network mirror's index.json.
-type MirrorIndex struct {
-	Versions map[string]struct{} `json:"versions"`
-}
-
-// MirrorRelease is a network mirror's VERSION.json.
-type MirrorRelease struct {
-	Archives map[string]MirrorArchive `json:"archives"`
-}
-
-// MirrorArchive is one platform's package in a MirrorRelease.
-type MirrorArchive struct {
-	Hashes []string `json:"hashes"`
-	URL    string   `json:"url"`
-}
-
-func mirrorFile(mirror string, p addr.Provider, name string) (u *url.URL, host string, err error) {
-	if u, err = url.Parse(mirror); err != nil || u.Scheme != "https" {
-		return nil, "", errors.New("a network mirror's address must be an https URL")
-	}
-	host, err = cliconfig.Hostname(u.Host)
-	return u.JoinPath(p.Host, p.Namespace, p.Type, name), host, err
-}
-
-// MirrorVersions lists a provider's versions in a network mirror.
-func (c *Client) MirrorVersions(ctx context.Context, mirror string, p addr.Provider) (versions []string, err error) {
-	u, host, err := mirrorFile(mirror, p, "index.json")
-	if err != nil {
-		return nil, err
-	}
-	index, _, err := getJSON[MirrorIndex](ctx, c, u, host)
-	for v := range index.Versions {
-		versions = append(versions, v)
-	}
-	return versions, err
-}
-
-// MirrorArchive finds a package in a network mirror.
-func (c *Client) MirrorArchive(ctx context.Context, mirror cliconfig.Method, p addr.Provider, version, platform string) (Archive, error) {
-	u, host, err := mirrorFile(mirror.Location, p, version+".json")
-	if err != nil {
-		return Archive{}, err
-	}
-	r, from, err := getJSON[MirrorRelease](ctx, c, u, host)
-	if err != nil {
-		return Archive{}, err
-	}
-	entry, ok := r.Archives[platform]
-	if !ok {
-		return Archive{}, ErrNotFound
-	}
-	a := Archive{Expected: entry.Hashes}
-	if a.URL, err = resolve(from, entry.URL); err != nil {
-		return Archive{}, err
-	}
-	if mirror.TrustAllHashes {
-		for _, other := range r.Archives {
-			a.Trusted = append(a.Trusted, knownHashes(other.Hashes)...)
-		}
-	}
-	return a, nil
 }

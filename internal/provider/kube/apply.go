@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -61,7 +60,7 @@ func (p *instance) Apply(ctx context.Context, req provider.ApplyRequest) (provid
 		return untouched, failure("Kubernetes object cannot be applied", id, err)
 	}
 	live, err := p.put(ctx, at, body)
-	if _, answered := errors.AsType[*apierrors.StatusError](err); answered && live == nil {
+	if live == nil && isVerdict(err) {
 		return untouched, rejection(id, err)
 	} else if live == nil {
 		return provider.Applied{}, failure("Kubernetes object cannot be applied", id, err)
@@ -150,54 +149,4 @@ func (p *instance) awaitEstablished(ctx context.Context, at *endpoint) error {
 		return fmt.Errorf("its kind is not served yet: %w", err)
 	}
 	return nil
-}
-
-func (p *instance) delete(ctx context.Context, id identity) error {
-	c, err := p.connect()
-	if err != nil {
-		return err
-	}
-	at, err := c.locateStored(ctx, id)
-	if errors.Is(err, errNotServed) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	claim := p.claim(at)
-	defer claim.Unlock()
-	if claim.applied {
-		return nil
-	}
-	p.Watcher.drop(at)
-	live, err := at.get(ctx)
-	if live == nil {
-		return err
-	}
-	// Without a policy, a Job would leave its pods behind.
-	err = at.resource.Delete(ctx, id.name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)})
-	if err != nil && !apierrors.IsNotFound(err) {
-		return err
-	}
-	return p.awaitGone(ctx, at, live.GetUID())
-}
-
-// awaitGone does not wait for a successor, such as a controller makes.
-func (p *instance) awaitGone(ctx context.Context, at *endpoint, uid types.UID) error {
-	waiting, cancel := context.WithTimeout(p.stopped, deleteTimeout)
-	defer cancel()
-	var finalizers []string
-	err := poll(waiting, func() (bool, error) {
-		live, err := at.get(ctx)
-		if live != nil {
-			finalizers = live.GetFinalizers()
-		}
-		return live == nil || live.GetUID() != uid, err
-	})
-	if err == nil || waiting.Err() == nil {
-		return err
-	}
-	if len(finalizers) == 0 {
-		return errors.New("it is still being deleted; run again to wait longer")
-	}
-	return fmt.Errorf("it is still being deleted, and waits for the finalizers %s; run again to wait longer", strings.Join(finalizers, ", "))
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -149,6 +150,19 @@ func (e *endpoint) apply(ctx context.Context, body fields, dryRun ...string) (*u
 	object := &unstructured.Unstructured{Object: withoutServerFields(body)}
 	object.SetNamespace(e.id.namespace)
 	return e.resource.Apply(ctx, e.id.name, object, metav1.ApplyOptions{FieldManager: e.manager, Force: true, DryRun: dryRun})
+}
+
+// isVerdict reports whether the API server has judged the request. After a time-out, or a gateway's error, a write may
+// have been stored all the same, and a server that is too busy has said nothing of the object.
+func isVerdict(err error) bool {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered || apierrors.IsServerTimeout(err) || apierrors.IsTooManyRequests(err) {
+		return false
+	}
+	// 500 is also the answer to a field that the kind lacks, and to a webhook that cannot be reached.
+	code := status.ErrStatus.Code
+	return code < http.StatusInternalServerError ||
+		code == http.StatusInternalServerError && !apierrors.IsUnexpectedServerError(err) && !strings.Contains(err.Error(), "etcdserver:")
 }
 
 // poll asks ever less often, until it has an answer or the context ends.

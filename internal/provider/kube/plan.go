@@ -176,6 +176,8 @@ func (p *instance) refusal(id identity, err error) hcl.Diagnostics {
 	case containsAny(message, "does not support dry run", "failed calling webhook"),
 		apierrors.IsForbidden(err) && containsAny(message, "cannot patch resource", "cannot create resource", "not found", "was found"):
 		return p.warn("Cluster gave no dry run", "Some objects are planned without one, such as %s: %s.", id, err)
+	case !isVerdict(err):
+		return failure("Kubernetes did not answer", id, err)
 	}
 	return rejection(id, err)
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -71,7 +70,7 @@ func (p *instance) refreshed(ctx context.Context, at *endpoint, manifest cty.Val
 	var applied fields
 	if answer, err := at.apply(ctx, want, metav1.DryRunAll); err == nil {
 		applied = withoutServerFields(answer.Object)
-	} else if _, refused := errors.AsType[*apierrors.StatusError](err); refused {
+	} else if isVerdict(err) {
 		applied, _ = overlay(now, want).(fields)
 		member(applied, "metadata")["namespace"] = member(now, "metadata")["namespace"]
 	} else {

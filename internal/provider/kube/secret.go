@@ -12,15 +12,15 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/secretstore"
 	"github.com/loam-iac/loam/internal/value"
 )
 
 const (
 	dataField       = "data"
 	stringDataField = "stringData"
-	refPrefix       = "ref://"
 	// changedRef stands in state for a value that is no longer the store's, so that neither of the two is kept there.
-	changedRef = refPrefix + "(changed)"
+	changedRef = secretstore.Prefix + "(changed)"
 )
 
 func encode(plain string) string { return base64.StdEncoding.EncodeToString([]byte(plain)) }
@@ -79,7 +79,7 @@ func validateSecret(manifest cty.Value) (diags hcl.Diagnostics) {
 func (p *instance) refs(manifest cty.Value) map[string]string {
 	found := map[string]string{}
 	for _, e := range value.AppendEntries(nil, attribute(manifest, dataField)) {
-		if plain := decode(text(e.Value)); p.Secret != nil && strings.HasPrefix(plain, refPrefix) {
+		if plain := decode(text(e.Value)); p.Secret != nil && strings.HasPrefix(plain, secretstore.Prefix) {
 			found[e.Key] = plain
 		}
 	}

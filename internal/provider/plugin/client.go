@@ -145,7 +145,7 @@ func (c *client) Stop(ctx context.Context) error {
 	var answer wire.StopProvider_Response
 	diags := c.invoke(ctx, "StopProvider", &wire.StopProvider_Request{}, &answer)
 	switch {
-	case c.closed.Load() || c.process != nil && c.process.endsWithin(0):
+	case c.closed.Load() || c.process != nil && c.process.ended():
 		return nil
 	case answer.Error != "":
 		return errors.New(answer.Error)

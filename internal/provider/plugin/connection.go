@@ -92,7 +92,7 @@ func (c *connection) explain(ctx context.Context, name string, err error) hcl.Di
 		return provider.Errorf("Provider call interrupted", "The call %s to %s was cut short.", name, c.provider)
 	case code == codes.Unimplemented:
 		return provider.Errorf("Unsupported operation", "The provider %s does not offer %s. A newer version may.", c.provider, name)
-	case code == codes.Unavailable || c.process != nil && c.process.endsWithin(0):
+	case code == codes.Unavailable || c.process != nil && c.process.ended():
 		c.crashOnce.Do(func() {
 			if c.process != nil && c.process.endsWithin(exitWait) {
 				c.crash = provider.Errorf("Provider crashed", "The provider %s ended unexpectedly (%s). If nothing else ended it, report this to its maintainers.%s",

@@ -21,8 +21,6 @@ type Config struct {
 	CacheDir string
 	// Env is added to the process's environment, as NAME=value.
 	Env []string
-	// Dir is the process's working directory, by default loam's own.
-	Dir string
 	// Reattach, if set, names a running process to use in place of Executable.
 	Reattach *Reattach
 }

@@ -330,3 +330,15 @@ func TestProviderDiesWithItsHost(t *testing.T) {
 		return err != nil || strings.Contains(string(data), ") Z ")
 	})
 }
+
+func TestStoppingADeadProviderIsNoError(t *testing.T) {
+	c := must(New(Config{Provider: testAddr, Executable: executable}).Start(ctx)).(*client)
+	defer c.close()
+	c.process.kill()
+	<-c.process.exited
+	for range 50 {
+		if err := c.Stop(ctx); err != nil {
+			t.Fatal(err)
+		}
+	}
+}

@@ -1,6 +1,11 @@
-// Package wire holds the messages of plugin protocol 6, generated from tfplugin6.proto in terraform-plugin-go (MPL-2.0).
+// Package wire holds the messages of plugin protocol 6.
 //
 // They serve for protocol 5 too, whose messages have the same field numbers except for two in a schema's attribute.
+//
+// wire.pb.go is generated from tfprotov6/internal/tfplugin6/tfplugin6.proto in the module
+// github.com/hashicorp/terraform-plugin-go, at the version that go.mod pins. That file is copyright IBM Corp. and under the
+// Mozilla Public License 2.0 (https://mozilla.org/MPL/2.0/). The generator renames its package, and leaves out its
+// comments, its service and the messages that loam does not use.
 package wire
 
 //go:generate go run ./gen

@@ -4,6 +4,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log"
 	"os"
 	"os/exec"
@@ -19,6 +20,9 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/pluginpb"
 )
+
+// credit is formatted with the source's own notice, which its licence requires to be kept.
+const credit = "// Generated from tfplugin6.proto in github.com/hashicorp/terraform-plugin-go, which bears this notice:\n//\n%s\n\n"
 
 func main() {
 	if err := generate(); err != nil {
@@ -57,7 +61,12 @@ func generate() error {
 	if response.Error != nil {
 		return errors.New(response.GetError())
 	}
-	return os.WriteFile("wire.pb.go", []byte(response.File[0].GetContent()), 0o644)
+	source, err := os.ReadFile(filepath.Join(dir, "tfplugin6.proto"))
+	if err != nil {
+		return err
+	}
+	notice, _, _ := strings.Cut(string(source), "\n\n")
+	return os.WriteFile("wire.pb.go", append(fmt.Appendf(nil, credit, notice), response.File[0].GetContent()...), 0o644)
 }
 
 func rename(messages []*descriptorpb.DescriptorProto) {

@@ -1,0 +1,92 @@
+package modules
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/bgentry/go-netrc/netrc"
+
+	"github.com/loam-iac/loam/internal/install/registry"
+)
+
+const maxHops = 10
+
+func addNetrcLogin(u *url.URL) {
+	home, _ := os.UserHomeDir()
+	name := ".netrc"
+	if runtime.GOOS == "windows" {
+		name = "_netrc"
+	}
+	// Without a usable file the request goes with no login, and the server says if it needs one.
+	if machine, err := netrc.FindMachine(cmp.Or(os.Getenv("NETRC"), filepath.Join(home, name)), u.Hostname()); err == nil && machine != nil && u.User == nil {
+		u.User = url.UserPassword(machine.Login, machine.Password)
+	}
+}
+
+// follow asks a web page which source it stands for, and fetches that.
+func (in *Installer) follow(u *url.URL, tokenHost, dir string, hops int) error {
+	if hops >= maxHops {
+		return fmt.Errorf("it leads through more than %d other addresses", maxHops)
+	}
+	u.RawQuery = strings.TrimPrefix(u.RawQuery+"&terraform-get=1", "&")
+	resp, err := in.client.Get(in.ctx, u, tokenHost)
+	if err != nil {
+		return err
+	}
+	page, err := registry.ReadBody(resp)
+	if err != nil {
+		return err
+	}
+	raw := cmp.Or(resp.Header.Get("X-Terraform-Get"), metaSource(page))
+	if raw == "" {
+		return errors.New("the page names no module; if it is an archive, add ?archive=zip or the like, and if a repository, put git:: before it")
+	}
+	if raw, err = registry.AbsoluteSource(resp.Request.URL, raw); err != nil {
+		return err
+	}
+	next, err := parseRemote(raw)
+	if err != nil {
+		return err
+	}
+	if next.url.Scheme == "file" || next.method() == "file" {
+		return errors.New("a web page may not name files on this machine")
+	}
+	whole := dir + ".next"
+	if err := in.fetch(location{source: next}, whole, hops+1); err != nil {
+		return err
+	}
+	subdir, err := findSubdir(whole, next.subdir)
+	if err != nil {
+		return err
+	}
+	return os.Rename(filepath.Join(whole, subdir), dir)
+}
+
+// metaSource gives the content of a page's terraform-get meta element.
+func metaSource(page []byte) string {
+	d := xml.NewDecoder(bytes.NewReader(page))
+	d.Strict = false
+	for {
+		token, err := d.RawToken()
+		if err != nil {
+			return ""
+		}
+		if e, ok := token.(xml.StartElement); ok && strings.EqualFold(e.Name.Local, "meta") {
+			attrs := map[string]string{}
+			for _, a := range e.Attr {
+				attrs[strings.ToLower(a.Name.Local)] = a.Value
+			}
+			if attrs["name"] == "terraform-get" {
+				return attrs["content"]
+			}
+		}
+	}
+}

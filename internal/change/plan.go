@@ -98,6 +98,10 @@ func (s Subject) ask(ctx context.Context, prior Object, config Config, ignore Ig
 	if fault := s.noWriteOnly(answer.Value, summary); fault != nil {
 		return Outcome{}, nil, append(diags, fault...)
 	}
+	if value.Infinite(answer.Value) {
+		return Outcome{}, nil, append(diags, diag.Error(nil, "Object cannot be stored",
+			"%s would hold an infinite number, which state has no way to write. Look for a division by zero.", s.Addr)...)
+	}
 	planned := WithSecrets(s.Schema, answer.Object, config.storedSecrets(s))
 	return Outcome{Planned: planned, Config: config, Adopted: answer.Adopted}, answer.RequiresReplace, diags
 }

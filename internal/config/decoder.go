@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/diag"
 )
 
@@ -116,7 +117,7 @@ func (d *decoder) constant(expr hcl.Expression, name string, want cty.Type) cty.
 	if expr == nil {
 		return cty.NullVal(want)
 	}
-	v, diags := expr.Value(nil)
+	v, diags := bound.Constant(expr)
 	if !d.add(diags) || !v.IsKnown() {
 		return cty.NullVal(want)
 	}

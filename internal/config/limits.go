@@ -1,7 +1,5 @@
 package config
 
-import "fmt"
-
 // Limits on input, each far above real use. docs/language.md states them.
 const (
 	MaxFileBytes = 32 << 20
@@ -16,18 +14,3 @@ const (
 	MaxModules      = 20_000
 	MaxDeclarations = 2_000_000
 )
-
-var errTooDeep = fmt.Errorf("it is nested more than %d levels deep, or chains more than %d operators", MaxNesting, MaxChain)
-
-// CheckBody holds native syntax that is parsed elsewhere to the limits.
-func CheckBody(src []byte) error { return checkDepth(src, inBody) }
-
-// CheckTemplate is CheckBody for a template.
-func CheckTemplate(src []byte) error { return checkDepth(src, inTemplate) }
-
-func checkDepth(src []byte, start mode) error {
-	if measure(src, start).tooDeep >= 0 {
-		return errTooDeep
-	}
-	return nil
-}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/loam-iac/loam/internal/value"
 )
@@ -17,12 +18,14 @@ type shape struct {
 	tooDeep int
 	// tooLong is the start of a heredoc with too many lines.
 	tooLong int
-	// cuts are starts of lines that lie outside every block.
+	// cuts are starts of lines that lie outside every block or, in a template, every directive.
 	cuts        []int
 	crlfHeredoc int
 	// hugeNumber is an exponent past the limit.
 	hugeNumber int
 }
+
+func sound() shape { return shape{tooDeep: -1, tooLong: -1, crlfHeredoc: -1, hugeNumber: -1} }
 
 type mode uint8
 
@@ -31,7 +34,7 @@ const (
 	inBrackets             // it does not
 	inQuotes
 	inHeredoc
-	inTemplate // a JSON string's content
+	inTemplate // a template file, or a JSON string's content
 )
 
 type frame struct {
@@ -55,7 +58,7 @@ type scanner struct {
 }
 
 func measure(src []byte, start mode) shape {
-	s := scanner{shape: shape{tooDeep: -1, tooLong: -1, crlfHeredoc: -1, hugeNumber: -1}, src: src, stack: []frame{{mode: start}}}
+	s := scanner{shape: sound(), src: src, stack: []frame{{mode: start}}}
 	for s.at < len(src) {
 		at := s.at
 		if top := &s.stack[len(s.stack)-1]; top.mode < inQuotes {
@@ -80,9 +83,7 @@ func (s *scanner) code(top *frame) {
 		if top.mode == inBody {
 			s.endExpression(top)
 		}
-		if len(s.stack) == 1 && s.at-s.lastCut >= pieceBytes && s.at < len(s.src) && 'a' <= s.src[s.at] && s.src[s.at] <= 'z' {
-			s.cuts, s.lastCut = append(s.cuts, s.at), s.at
-		}
+		s.cutBefore(func(c byte) bool { return 'a' <= c && c <= 'z' })
 	case ',':
 		s.endExpression(top)
 	case '"':
@@ -146,6 +147,9 @@ func (s *scanner) text(top *frame) {
 	c := s.src[s.at]
 	s.at++
 	switch {
+	case c == '\n' && s.directives == 0:
+		// A ~ at the start of a line strips the one before, and HCL drops a byte order mark from the start of a piece.
+		s.cutBefore(func(c byte) bool { return c != '$' && c != '%' && c < utf8.RuneSelf })
 	case c == '"' && top.mode == inQuotes:
 		s.pop()
 	case c == '\\' && top.mode == inQuotes:
@@ -190,6 +194,13 @@ func (s *scanner) heredoc() bool {
 	}
 	s.at = start
 	return false
+}
+
+// cutBefore ends a piece at the start of a line, if it is long enough and the line's first byte is safe to begin with.
+func (s *scanner) cutBefore(safe func(byte) bool) {
+	if len(s.stack) == 1 && s.at-s.lastCut >= pieceBytes && s.at < len(s.src) && safe(s.src[s.at]) {
+		s.cuts, s.lastCut = append(s.cuts, s.at), s.at
+	}
 }
 
 func (s *scanner) push(f frame) { s.stack = append(s.stack, f) }
@@ -245,29 +256,38 @@ func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c >= 0x80 }
 
-// tooDeepJSON is the offset at which JSON, or a template in one of its strings, passes a limit, or -1.
-func tooDeepJSON(src []byte) int {
-	depth := 0
+// measureJSON finds where JSON, or a template in one of its strings, passes a limit.
+func measureJSON(src []byte) shape {
+	found, depth := sound(), 0
 	for i := 0; i < len(src); i++ {
 		switch src[i] {
 		case '[', '{':
 			if depth++; depth > MaxNesting {
-				return i
+				found.tooDeep = i
+				return found
 			}
 		case ']', '}':
 			depth = max(depth-1, 0)
+		case 'e', 'E':
+			if hugeExponent(src, i) {
+				found.hugeNumber = i
+			}
 		case '"':
-			start := i
+			start, braces := i, false
 			for i++; i < len(src) && src[i] != '"' && src[i] >= ' '; i++ {
-				if src[i] == '\\' {
+				if braces = braces || src[i] == '{' || src[i] == '\\'; src[i] == '\\' {
 					i++
 				}
 			}
 			var text string
-			if i < len(src) && i-start > MaxNesting && json.Unmarshal(src[start:i+1], &text) == nil && measure([]byte(text), inTemplate).tooDeep >= 0 {
-				return start
+			if braces && i < len(src) && json.Unmarshal(src[start:i+1], &text) == nil {
+				if inside := measure([]byte(text), inTemplate); inside.tooDeep >= 0 {
+					found.tooDeep = start
+				} else if inside.hugeNumber >= 0 {
+					found.hugeNumber = start
+				}
 			}
 		}
 	}
-	return -1
+	return found
 }

@@ -150,6 +150,9 @@ func cleanPath(name string) string { return filepath.ToSlash(filepath.Clean(name
 func readFile(name string) ([]byte, error) {
 	f, err := os.Open(name)
 	if err != nil {
+		if target, notLink := os.Readlink(name); notLink == nil && errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("it is a link to %s, which does not exist; mend the link or remove it", target)
+		}
 		return nil, err
 	}
 	defer func() { _ = f.Close() }()

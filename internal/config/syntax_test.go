@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 )
 
 func TestDepthLimits(t *testing.T) {
@@ -113,6 +115,34 @@ func BenchmarkLoad(b *testing.B) {
 					files{"main.tf": text}.load(b)
 				}
 			})
+		}
+	}
+}
+
+func TestTemplatePiecesEqualTheWhole(t *testing.T) {
+	parts := []string{
+		"\n", "\n", "\r\n", "  ", "text ", "\ufeff", "é", `"`, `\`, "$ ", "$\n", "%\n", "$${a}", "%%{a}", "${a}", "${~ a}", "${a ~}", "${\na\n}",
+		"%{~ if true ~}\n b \n%{~ endif ~}", "%{ for x in [1, 2] }\n${x}\n%{ endfor }", "${<<X\n b\nX\n}",
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{"a": cty.StringVal("A")}}
+	for _, first := range []string{"", "\ufeff", "\r", "${missing}", "${"} {
+		src := []byte(first)
+		for len(src) < 5*pieceBytes {
+			src = append(src, parts[random.IntN(len(parts))]...)
+		}
+		if first != "${" && len(measure(src, inTemplate).cuts) < 3 {
+			t.Errorf("after %q: too few pieces", first)
+		}
+		outcome := func(expr hclsyntax.Expression, diags hcl.Diagnostics) string {
+			if diags.HasErrors() {
+				return verdict(diags)
+			}
+			v, diags := expr.Value(ctx)
+			return v.GoString() + verdict(diags)
+		}
+		if outcome(ParseTemplate(src, "t")) != outcome(hclsyntax.ParseTemplate(src, "t", hcl.InitialPos)) {
+			t.Errorf("after %q: the results differ", first)
 		}
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/loam-iac/loam/internal/bound"
+	"github.com/loam-iac/loam/internal/value"
 )
 
 var (
@@ -60,22 +62,22 @@ func (d *decoder) variable(decl declaration) *Variable {
 }
 
 func (d *decoder) defaultOf(v *Variable, expr hcl.Expression, at hcl.Range) cty.Value {
-	value, diags := expr.Value(nil)
+	given, diags := bound.Constant(expr)
 	if !d.add(diags) {
 		return cty.DynamicVal
 	}
-	if v.Defaults != nil && !value.IsNull() {
-		value = v.Defaults.Apply(value)
+	if v.Defaults != nil && !given.IsNull() {
+		given = v.Defaults.Apply(given)
 	}
-	value, err := convert.Convert(value, v.Type)
+	given, err := value.Convert(given, v.Type)
 	if err != nil {
 		d.fail(at, "Invalid default value", "The default of %q does not fit its type: %s.", v.Name, err)
 		return cty.DynamicVal
 	}
-	if value.IsNull() && !v.Nullable {
+	if given.IsNull() && !v.Nullable {
 		d.fail(at, "Invalid default value", "The default of %q cannot be null, since nullable is false.", v.Name)
 	}
-	return value
+	return given
 }
 
 func (d *decoder) typeOf(expr hcl.Expression) (cty.Type, *typeexpr.Defaults) {

@@ -5,8 +5,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/diag"
-	"github.com/loam-iac/loam/internal/funcs"
 	"github.com/loam-iac/loam/internal/value"
 )
 
@@ -17,7 +17,7 @@ type conditional struct {
 }
 
 func (c conditional) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	parts := &[3]funcs.Evaluated{{Expression: c.TrueResult}, {Expression: c.FalseResult}, {Expression: c.Condition}}
+	parts := &[3]bound.Evaluated{{Expression: c.TrueResult}, {Expression: c.FalseResult}, {Expression: c.Condition}}
 	for i := range parts {
 		parts[i].Result, parts[i].Diags = parts[i].Expression.Value(ctx)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/ref"
 )
@@ -24,7 +25,8 @@ func NewEarly(env Env) *Early { return &Early{env: env, instances: map[*config.T
 
 // Value evaluates an expression of a module. The tree needs its parents, but not its children.
 func (e *Early) Value(tree *config.Tree, expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
-	if v, diags := expr.Value(&hcl.EvalContext{}); len(diags) == 0 {
+	bounded := bound.Expr(expr)
+	if v, diags := bounded.Value(&hcl.EvalContext{}); len(diags) == 0 {
 		return v, nil
 	}
 	var refs ref.Set
@@ -33,7 +35,7 @@ func (e *Early) Value(tree *config.Tree, expr hcl.Expression) (cty.Value, hcl.Di
 	if diags.HasErrors() {
 		return cty.DynamicVal, diags
 	}
-	v, more := expr.Value(ctx)
+	v, more := bounded.Value(ctx)
 	return v, append(diags, more...)
 }
 

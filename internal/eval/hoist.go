@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/funcs"
 	"github.com/loam-iac/loam/internal/ref"
 )
@@ -46,7 +47,7 @@ func (h *hoisted) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 				entry, _ = values.LoadOrStore(h, new(remembered))
 			}
 			r := entry.(*remembered)
-			r.once.Do(func() { r.value, r.diags = h.Expression.Value(funcs.OutsideLoops(ctx)) })
+			r.once.Do(func() { r.value, r.diags = h.Expression.Value(bound.OutsideLoops(ctx)) })
 			return r.value, slices.Clip(r.diags)
 		}
 	}
@@ -84,7 +85,10 @@ func (r *reads) hoister() hoister {
 // hoistExpr hoists out of loops and, where the expression is repeated for many instances, out of that too.
 func (r *reads) hoistExpr(expr hcl.Expression, repeated bool) hcl.Expression {
 	native, ok := expr.(hclsyntax.Expression)
-	if !ok || !repeated && !gains(native) {
+	if !ok {
+		return bound.Expr(expr)
+	}
+	if !repeated && !gains(native) {
 		return expr
 	}
 	return r.hoister().top(native, repeated)
@@ -93,7 +97,7 @@ func (r *reads) hoistExpr(expr hcl.Expression, repeated bool) hcl.Expression {
 func (r *reads) hoistBody(body hcl.Body, repeated bool) hcl.Body {
 	native, ok := body.(*hclsyntax.Body)
 	if !ok {
-		return body
+		return bound.Body(body)
 	}
 	worthwhile := repeated || len(native.Blocks) > 0
 	for _, attr := range native.Attributes {
@@ -158,7 +162,7 @@ func (h hoister) wrap(p part, repeated bool) hclsyntax.Expression {
 
 func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
 	p := part{expr: expr}
-	var bound []string
+	var binds []string
 	switch e := expr.(type) {
 	case *hclsyntax.ScopeTraversalExpr:
 		if !h.steady[place{e.SrcRange.Filename, e.SrcRange.Start.Byte}] {
@@ -175,51 +179,34 @@ func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
 			p.free = []string{""}
 		}
 	case *hclsyntax.ForExpr:
-		p.costly, bound = true, []string{e.KeyVar, e.ValVar}
+		p.costly, binds = true, []string{e.KeyVar, e.ValVar}
 	case *hclsyntax.SplatExpr:
-		p.costly, bound = true, []string{"*"}
+		p.costly, binds = true, []string{"*"}
 	case *hclsyntax.ConditionalExpr, *hclsyntax.BinaryOpExpr:
 		p.costly = true
 	}
 	if len(ref.Operands(expr)) == 0 {
 		return p
 	}
-	p.expr = shallowCopy(expr)
+	p.expr = ref.ShallowCopy(expr)
 	fields := ref.Operands(p.expr)
 	parts := make([]part, len(fields))
 	for i, field := range fields {
-		inLoop := i > 0 && bound != nil
+		inLoop := i > 0 && binds != nil
 		parts[i] = h.rewrite(*field, repeated || inLoop)
 		p.costly = p.costly || parts[i].costly
 		for _, name := range parts[i].free {
-			if !slices.Contains(p.free, name) && (!inLoop || name == "" || !slices.Contains(bound, name)) {
+			if !slices.Contains(p.free, name) && (!inLoop || name == "" || !slices.Contains(binds, name)) {
 				p.free = append(p.free, name)
 			}
 		}
 	}
 	for i, field := range fields {
-		*field = h.wrap(parts[i], repeated && len(p.free) > 0 || i > 0 && bound != nil)
+		*field = h.wrap(parts[i], repeated && len(p.free) > 0 || i > 0 && binds != nil)
 	}
 	if e, ok := p.expr.(*hclsyntax.ConditionalExpr); ok {
 		p.expr = conditional{e}
 	}
-	p.expr = funcs.Bound(p.expr)
+	p.expr = bound.Loop(p.expr)
 	return p
-}
-
-func shallowCopy(expr hclsyntax.Expression) hclsyntax.Expression {
-	original := reflect.ValueOf(expr).Elem()
-	copied := reflect.New(original.Type())
-	copied.Elem().Set(original)
-	switch e := copied.Interface().(type) {
-	case *hclsyntax.FunctionCallExpr:
-		e.Args = slices.Clone(e.Args)
-	case *hclsyntax.TupleConsExpr:
-		e.Exprs = slices.Clone(e.Exprs)
-	case *hclsyntax.ObjectConsExpr:
-		e.Items = slices.Clone(e.Items)
-	case *hclsyntax.TemplateExpr:
-		e.Parts = slices.Clone(e.Parts)
-	}
-	return copied.Interface().(hclsyntax.Expression)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/ref"
 )
@@ -40,7 +41,7 @@ func (p *Program) link(d *decl) hcl.Diagnostics {
 		d.expr = d.reads.hoistExpr(d.expr, false)
 	case providerDecl:
 		l.body(d.body)
-		d.reads = l.done()
+		d.reads, d.body = l.done(), bound.Body(d.body)
 	case checkDecl:
 		l.check = d.check.Name
 		l.rules(d.check.Asserts)

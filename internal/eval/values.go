@@ -185,6 +185,8 @@ func (s *Scope) output() {
 			remedy = "Outputs of the root module are stored; ephemeralasnull() blanks the ephemeral parts."
 		}
 		s.fail(o.Expr.Range(), "Ephemeral value in a lasting output", "This value is ephemeral. %s", remedy)
+	case root && value.Infinite(v):
+		s.fail(o.Expr.Range(), "Output cannot be stored", "This value holds an infinite number, which state has no way to write. Look for a division by zero.")
 	case root && len(sensitive) > 0 && !o.Sensitive:
 		s.fail(o.Range, "Output holds a sensitive value", "To export it on purpose, give the output %q sensitive = true.", o.Name)
 	default:

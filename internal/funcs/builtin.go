@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/value"
 )
@@ -53,18 +53,14 @@ func encodeTfvars(args []cty.Value) (cty.Value, error) {
 }
 
 func decodeTfvars(args []cty.Value) (cty.Value, error) {
-	src := args[0].AsString()
-	if err := config.CheckBody([]byte(src)); err != nil {
-		return cty.NilVal, argError(0, err)
-	}
-	file, diags := hclsyntax.ParseConfig([]byte(src), "tfvars", hcl.InitialPos)
+	file, diags := config.NewParser().Source("tfvars", []byte(args[0].AsString()))
 	if diags.HasErrors() {
 		return cty.NilVal, argError(0, brief(diags))
 	}
 	attrs, diags := file.Body.JustAttributes()
 	values := make(map[string]cty.Value, len(attrs))
 	for _, name := range slices.Sorted(maps.Keys(attrs)) {
-		v, more := attrs[name].Expr.Value(nil)
+		v, more := bound.Constant(attrs[name].Expr)
 		values[name], diags = v, append(diags, more...)
 	}
 	return cty.ObjectVal(values), argError(0, brief(diags))

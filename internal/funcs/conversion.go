@@ -10,9 +10,9 @@ import (
 	"github.com/hashicorp/hcl/v2/ext/customdecode"
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/value"
 )
 
@@ -73,7 +73,7 @@ func convertTo(args []cty.Value) (cty.Value, error) {
 }
 
 // try evaluates each expression once. HCL's own does so twice, which doubles
-// the work at each level of nesting.
+// the work at each level of nesting. Like can, it does not catch a limit of loam's: the peers would have given a value.
 func try(args []cty.Value) (cty.Value, error) {
 	if len(args) == 0 {
 		return cty.NilVal, errors.New("it needs at least one expression")
@@ -81,7 +81,7 @@ func try(args []cty.Value) (cty.Value, error) {
 	var failures hcl.Diagnostics
 	for _, arg := range args {
 		v, diags := customdecode.ExpressionClosureFromVal(arg).Value()
-		switch past := limitIn(diags); {
+		switch past := bound.Passed(diags); {
 		case past != nil:
 			return cty.NilVal, past
 		case diags.HasErrors():
@@ -102,7 +102,7 @@ func try(args []cty.Value) (cty.Value, error) {
 
 func can(args []cty.Value, _ impl) (cty.Value, error) {
 	v, diags := customdecode.ExpressionClosureFromVal(args[0]).Value()
-	switch past := limitIn(diags); {
+	switch past := bound.Passed(diags); {
 	case past != nil:
 		return cty.NilVal, past
 	case diags.HasErrors():
@@ -111,23 +111,6 @@ func can(args []cty.Value, _ impl) (cty.Value, error) {
 		return cty.UnknownVal(cty.Bool), nil
 	}
 	return cty.True, nil
-}
-
-// limitIn finds a limit of loam's that was passed. To fall back for that would give another result than the peers do.
-func limitIn(diags hcl.Diagnostics) error {
-	for _, d := range diags {
-		if past, ok := d.Extra.(value.LimitError); ok {
-			return past
-		}
-		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d); ok {
-			if past, ok := errors.AsType[value.LimitError](call.FunctionCallError()); ok {
-				return past
-			} else if errors.Is(call.FunctionCallError(), errRecursion) {
-				return errRecursion
-			}
-		}
-	}
-	return nil
 }
 
 func isSensitive(args []cty.Value) (cty.Value, error) {

@@ -3,6 +3,7 @@ package funcs
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/gocty"
 
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/value"
 )
 
@@ -123,7 +125,28 @@ func (d def) function() function.Function {
 	return function.New(spec)
 }
 
-func (d def) run(given []cty.Value, _ cty.Type) (cty.Value, error) {
+func (d def) run(given []cty.Value, _ cty.Type) (_ cty.Value, err error) {
+	defer func() {
+		if problem := recover(); problem != nil { // cty would show the panic's own words, and the whole stack
+			err = errors.New(diag.Panic(problem, debug.Stack(), "this call")[0].Detail)
+		}
+	}()
+	args, err := d.arguments(given)
+	if err != nil {
+		return cty.NilVal, advise(err)
+	}
+	v, err := d.call(args)
+	if err == nil {
+		err = value.CheckOutline(v)
+	}
+	if err != nil {
+		return cty.NilVal, d.explain(err, args)
+	}
+	return v, nil
+}
+
+// arguments gives what HCL passed the declared types.
+func (d def) arguments(given []cty.Value) ([]cty.Value, error) {
 	args := slices.Clone(given)
 	for i, arg := range args {
 		p := d.rest
@@ -137,33 +160,45 @@ func (d def) run(given []cty.Value, _ cty.Type) (cty.Value, error) {
 		if p.Type.IsCollectionType() {
 			var err error
 			if args[i], err = value.Convert(arg, p.Type); err != nil {
-				return cty.NilVal, conversionError(i, arg, p.Type, err)
+				return nil, conversionError(i, arg, p.Type, err)
+			}
+		} else if p.Type == cty.Number { // HCL may have made it from a text
+			if past := value.CheckOutline(arg); past != nil {
+				return nil, past
 			}
 		}
 		if !p.AllowNull && args[i].IsNull() {
-			return cty.NilVal, function.NewArgErrorf(i, "it must not be null")
+			return nil, function.NewArgErrorf(i, "it must not be null")
 		}
 	}
-	v, err := d.call(args)
-	if err == nil {
-		err = value.CheckOutline(v)
+	return args, nil
+}
+
+// explain makes the error of a call fit to show.
+func (d def) explain(err error, args []cty.Value) error {
+	if past, limit := errors.AsType[value.LimitError](err); limit {
+		return advise(past)
 	}
-	switch past, limit := errors.AsType[value.LimitError](err); {
-	case err == nil:
-		return v, nil
-	case limit:
-		return cty.NilVal, past
-	case !d.discreet && slices.ContainsFunc(args, secret):
+	if !d.discreet && slices.ContainsFunc(args, secret) {
 		if at, ok := errors.AsType[function.ArgError](err); ok {
-			return cty.NilVal, function.NewArgError(at.Index, errHidden)
+			return function.NewArgError(at.Index, value.ErrHidden)
 		}
-		return cty.NilVal, errHidden
+		return value.ErrHidden
 	}
 	if crash, ok := errors.AsType[function.PanicError](err); ok {
 		// cty's functions panic on such input as pow(-1, 0.5); the stack is no use to a user.
-		return cty.NilVal, fmt.Errorf("these arguments have no result: %v", crash.Value)
+		return fmt.Errorf("these arguments have no result: %v", crash.Value)
 	}
-	return cty.NilVal, shorten(err)
+	return shorten(err)
+}
+
+// advise says what to do about the limits whose own words do not.
+func advise(err error) error {
+	switch err {
+	case value.ErrText, value.ErrElements, value.ErrDepth, value.ErrExponent:
+		return fmt.Errorf("%w; look for data that is damaged, or multiplied by mistake", err)
+	}
+	return err
 }
 
 // shorten cuts the middle out of a message that quotes a long argument.
@@ -180,11 +215,12 @@ func shorten(err error) error {
 	return short
 }
 
-var errHidden = errors.New("the input is not valid; the reason is hidden because it could reveal a sensitive or ephemeral value")
-
 func secret(v cty.Value) bool { return value.Has(v, value.Sensitive) || value.Has(v, value.Ephemeral) }
 
 func conversionError(i int, v cty.Value, ty cty.Type, err error) error {
+	if past, limit := errors.AsType[value.LimitError](err); limit {
+		return past
+	}
 	if secret(v) {
 		return function.NewArgErrorf(i, "it cannot be converted to %s", ty.FriendlyNameForConstraint())
 	}

@@ -125,7 +125,7 @@ func jsonDecode(args []cty.Value, next impl) (cty.Value, error) {
 	src, marks := args[0].Unmark()
 	d := jsontext.NewDecoder(bytes.NewBufferString(src.AsString()), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	v, err := readJSON(d)
-	if errors.Is(err, errTooDeep) || errors.Is(err, value.ErrExponent) {
+	if errors.Is(err, value.ErrDepth) || errors.Is(err, value.ErrExponent) {
 		return cty.NilVal, argError(0, err)
 	} else if err != nil {
 		return badArg(0, "it is not valid JSON: %s", strings.TrimPrefix(err.Error(), "jsontext: "))
@@ -141,8 +141,8 @@ func readJSON(d *jsontext.Decoder) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
-	if d.StackDepth() > maxNesting {
-		return cty.NilVal, errTooDeep
+	if d.StackDepth() > value.MaxDepth {
+		return cty.NilVal, value.ErrDepth
 	}
 	switch tok.Kind() {
 	case '"':

@@ -2,6 +2,7 @@ package funcs
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,14 +30,6 @@ func (d def) foreseeingText(bytes func([]cty.Value) float64) def {
 
 func (d def) foreseeingElements(count func([]cty.Value) float64) def {
 	return d.with(bounded(count, value.MaxElements, value.ErrElements))
-}
-
-// textOf is empty for anything but a known string.
-func textOf(v cty.Value) string {
-	if v, _ = v.Unmark(); v.Type() == cty.String && v.IsKnown() && !v.IsNull() {
-		return v.AsString()
-	}
-	return ""
 }
 
 // sequenceOf gives a known list, set or tuple without its marks.
@@ -88,7 +81,7 @@ func flattenedSize(args []cty.Value) (n float64) {
 }
 
 func splitSize(args []cty.Value) float64 {
-	return float64(strings.Count(textOf(args[1]), textOf(args[0]))) * known(args[0])
+	return float64(strings.Count(value.TextOf(args[1]), value.TextOf(args[0]))) * known(args[0])
 }
 
 // known is 1 for a known value and 0 for another, from which nothing can be foreseen.
@@ -100,11 +93,11 @@ func known(v cty.Value) float64 {
 }
 
 func joinedSize(args []cty.Value) (n float64) {
-	separator := len(textOf(args[0]))
+	separator := len(value.TextOf(args[0]))
 	for _, arg := range args[1:] {
 		if list, ok := sequenceOf(arg); ok {
 			for e := range value.Unordered(list) {
-				n += float64(separator + len(textOf(e)))
+				n += float64(separator + len(value.TextOf(e)))
 			}
 		}
 	}
@@ -117,7 +110,7 @@ func indentedSize(args []cty.Value) float64 {
 		return 0
 	}
 	spaces, _ := v.AsBigFloat().Float64()
-	return spaces * float64(max(1, strings.Count(textOf(args[1]), "\n")))
+	return spaces * float64(max(1, strings.Count(value.TextOf(args[1]), "\n")))
 }
 
 // verbs finds the width, and the precision of a number, in a pattern of format.
@@ -125,9 +118,9 @@ var verbs = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%(
 
 func formattedSize(args []cty.Value) (n float64) {
 	for _, arg := range args {
-		n += float64(len(textOf(arg)))
+		n += float64(len(value.TextOf(arg)))
 	}
-	pattern := textOf(args[0])
+	pattern := value.TextOf(args[0])
 	if !hasLongNumber(pattern) {
 		return n
 	}
@@ -159,4 +152,44 @@ func formattedListSize(args []cty.Value) float64 {
 		}
 	}
 	return float64(rows) * formattedSize(args)
+}
+
+// withinExponent refuses a text such as "1e99999999" where a pattern would write it out as a number. Under %s it is
+// harmless, and may be a hash. A trial with a word in its place tells the two apart.
+func withinExponent(args []cty.Value, next impl) (cty.Value, error) {
+	if !slices.ContainsFunc(args[1:], holdsHugeNumber) {
+		return next(args)
+	}
+	trial := func(prefix string) error {
+		replaced, n := slices.Clone(args), 0
+		for i := 1; i < len(args); i++ {
+			replaced[i], _ = cty.Transform(args[i], func(_ cty.Path, v cty.Value) (cty.Value, error) {
+				if value.HugeNumber(v) {
+					n++ // the elements of a set must stay apart
+					return cty.StringVal(prefix + strconv.Itoa(n)), nil
+				}
+				return v, nil
+			})
+		}
+		_, err := next(replaced)
+		return err
+	}
+	if err := trial(""); err != nil {
+		return cty.NilVal, err
+	}
+	if trial("word") != nil {
+		return cty.NilVal, value.ErrExponent
+	}
+	return next(args)
+}
+
+func holdsHugeNumber(v cty.Value) bool {
+	if list, ok := sequenceOf(v); ok {
+		for e := range value.Unordered(list) {
+			if value.HugeNumber(e) {
+				return true
+			}
+		}
+	}
+	return value.HugeNumber(v)
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/ref"
 	"github.com/loam-iac/loam/internal/value"
 )
 
@@ -23,7 +25,7 @@ const (
 	maxDeepCalls = 10_000
 )
 
-const errRecursion = sourceError("templates call each other too much (more than 1024 levels, or 10000 calls below level 8); give the recursion an end")
+const errRecursion = value.LimitError("templates call each other too much (more than 1024 levels, or 10000 calls below level 8); give the recursion an end")
 
 // templates renders the templates of one run, and parses each only once.
 type templates struct {
@@ -106,7 +108,7 @@ func (t *templates) call(n *nesting, args []cty.Value, load func(string) (source
 	case n.exceeded || errors.Is(err, errRecursion):
 		return cty.NilVal, errRecursion
 	case err != nil && len(nameMarks) > 0:
-		return cty.NilVal, errHidden
+		return cty.NilVal, value.ErrHidden
 	case err != nil:
 		return cty.NilVal, err
 	}
@@ -132,9 +134,9 @@ func (t *templates) render(n *nesting, variables map[string]cty.Value, load func
 	if err != nil {
 		return cty.NilVal, err
 	}
-	for _, ref := range tmpl.variables {
-		if _, ok := variables[ref.RootName()]; !ok {
-			return badArg(1, "it has no key %q, which the template uses at %s", ref.RootName(), ref[0].SourceRange())
+	for _, used := range tmpl.variables {
+		if _, ok := variables[used.RootName()]; !ok {
+			return badArg(1, "it has no key %q, which the template uses at %s", used.RootName(), used[0].SourceRange())
 		}
 	}
 	ctx := t.functions
@@ -158,38 +160,34 @@ func (t *templates) parse(src source) (*template, error) {
 	if cached, ok := t.parsed.Load(src); ok {
 		return cached.(*template), nil
 	}
-	if err := config.CheckTemplate([]byte(src.text)); err != nil {
-		return nil, argError(0, err)
-	}
-	expr, diags := hclsyntax.ParseTemplate([]byte(src.text), src.name, hcl.InitialPos)
+	expr, diags := config.ParseTemplate([]byte(src.text), src.name)
 	if diags.HasErrors() {
 		return nil, brief(diags)
 	}
-	tmpl := &template{nil, Variables(expr), strings.Contains(src.text, "template"), strings.Contains(src.text, "::")}
-	tmpl.expr = boundLoops(expr)
+	tmpl := &template{bound.Expr(expr), variablesOf(expr), strings.Contains(src.text, "template"), strings.Contains(src.text, "::")}
 	t.parsed.Store(src, tmpl)
 	return tmpl, nil
 }
 
-// Variables is expr.Variables without the names in the second argument of
+// variablesOf is expr.Variables without the names in the second argument of
 // convert, which are types and refer to nothing.
-func Variables(expr hclsyntax.Expression) []hcl.Traversal {
+func variablesOf(expr hclsyntax.Expression) []hcl.Traversal {
 	var types []hcl.Range
 	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
-		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && len(call.Args) == 2 && strings.TrimPrefix(call.Name, corePrefix) == "convert" {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok && ref.IsConvert(call) {
 			types = append(types, call.Args[1].Range())
 		}
 		return nil
 	})
-	return slices.DeleteFunc(expr.Variables(), func(ref hcl.Traversal) bool {
-		return slices.ContainsFunc(types, ref.SourceRange().Overlaps)
+	return slices.DeleteFunc(expr.Variables(), func(t hcl.Traversal) bool {
+		return slices.ContainsFunc(types, t.SourceRange().Overlaps)
 	})
 }
 
 // brief keeps the first error. One from a nested template passes through as it
 // is, so that the message does not grow with each level.
 func brief(diags hcl.Diagnostics) error {
-	if past := limitIn(diags); past != nil {
+	if past := bound.Passed(diags); past != nil {
 		return past
 	}
 	for _, d := range diags {

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/eval"
@@ -104,7 +105,7 @@ func automaticFiles(dir string) []string {
 }
 
 func (s *Set) addFile(parser *config.Parser, name string, from source) hcl.Diagnostics {
-	if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {
 		return diag.Error(nil, "Variables file is missing", "There is no file %s. Paths are relative to the working folder, after any -chdir.", name)
 	}
 	file, diags := parser.File(name)
@@ -193,7 +194,7 @@ func (s *Set) find(v *config.Variable) *given {
 func (g *given) evaluate(v *config.Variable) (cty.Value, hcl.Diagnostics) {
 	secret := v.Sensitive || v.Ephemeral
 	if g.expr != nil {
-		value, diags := g.expr.Value(nil)
+		value, diags := bound.Constant(g.expr)
 		if diags.HasErrors() && secret {
 			at := g.expr.Range()
 			return value, diag.Error(nil, "Invalid value for variable", "The value of %q (%s:%d) must be a constant.", v.Name, at.Filename, at.Start.Line)
@@ -206,7 +207,7 @@ func (g *given) evaluate(v *config.Variable) (cty.Value, hcl.Diagnostics) {
 	expr, diags := config.ParseExpression([]byte(g.text), "<value for var."+v.Name+">", hcl.InitialPos)
 	value := cty.DynamicVal
 	if !diags.HasErrors() {
-		value, diags = expr.Value(nil)
+		value, diags = bound.Constant(expr)
 	}
 	if !diags.HasErrors() {
 		return value, nil

@@ -217,8 +217,14 @@ func FuzzDecode(f *testing.F) {
 	f.Add(head, body)
 	f.Fuzz(func(t *testing.T, head, body []byte) {
 		data, _ := pack(map[string][]byte{manifestName: head, planName: body, sourceName(0): {}, sourceName(1): {}})
-		if file, err := Decode(data); err == nil {
-			roundTrip(t, file)
+		file, err := Decode(data)
+		if err != nil {
+			return
+		}
+		// Only sizes can be compared, as sets are written in no order.
+		written := encoded(t, file)
+		if again, err := Decode(written); err != nil || len(encoded(t, again)) != len(written) {
+			t.Errorf("what was written does not read back: %v", err)
 		}
 	})
 }

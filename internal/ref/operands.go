@@ -1,6 +1,7 @@
 package ref
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -59,4 +60,22 @@ func each(exprs []hclsyntax.Expression) operands {
 		fields[i] = &exprs[i]
 	}
 	return fields
+}
+
+// ShallowCopy is an expression whose Operands can be replaced with no effect on the original.
+func ShallowCopy(expr hclsyntax.Expression) hclsyntax.Expression {
+	original := reflect.ValueOf(expr).Elem()
+	copied := reflect.New(original.Type())
+	copied.Elem().Set(original)
+	switch e := copied.Interface().(type) {
+	case *hclsyntax.FunctionCallExpr:
+		e.Args = slices.Clone(e.Args)
+	case *hclsyntax.TupleConsExpr:
+		e.Exprs = slices.Clone(e.Exprs)
+	case *hclsyntax.ObjectConsExpr:
+		e.Items = slices.Clone(e.Items)
+	case *hclsyntax.TemplateExpr:
+		e.Parts = slices.Clone(e.Parts)
+	}
+	return copied.Interface().(hclsyntax.Expression)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/provisioner"
@@ -18,7 +19,7 @@ func DecodeProvisioner(p *config.Provisioner, ctx *hcl.EvalContext) (arguments, 
 	if sch == nil {
 		return cty.NilVal, cty.NilVal, diag.Error(&p.Range, "Unknown provisioner", "There is no %q provisioner. loam has local-exec, remote-exec and file.", p.Type)
 	}
-	arguments, diags = sch.Decode(p.Body, ctx)
+	arguments, diags = sch.Decode(bound.Body(p.Body), ctx)
 	full := provisioner.ConnectionSchema()
 	if len(p.Connections) == 0 {
 		return arguments, cty.NullVal(full.ImpliedType()), diags
@@ -30,7 +31,7 @@ func DecodeProvisioner(p *config.Provisioner, ctx *hcl.EvalContext) (arguments, 
 	}
 	settings := partial.Empty().AsValueMap()
 	for _, body := range p.Connections {
-		v, more := partial.Decode(body, ctx)
+		v, more := partial.Decode(bound.Body(body), ctx)
 		diags = append(diags, more...)
 		for name, setting := range v.AsValueMap() {
 			if !setting.IsNull() {

@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/schema"
@@ -144,7 +145,7 @@ func (p *Program) decode(res *resource, at hcl.Range) *config.Resource {
 	})
 	p.diags = append(append(p.diags, diags...), more...)
 	if res.refs != nil {
-		member.Body = referringBody{member.Body}
+		member.Body = referringBody{bound.Body(member.Body)}
 		for _, provisioner := range member.Provisioners {
 			provisioner.Body = referringBody{provisioner.Body}
 			for i, connection := range provisioner.Connections {

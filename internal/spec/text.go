@@ -13,14 +13,16 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/loam-iac/loam/internal/bom"
 )
 
 func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 
 // checkText refuses, with its line, what the YAML library would refuse without one.
 func (r *reader) checkText(data []byte) bool {
-	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
-		return true // UTF-16, which the library reads
+	if bom.IsUTF16(data) {
+		return true // which the library reads
 	}
 	for at := 0; at < len(data); {
 		c, size := utf8.DecodeRune(data[at:])

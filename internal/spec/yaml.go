@@ -9,6 +9,8 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/loam-iac/loam/internal/bom"
 )
 
 // Limits on a document, each far above real use. docs/spec.md states them.
@@ -28,7 +30,7 @@ func (r *reader) documents(data []byte) (roots []*node) {
 		r.failAt(1, "Document is too large", "The limit is %d MiB. Split it.", MaxBytes>>20)
 		return nil
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = bom.Trim(data)
 	if !r.checkText(data) {
 		return nil
 	}
@@ -87,7 +89,7 @@ func (n *node) adopt(item *node) {
 }
 
 func (c *converter) tooDeep(n *node) {
-	c.fail(n, "Document is nested too deeply", "The limit is %d levels.", maxDepth)
+	c.fail(n, "Document is nested too deeply", "The limit is %d levels. Check the indentation and brackets.", maxDepth)
 }
 
 func (c *converter) alias(n, target *node, depth int) *node {

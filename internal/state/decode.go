@@ -27,6 +27,9 @@ func Decode(data []byte) (*State, error) {
 	if err := json.Unmarshal(data, &f, lenient); err != nil || f.Version == nil || *f.Version != formatVersion {
 		return nil, explain(data, err)
 	}
+	if at := bom.NotUTF8(data); at >= 0 { // to read on would change an id or a value, and then store the change
+		return nil, fmt.Errorf("line %d: the text is in another encoding, such as Latin-1; save it as UTF-8", lineAt(data, int64(at)))
+	}
 	s, at, err := stateOf(&f)
 	if err != nil {
 		return nil, fmt.Errorf("line %d: %w", lineOf(data, at), err)
@@ -36,7 +39,7 @@ func Decode(data []byte) (*State, error) {
 
 // explain says why data did not decode as format 4. Another version comes first, as the cause of any other mismatch.
 func explain(data []byte, cause error) error {
-	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
+	if bom.IsUTF16(data) {
 		return errors.New("line 1: the text is UTF-16; save it as UTF-8")
 	}
 	var head struct {

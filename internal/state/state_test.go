@@ -58,6 +58,7 @@ func TestBadInput(t *testing.T) {
 		{`"data.x_y.old"`, `"a b"`, "is not an address"},
 		{`provider[\"registry.terraform.io/acme/x\"]`, `provider.x`, "Terraform 0.12"},
 		{"{", "\xff\xfe{", "UTF-16"},
+		{"é", "\xe9", "Latin-1"},
 	} {
 		if _, err := Decode([]byte(strings.Replace(everyField, c.old, c.new, 1))); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("with %s: got %v, want %q", c.new, err, c.want)

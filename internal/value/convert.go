@@ -11,23 +11,33 @@ import (
 
 // Convert gives the result of convert.Convert. cty compares the type of each
 // element with that of every other; this compares only the distinct types.
-// Whatever is unusual, and every error, is left to cty.
+// Whatever is unusual, and every error but a LimitError, is left to cty.
 func Convert(v cty.Value, ty cty.Type) (cty.Value, error) {
 	if v.Type().Equals(ty) || v.Type().Equals(ty.WithoutOptionalAttributesDeep()) {
 		return v, nil
 	}
-	return convertPart(v, ty)
+	var c converter
+	return c.part(v, ty)
 }
 
-func convertPart(v cty.Value, ty cty.Type) (cty.Value, error) {
+// converter remembers a limit that was passed, which is the one error that cty would not find again.
+type converter struct{ past error }
+
+func (c *converter) part(v cty.Value, ty cty.Type) (cty.Value, error) {
 	if ty == cty.DynamicPseudoType || v.Type().Equals(ty) {
 		return v, nil
 	}
 	if !ty.IsPrimitiveType() && v.IsKnown() && !v.IsNull() {
 		plain, marks := v.Unmark()
-		if out, ok := convertChildren(plain, ty); ok {
+		if out, ok := c.children(plain, ty); ok {
 			return out.WithMarks(marks), nil
+		} else if c.past != nil {
+			return cty.NilVal, c.past
 		}
+	}
+	if ty == cty.Number && HugeNumber(v) {
+		c.past = ErrExponent
+		return cty.NilVal, c.past
 	}
 	if conversion := convert.GetConversionUnsafe(v.Type(), ty); conversion != nil {
 		return conversion(v)
@@ -70,7 +80,7 @@ func distinctTypes(values []cty.Value) []cty.Type {
 	return types
 }
 
-func convertChildren(v cty.Value, to cty.Type) (cty.Value, bool) {
+func (c *converter) children(v cty.Value, to cty.Type) (cty.Value, bool) {
 	from := v.Type()
 	switch p := payload(v).(type) {
 	case []any:
@@ -81,7 +91,7 @@ func convertChildren(v cty.Value, to cty.Type) (cty.Value, bool) {
 		for i, e := range p {
 			elems[i] = assemble(typeAt(from, i), e)
 		}
-		if !convertElements(elems, to.ElementType(), from.IsTupleType() && to.IsListType()) {
+		if !c.elements(elems, to.ElementType(), from.IsTupleType() && to.IsListType()) {
 			break
 		}
 		if to.IsSetType() {
@@ -98,7 +108,7 @@ func convertChildren(v cty.Value, to cty.Type) (cty.Value, bool) {
 		return cty.ListVal(elems), true
 	case map[string]any:
 		if from.IsObjectType() && to.IsObjectType() {
-			return convertObject(v, to)
+			return c.object(v, to)
 		}
 		if len(p) == 0 || !to.IsMapType() {
 			break
@@ -109,7 +119,7 @@ func convertChildren(v cty.Value, to cty.Type) (cty.Value, bool) {
 			elems[i] = assemble(typeOf(from, k), p[k])
 		}
 		ety := to.ElementType()
-		if !convertElements(elems, ety, ety.IsCollectionType() || ety.IsObjectType()) {
+		if !c.elements(elems, ety, ety.IsCollectionType() || ety.IsObjectType()) {
 			break
 		}
 		out := make(map[string]cty.Value, len(p))
@@ -121,9 +131,9 @@ func convertChildren(v cty.Value, to cty.Type) (cty.Value, bool) {
 	return cty.NilVal, false
 }
 
-// convertElements converts elems in place and reports whether they now share a
+// elements converts elems in place and reports whether they now share a
 // type. With reunify, results of differing types get a second chance.
-func convertElements(elems []cty.Value, ety cty.Type, reunify bool) bool {
+func (c *converter) elements(elems []cty.Value, ety cty.Type, reunify bool) bool {
 	if ety == cty.DynamicPseudoType {
 		if ety = Unify(elems); ety == cty.NilType {
 			return false
@@ -131,19 +141,19 @@ func convertElements(elems []cty.Value, ety cty.Type, reunify bool) bool {
 	}
 	for i, e := range elems {
 		var err error
-		if elems[i], err = convertPart(e, ety); err != nil {
+		if elems[i], err = c.part(e, ety); err != nil {
 			return false
 		}
 	}
-	return len(distinctTypes(elems)) == 1 || reunify && convertElements(elems, cty.DynamicPseudoType, false)
+	return len(distinctTypes(elems)) == 1 || reunify && c.elements(elems, cty.DynamicPseudoType, false)
 }
 
-func convertObject(v cty.Value, to cty.Type) (cty.Value, bool) {
+func (c *converter) object(v cty.Value, to cty.Type) (cty.Value, bool) {
 	attrs := make(map[string]cty.Value, len(to.AttributeTypes()))
 	for name, ty := range to.AttributeTypes() {
 		switch {
 		case v.Type().HasAttribute(name):
-			attr, err := convertPart(v.GetAttr(name), ty)
+			attr, err := c.part(v.GetAttr(name), ty)
 			if err != nil {
 				return cty.NilVal, false
 			}

@@ -170,3 +170,15 @@ func appendString(buf []byte, s string) []byte {
 	}
 	return append(append(append(buf, '"'), s...), '"')
 }
+
+// Infinite reports whether v holds an infinite number, for which JSON has no spelling.
+func Infinite(v cty.Value) bool { return infinite(payload(v)) }
+
+func infinite(p any) bool {
+	switch p := unmarked(p).(type) {
+	case *big.Float:
+		return p.IsInf()
+	default:
+		return anyChild(assemble(anyElements, p), func(child cty.Value) bool { return infinite(payload(child)) })
+	}
+}

@@ -22,6 +22,9 @@ const (
 	Ephemeral Mark = "ephemeral"
 )
 
+// ErrHidden takes the place of an error that could quote a marked value.
+var ErrHidden = errors.New("the input is not valid; the reason is hidden because it could reveal a sensitive or ephemeral value")
+
 // Has reports whether v or anything inside it carries mark.
 func Has(v cty.Value, mark Mark) bool {
 	if v.IsMarked() {

@@ -15,11 +15,12 @@ import (
 
 	"github.com/google/renameio/v2/maybe"
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/bom"
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/config"
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // Name is the file's name in the root module's folder.
@@ -131,11 +132,11 @@ func parseEntry(body hcl.Body) (e Entry, diags hcl.Diagnostics) {
 
 // text is the value of a constant string, and empty for any other expression.
 func text(expr hcl.Expression) string {
-	v, diags := expr.Value(nil)
-	if diags.HasErrors() || v.Type() != cty.String || v.IsNull() || !v.IsKnown() {
+	v, diags := bound.Constant(expr)
+	if diags.HasErrors() {
 		return ""
 	}
-	return v.AsString()
+	return value.TextOf(v)
 }
 
 // MergeHashes gives the sorted union of the lists.

@@ -1,23 +1,12 @@
 package funcs
 
 import (
-	"errors"
 	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loam-iac/loam/internal/value"
-)
-
-const (
-	maxNesting   = value.MaxDepth
-	maxYAMLNodes = 10_000_000
-)
-
-var (
-	errTooDeep   = errors.New("it is nested more than 1000 levels deep")
-	errAliasBomb = errors.New("its aliases expand to more than ten million values")
 )
 
 func readLimited(r io.Reader) ([]byte, error) {
@@ -28,6 +17,11 @@ func readLimited(r io.Reader) ([]byte, error) {
 	return data, err
 }
 
+const (
+	maxYAMLNodes                  = 10_000_000
+	errAliasBomb value.LimitError = "its aliases expand to more than the limit of 10,000,000 values; use fewer aliases inside one another"
+)
+
 func countAny(s, chars string) (n int) {
 	for _, c := range chars {
 		n += strings.Count(s, string(c))
@@ -37,19 +31,19 @@ func countAny(s, chars string) (n int) {
 
 // checkYAML measures a document with a parser that has limits of its own, which cty's lacks.
 func checkYAML(src string) error {
-	if countAny(src, "[{-?:") <= maxNesting && !strings.Contains(src, "*") {
+	if countAny(src, "[{-?:") <= value.MaxDepth && !strings.Contains(src, "*") {
 		return nil
 	}
 	var doc yaml.Node
 	if err := yaml.Unmarshal([]byte(src), &doc); err != nil {
 		if strings.Contains(err.Error(), "exceeded max depth") {
-			return errTooDeep
+			return value.ErrDepth
 		}
 		return nil // the decoder reports it
 	}
 	switch size := measureYAML(&doc, map[*yaml.Node]extent{}); {
-	case size.depth > maxNesting:
-		return errTooDeep
+	case size.depth > value.MaxDepth:
+		return value.ErrDepth
 	case size.nodes > maxYAMLNodes:
 		return errAliasBomb
 	}

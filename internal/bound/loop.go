@@ -1,4 +1,4 @@
-package funcs
+package bound
 
 import (
 	"fmt"
@@ -49,9 +49,9 @@ const nestVariable = " nest"
 
 var nestType = cty.Capsule("nest", reflect.TypeFor[nest]())
 
-// Bound holds a for expression or directive to the limits, together with those in it that Bound has been given before.
-// It may change expr.
-func Bound(expr hclsyntax.Expression) hclsyntax.Expression {
+// Loop holds a for expression or directive to the limits, together with those in it that Loop has been given before.
+// It may change expr, and leaves any other kind as it is.
+func Loop(expr hclsyntax.Expression) hclsyntax.Expression {
 	switch e := expr.(type) {
 	case *hclsyntax.ForExpr:
 		return newLoop(e)
@@ -66,7 +66,12 @@ type pieces struct{ hclsyntax.Expression }
 
 func (p pieces) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	v, diags := p.Expression.Value(ctx)
-	if joinedSize([]cty.Value{cty.StringVal(""), v}) > value.MaxText {
+	size := 0
+	texts, _ := v.Unmark()
+	for text := range value.Unordered(texts) {
+		size += len(value.TextOf(text))
+	}
+	if size > value.MaxText {
 		return cty.DynamicVal, pastLimit(p.Range(), "Value is too large", value.ErrText, "")
 	}
 	return v, diags
@@ -88,14 +93,6 @@ func newLoop(e *hclsyntax.ForExpr) *loop {
 		})
 	}
 	return l
-}
-
-// boundLoops applies Bound throughout an expression, in place.
-func boundLoops(expr hclsyntax.Expression) hclsyntax.Expression {
-	for _, field := range ref.Operands(expr) {
-		*field = boundLoops(*field)
-	}
-	return Bound(expr)
 }
 
 // OutsideLoops is the context for an expression that is evaluated once, whatever loops are around it.
@@ -153,8 +150,8 @@ func (l *loop) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 // hideSecrets rewords an error that could quote one. HCL quotes a repeated key whatever its marks, and binds a loop's
 // variables without the marks of the collection, so that a function does not know to keep them out of its errors.
 func hideSecrets(d *hcl.Diagnostic, marked bool) {
-	if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d); ok && marked && call.FunctionCallError() != nil && limitIn(hcl.Diagnostics{d}) == nil {
-		d.Detail = fmt.Sprintf("The call of %s failed: %s.", call.CalledFunctionName(), errHidden)
+	if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d); ok && marked && call.FunctionCallError() != nil && Passed(hcl.Diagnostics{d}) == nil {
+		d.Detail = fmt.Sprintf("The call of %s failed: %s.", call.CalledFunctionName(), value.ErrHidden)
 	} else if d.Summary == "Duplicate object key" && d.Expression != nil {
 		if key, _ := d.Expression.Value(d.EvalContext); marked || key.IsMarked() {
 			d.Detail = "Two elements give the same key, which is sensitive. To group their values, put ... after the value."

@@ -37,9 +37,9 @@ func stringDefs() []def {
 	return []def{
 		lib("chomp", "Drops the line breaks that end a string.", stdlib.ChompFunc),
 		strict("endswith", "Tells whether a string has a suffix.", cty.Bool, test(strings.HasSuffix), str("str"), str("suffix")),
-		lib("format", "Fills the % verbs of a pattern with values.", stdlib.FormatFunc).foreseeingText(formattedSize),
+		lib("format", "Fills the % verbs of a pattern with values.", stdlib.FormatFunc).with(withinExponent).foreseeingText(formattedSize),
 		lib("formatdate", "Writes an RFC 3339 time in another layout.", stdlib.FormatDateFunc),
-		lib("formatlist", "Fills a pattern once for each position of its list arguments.", stdlib.FormatListFunc).foreseeingText(formattedListSize),
+		lib("formatlist", "Fills a pattern once for each position of its list arguments.", stdlib.FormatListFunc).with(withinExponent).foreseeingText(formattedListSize),
 		lib("indent", "Puts spaces before each line but the first.", stdlib.IndentFunc).foreseeingText(indentedSize),
 		lib("join", "Strings list elements together with a separator.", stdlib.JoinFunc).foreseeingText(joinedSize),
 		lib("lower", "Puts a string in lower case.", stdlib.LowerFunc),

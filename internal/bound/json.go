@@ -1,0 +1,84 @@
+package bound
+
+import (
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/ref"
+	"github.com/loam-iac/loam/internal/value"
+)
+
+// translated is a JSON value that is evaluated in native syntax. HCL parses the templates in JSON only as it
+// evaluates them, so their loops cannot be reached otherwise.
+type translated struct {
+	hcl.Expression
+	native hclsyntax.Expression
+}
+
+func (t translated) UnwrapExpression() hcl.Expression { return t.Expression }
+
+func (t translated) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	if ctx == nil {
+		return t.Expression.Value(nil)
+	}
+	return t.native.Value(ctx)
+}
+
+// translate is needed for a value that has a loop, or a computed key: HCL's JSON panics if such a key is sensitive.
+func translate(expr hcl.Expression) (_ hclsyntax.Expression, needed bool) {
+	part := func(expr hcl.Expression) hclsyntax.Expression {
+		translation, more := translate(expr)
+		needed = needed || more
+		return translation
+	}
+	if items, diags := hcl.ExprList(expr); diags == nil {
+		tuple := &hclsyntax.TupleConsExpr{SrcRange: expr.Range(), OpenRange: expr.StartRange()}
+		for _, item := range items {
+			tuple.Exprs = append(tuple.Exprs, part(item))
+		}
+		return tuple, needed
+	}
+	if pairs, diags := hcl.ExprMap(expr); diags == nil {
+		o := object{&hclsyntax.ObjectConsExpr{SrcRange: expr.Range(), OpenRange: expr.StartRange()}}
+		for _, pair := range pairs {
+			o.Items = append(o.Items, hclsyntax.ObjectConsItem{KeyExpr: part(pair.Key), ValueExpr: part(pair.Value)})
+			needed = needed || mentions(pair.Key, "${")
+		}
+		return o, needed
+	}
+	if mentions(expr, "for") {
+		if template := ref.Template(expr); template != nil {
+			bounded := native(template)
+			return bounded, bounded != template
+		}
+	}
+	return scalar{&hclsyntax.LiteralValueExpr{SrcRange: expr.Range()}, expr}, false
+}
+
+func mentions(expr hcl.Expression, text string) bool {
+	v, _ := expr.Value(nil)
+	return strings.Contains(value.TextOf(v), text)
+}
+
+// scalar is left to HCL's JSON.
+type scalar struct {
+	*hclsyntax.LiteralValueExpr
+	json hcl.Expression
+}
+
+func (s scalar) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) { return s.json.Value(ctx) }
+
+// object refuses a repeated key, as JSON does and native syntax does not.
+type object struct{ *hclsyntax.ObjectConsExpr }
+
+func (o object) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	v, diags := o.ObjectConsExpr.Value(ctx)
+	if ty := v.Type(); !diags.HasErrors() && ty.IsObjectType() && len(ty.AttributeTypes()) < len(o.Items) {
+		diags = append(diags, diag.Error(&o.SrcRange, "Duplicate object attribute", "Two keys of this object are the same. Keep one.")...)
+	}
+	return v, diags
+}

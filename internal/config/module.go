@@ -74,7 +74,7 @@ func (p *Parser) parseFolder(dir string) ([]parsedFile, hcl.Diagnostics) {
 		slices.DeleteFunc(names, func(name string) bool { return !isOverride(name) }))
 	files := make([]parsedFile, len(names))
 	inParallel(len(names), func(i int) {
-		file, diags := p.File(names[i])
+		file, diags := p.readAndParse(names[i]) // the module is kept, and needs only parts of its files
 		files[i] = parsedFile{file, isOverride(names[i]), diags}
 	})
 	return files, nil

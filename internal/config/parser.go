@@ -76,13 +76,15 @@ func (p *Parser) ModuleSources() map[string][]byte {
 // File parses a file, as JSON if its name ends in .json. The result is never nil, and holds what could be made out.
 func (p *Parser) File(name string) (*hcl.File, hcl.Diagnostics) {
 	name = cleanPath(name)
-	return p.files.get(name, func() (*hcl.File, hcl.Diagnostics) {
-		src, err := p.read(name)
-		if err != nil {
-			return emptyFile(name), diag.Error(nil, "Cannot read file", "%s: %s.", name, cause(err))
-		}
-		return p.Source(name, src)
-	})
+	return p.files.get(name, func() (*hcl.File, hcl.Diagnostics) { return p.readAndParse(name) })
+}
+
+func (p *Parser) readAndParse(name string) (*hcl.File, hcl.Diagnostics) {
+	src, err := p.read(name)
+	if err != nil {
+		return emptyFile(name), diag.Error(nil, "Cannot read file", "%s: %s.", name, cause(err))
+	}
+	return p.Source(name, src)
 }
 
 // Source is File for text in memory.

@@ -14,14 +14,15 @@ type Edge struct{ From, To int32 }
 // Edges between components of the whole can close nothing and go in at once. The rest, usually none,
 // are tried against a topological order that is mended as it goes (Pearce and Kelly, 2006).
 func (g Graph) AddWithoutLoops(edges []Edge) (dropped []int) {
-	whole := make(Graph, len(g))
-	for v := range g {
-		whole[v] = slices.Clip(g[v])
+	if len(edges) == 0 {
+		return nil
 	}
-	for _, e := range edges {
-		whole[e.From] = append(whole[e.From], e.To)
-	}
+	whole := g.with(edges)
 	component := whole.Components()
+	if !slices.ContainsFunc(edges, func(e Edge) bool { return component[e.From] == component[e.To] }) {
+		copy(g, whole)
+		return nil
+	}
 	var doubtful []int
 	for i, e := range edges {
 		if component[e.From] == component[e.To] {
@@ -30,9 +31,6 @@ func (g Graph) AddWithoutLoops(edges []Edge) (dropped []int) {
 			g[e.From] = append(g[e.From], e.To)
 		}
 	}
-	if len(doubtful) == 0 {
-		return nil
-	}
 	o := order{out: g, in: g.Reversed(), component: component, rank: g.Components(), mark: make([]int32, len(g))}
 	for _, i := range doubtful {
 		if !o.add(edges[i]) {
@@ -40,6 +38,24 @@ func (g Graph) AddWithoutLoops(edges []Edge) (dropped []int) {
 		}
 	}
 	return dropped
+}
+
+func (g Graph) with(edges []Edge) Graph {
+	degrees := make([]int32, len(g))
+	for v := range g {
+		degrees[v] = int32(len(g[v]))
+	}
+	for _, e := range edges {
+		degrees[e.From]++
+	}
+	whole := withRoom(degrees)
+	for v := range g {
+		whole[v] = append(whole[v], g[v]...)
+	}
+	for _, e := range edges {
+		whole[e.From] = append(whole[e.From], e.To)
+	}
+	return whole
 }
 
 // order keeps, within each component, every edge leading from a higher rank to a lower one.

@@ -123,11 +123,32 @@ func (g Graph) Reach(starts []int32) []bool {
 
 // Reversed has every edge turned round.
 func (g Graph) Reversed() Graph {
-	r := make(Graph, len(g))
+	degrees := make([]int32, len(g))
+	for _, edges := range g {
+		for _, w := range edges {
+			degrees[w]++
+		}
+	}
+	r := withRoom(degrees)
 	for v, edges := range g {
 		for _, w := range edges {
 			r[w] = append(r[w], int32(v))
 		}
 	}
 	return r
+}
+
+// withRoom is a graph with no edges, whose lists lie side by side and have room for these many.
+func withRoom(degrees []int32) Graph {
+	total := 0
+	for _, n := range degrees {
+		total += int(n)
+	}
+	g, room := make(Graph, len(degrees)), make([]int32, total)
+	for v, n := range degrees {
+		if n > 0 {
+			g[v], room = room[:0:n], room[n:]
+		}
+	}
+	return g
 }

@@ -13,14 +13,14 @@ const (
 	goMinimum = 4 << 20
 	// leastRoom spares a usual run the dozen collections that Go would make on its way up.
 	leastRoom = 64 << 20
-	// ampleRoom is as much as a large run gains from. Doubling its heap, as Go would, costs more than it saves.
-	ampleRoom = 450 << 20
+	// ceiling keeps a run within a machine of 2 GB for as long as it can be, at the cost of collecting more often.
+	ceiling = 1700 << 20
 )
 
 // percent is how far the heap may grow beyond what is live before the next collection.
 func percent(live uint64) int {
 	live = max(live, goMinimum)
-	room := max(leastRoom, min(live, ampleRoom), live/4)
+	room := max(leastRoom, min(live, ceiling-min(live, ceiling)), live/4)
 	return int(room * 100 / live)
 }
 

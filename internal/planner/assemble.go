@@ -81,7 +81,7 @@ func nodeIDs(numbers []int32) []plan.NodeID {
 func (p *planner) prior() *state.State {
 	s := p.state.Clone()
 	for _, o := range p.objects {
-		if o.dropped || o.upgraded && !o.problems.HasErrors() {
+		if o.dropped || o.upgraded && !o.problems.HasErrors() && o.currentRecord != o.record {
 			s.Apply(state.Update{Addr: o.addr, Object: o.currentRecord})
 		}
 	}

@@ -64,10 +64,10 @@ type visit struct {
 
 // relocate applies the rules, which may be nil.
 func relocate(from *state.State, rules *moves.Rules) (*stored, hcl.Diagnostics) {
-	addrs := from.Addrs()
-	instances := make([]addr.Instance, len(addrs))
-	for i, a := range addrs {
-		instances[i] = a.Instance
+	records := from.Records()
+	instances := make([]addr.Instance, len(records))
+	for i, r := range records {
+		instances[i] = r.Addr.Instance
 	}
 	instances = slices.Compact(instances)
 	var moved moves.Result
@@ -75,15 +75,15 @@ func relocate(from *state.State, rules *moves.Rules) (*stored, hcl.Diagnostics) 
 		moved = rules.Apply(instances)
 	}
 	rewriter := moved.Rewriter(instances)
-	s := &stored{state: from, objects: make([]*object, len(addrs)), at: make(map[addr.Object]*object, len(addrs))}
+	s := &stored{state: from, objects: make([]*object, len(records)), at: make(map[addr.Object]*object, len(records))}
 	if len(moved.To) > 0 {
 		s.state = from.Clone()
 		clear(s.state.Objects)
 	}
-	for i, a := range addrs {
-		o := &object{addr: a, from: a.Instance, record: from.Objects[a]}
+	for i, r := range records {
+		o := &object{addr: r.Addr, from: r.Addr.Instance, record: r.Object}
 		if len(moved.To) > 0 {
-			if to, moves := moved.To[a.Instance]; moves {
+			if to, moves := moved.To[o.from]; moves {
 				o.addr.Instance, o.explicit = to, moved.Explicit[to]
 			}
 			o.record = rewriter.Rewrite(o.addr.Instance, o.record)

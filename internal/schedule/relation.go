@@ -11,69 +11,63 @@ import (
 // Relation says which managed objects rest on which, by the record in state. Its first vertices are the objects;
 // the others stand for groups of them, which keeps the edges linear.
 type Relation struct {
-	objects []addr.Object
-	vertex  map[addr.Object]int32
+	// objects are in address order.
+	objects []state.Update
 	// graph leads from a group to its members, and recorded from an object to the groups that it rests on.
 	graph    digraph.Graph
 	recorded []digraph.Edge
-	groups   map[group]int32
+	// A group is the objects of one instance or, with no key, of one resource; or those of one block within a module instance.
+	instances map[addr.Instance]int32
+	blocks    map[scopedBlock]int32
 }
 
-// group is the objects of one instance, of one resource, or of one block within a module instance.
-type group struct {
-	instance addr.Instance
-	whole    bool
-	block    addr.Module
+type scopedBlock struct {
+	scope addr.ModuleInstance
+	block addr.Block
 }
 
 // Relate reads the dependencies of a state. With blockOrdering, it takes the blocks even where edges know better.
 func Relate(s *state.State, blockOrdering bool) *Relation {
-	r := &Relation{vertex: make(map[addr.Object]int32, len(s.Objects)), groups: map[group]int32{}}
-	r.objects = slices.DeleteFunc(s.Addrs(), func(a addr.Object) bool { return a.Mode != addr.Managed })
-	r.graph = make(digraph.Graph, len(r.objects))
-	var related, narrowed bool
-	for v, a := range r.objects {
-		r.vertex[a] = int32(v)
-		related = related || len(s.Objects[a].Dependencies)+len(s.Objects[a].Edges) > 0
-		narrowed = narrowed || len(s.Objects[a].Edges) > 0
+	r := &Relation{instances: map[addr.Instance]int32{}, blocks: map[scopedBlock]int32{}}
+	r.objects = slices.DeleteFunc(s.Records(), func(o state.Update) bool { return o.Addr.Mode != addr.Managed })
+	r.graph = make(digraph.Graph, len(r.objects), 2*len(r.objects))
+	var dependencies, edges int
+	for _, o := range r.objects {
+		dependencies, edges = dependencies+len(o.Object.Dependencies), edges+len(o.Object.Edges)
 	}
-	if !related {
+	if dependencies+edges == 0 {
 		return r
 	}
-	for v, a := range r.objects {
-		r.enrol(int32(v), a, narrowed)
+	for v, o := range r.objects {
+		r.enrol(int32(v), o.Addr, edges > 0)
 	}
-	for v, a := range r.objects {
-		r.read(int32(v), a, s.Objects[a], blockOrdering)
+	r.recorded = make([]digraph.Edge, 0, dependencies+edges)
+	for v, o := range r.objects {
+		r.read(int32(v), o.Addr, o.Object, blockOrdering)
 	}
 	return r
 }
 
 func (r *Relation) enrol(v int32, a addr.Object, narrowed bool) {
 	if narrowed {
-		r.join(group{instance: a.Whole(), whole: true}, v)
+		join(r, r.instances, a.Whole(), v)
 		if a.Key != addr.NoKey {
-			r.join(group{instance: a.Instance}, v)
+			join(r, r.instances, a.Instance, v)
 		}
 	}
 	for scope := a.Module; ; scope = scope.Parent() {
-		r.join(blockGroup(scope, a.Block()), v)
+		join(r, r.blocks, scopedBlock{scope, a.Block()}, v)
 		if scope.IsRoot() {
 			return
 		}
 	}
 }
 
-func blockGroup(scope addr.ModuleInstance, b addr.Block) group {
-	// The dot keeps a block of the root module apart from an instance with no key.
-	return group{instance: addr.Instance{Module: scope, Resource: b.Resource}, block: "." + b.Module}
-}
-
-func (r *Relation) join(g group, member int32) {
-	v, found := r.groups[g]
+func join[G comparable](r *Relation, groups map[G]int32, group G, member int32) {
+	v, found := groups[group]
 	if !found {
 		v = r.add()
-		r.groups[g] = v
+		groups[group] = v
 	}
 	r.graph[v] = append(r.graph[v], member)
 }
@@ -84,24 +78,25 @@ func (r *Relation) add() int32 {
 }
 
 func (r *Relation) read(v int32, a addr.Object, record *state.Object, blockOrdering bool) {
-	restOn := func(g group) bool {
-		w, found := r.groups[g]
-		if found {
-			r.recorded = append(r.recorded, digraph.Edge{From: v, To: w})
+	// No group is vertex zero, which is an object.
+	restOn := func(group int32) bool {
+		if group != 0 {
+			r.recorded = append(r.recorded, digraph.Edge{From: v, To: group})
 		}
-		return found
+		return group != 0
 	}
 	// Edges are direct, so one whose object has left state would cut the way to all that lies behind it.
 	complete := len(record.Edges) > 0
 	for _, e := range record.Edges {
-		complete = restOn(group{instance: e, whole: e.Key == addr.NoKey}) && complete
+		complete = restOn(r.instances[e]) && complete
 	}
 	if complete && !blockOrdering {
 		return
 	}
+	own := a.Block()
 	for _, b := range record.Dependencies {
-		if b.Mode == addr.Managed && b != a.Block() {
-			restOn(blockGroup(sharedScope(a.Module, b.Module), b))
+		if b.Mode == addr.Managed && b != own {
+			restOn(r.blocks[scopedBlock{sharedScope(a.Module, b.Module), b}])
 		}
 	}
 }
@@ -135,14 +130,14 @@ func (r *Relation) Dependents(pick func(addr.Object) bool) map[addr.Object]bool 
 func (r *Relation) closure(graph digraph.Graph, pick func(addr.Object) bool) map[addr.Object]bool {
 	set := map[addr.Object]bool{}
 	var starts []int32
-	for v, a := range r.objects {
-		if pick(a) {
-			set[a], starts = true, append(starts, int32(v))
+	for v, o := range r.objects {
+		if pick(o.Addr) {
+			set[o.Addr], starts = true, append(starts, int32(v))
 		}
 	}
 	for v, reached := range graph.Reach(starts)[:len(r.objects)] {
 		if reached {
-			set[r.objects[v]] = true
+			set[r.objects[v].Addr] = true
 		}
 	}
 	return set

@@ -68,6 +68,7 @@ func (b *builder) deposedAfterCurrent() []digraph.Edge {
 func (b *builder) tie() ties {
 	r := Relate(b.plan.Prior, b.plan.BlockOrdering)
 	nodes := int32(len(r.graph))
+	r.graph = slices.Grow(r.graph, len(b.plan.Nodes))
 	for _, node := range b.plan.Nodes {
 		v := r.add()
 		for _, n := range node.After {
@@ -77,9 +78,13 @@ func (b *builder) tie() ties {
 	vertices := make([]int32, len(b.plan.Changes))
 	var configured []digraph.Edge
 	var current *plan.Change
+	next := 0
 	for i, c := range b.plan.Changes {
-		v, stored := r.vertex[c.Addr]
-		if !stored {
+		for next < len(r.objects) && r.objects[next].Addr.Compare(c.Addr) < 0 {
+			next++
+		}
+		v := int32(next)
+		if next == len(r.objects) || r.objects[next].Addr != c.Addr {
 			v = r.add()
 		}
 		vertices[i] = v
@@ -111,8 +116,8 @@ func (b *builder) warnOfLoops(r *Relation, dropped []int) {
 	var lines []string
 	for _, i := range dropped {
 		e := r.recorded[i]
-		if c := b.plan.Change(r.objects[e.From]); c != nil && c.Action.Deletes() {
-			lines = append(lines, fmt.Sprintf("%s may outlast %s", c.Addr, r.objects[r.graph[e.To][0]].Block()))
+		if c := b.plan.Change(r.objects[e.From].Addr); c != nil && c.Action.Deletes() {
+			lines = append(lines, fmt.Sprintf("%s may outlast %s", c.Addr, r.objects[r.graph[e.To][0]].Addr.Block()))
 		}
 	}
 	b.warn("The dependencies in state go round in a loop", lines)

@@ -61,8 +61,9 @@ type builder struct {
 // Build orders a plan's changes. Its warnings name the recorded dependencies that cannot be kept.
 func Build(p *plan.Plan) (Schedule, hcl.Diagnostics) {
 	size := max(len(p.Nodes), 1)
+	room := size + 2*len(p.Changes)
 	b := &builder{
-		Schedule: Schedule{make([]Step, size), make(digraph.Graph, size)}, plan: p,
+		Schedule: Schedule{make([]Step, size, room), make(digraph.Graph, size, room)}, plan: p,
 		makes: make([]int32, len(p.Changes)), removes: make([]int32, len(p.Changes)), followUps: map[int32]int32{},
 	}
 	var soft []digraph.Edge

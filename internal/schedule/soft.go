@@ -11,14 +11,18 @@ import (
 func (b *builder) connect(graph digraph.Graph, awaited, waiter func(v int32) int32) []digraph.Edge {
 	const unseen = -1
 	beyond := slices.Repeat([]int32{unseen}, len(graph))
+	var steps []int32
 	var visit func(v int32) int32
 	visit = func(v int32) int32 {
 		if beyond[v] != unseen {
 			return beyond[v]
 		}
-		var steps []int32
 		for _, w := range graph[v] {
-			for _, step := range [...]int32{awaited(w), visit(w)} {
+			visit(w)
+		}
+		steps = steps[:0]
+		for _, w := range graph[v] {
+			for _, step := range [...]int32{awaited(w), beyond[w]} {
 				if step != 0 {
 					steps = append(steps, step)
 				}
@@ -31,7 +35,7 @@ func (b *builder) connect(graph digraph.Graph, awaited, waiter func(v int32) int
 		case 1:
 			beyond[v] = steps[0]
 		default:
-			beyond[v] = b.add(Step{}, steps...)
+			beyond[v] = b.add(Step{}, slices.Clone(steps)...)
 		}
 		return beyond[v]
 	}

@@ -37,7 +37,7 @@ func (o *Object) compactSize() int {
 func fileOf(s *State) *fileJSON[resourceStream] {
 	f := &fileJSON[resourceStream]{
 		Version: new(formatVersion), WriterVersion: writerVersion, Serial: s.Serial, Lineage: s.Lineage,
-		Outputs: make(map[string]outputJSON, len(s.Outputs)), Resources: resourceStream{s.Objects}, Checks: encodeChecks(s.Checks),
+		Outputs: make(map[string]outputJSON, len(s.Outputs)), Resources: s.Records(), Checks: encodeChecks(s.Checks),
 	}
 	for name, o := range s.Outputs {
 		f.Outputs[name] = encodeOutput(o)
@@ -46,26 +46,18 @@ func fileOf(s *State) *fileJSON[resourceStream] {
 }
 
 // resourceStream writes one resource at a time, so that no second copy of a large state is built.
-type resourceStream struct{ objects map[addr.Object]*Object }
+type resourceStream []Update
 
-func (r resourceStream) MarshalJSONTo(out *jsontext.Encoder) error {
-	updates, order := make([]Update, 0, len(r.objects)), make([]*Update, len(r.objects))
-	for a, o := range r.objects {
-		updates = append(updates, Update{a, o})
-	}
-	for i := range updates {
-		order[i] = &updates[i]
-	}
-	slices.SortFunc(order, func(a, b *Update) int { return a.Addr.Compare(b.Addr) })
+func (records resourceStream) MarshalJSONTo(out *jsontext.Encoder) error {
 	var e encoder
 	var resource resourceJSON
 	err := out.WriteToken(jsontext.BeginArray)
-	for len(order) > 0 && err == nil {
+	for len(records) > 0 && err == nil {
 		size := 1
-		for size < len(order) && order[size].Addr.Whole() == order[0].Addr.Whole() {
+		for size < len(records) && records[size].Addr.Whole() == records[0].Addr.Whole() {
 			size++
 		}
-		resource, order = e.resource(order[:size], resource.Instances[:0]), order[size:]
+		resource, records = e.resource(records[:size], resource.Instances[:0]), records[size:]
 		err = json.MarshalEncode(out, &resource)
 	}
 	if err != nil {
@@ -131,14 +123,14 @@ func header(a addr.Object) resourceJSON {
 }
 
 // resource names the provider once, or, as OpenTofu does for a provider block with for_each, on every instance.
-func (e *encoder) resource(objects []*Update, room []instanceJSON) resourceJSON {
+func (e *encoder) resource(objects []Update, room []instanceJSON) resourceJSON {
 	r, shared := header(objects[0].Addr), objects[0].Object.Provider
 	if shared.Key == addr.NoKey {
 		r.Provider = e.provider(shared)
 	}
 	r.Instances = slices.Grow(room, len(objects))
 	for _, u := range objects {
-		in, own, named := e.instance(*u), u.Object.Provider, shared
+		in, own, named := e.instance(u), u.Object.Provider, shared
 		if shared.Key != addr.NoKey {
 			if own.ProviderConfig == shared.ProviderConfig && own.Key != addr.NoKey {
 				named = own

@@ -89,11 +89,29 @@ func (s *State) Addrs() []addr.Object {
 	return slices.SortedFunc(maps.Keys(s.Objects), addr.Object.Compare)
 }
 
+// Records lists the objects in address order, each as the update that sets it.
+func (s *State) Records() []Update {
+	unsorted, order := make([]Update, 0, len(s.Objects)), make([]int32, 0, len(s.Objects))
+	for a, o := range s.Objects {
+		unsorted, order = append(unsorted, Update{a, o}), append(order, int32(len(order)))
+	}
+	// Addresses are large, so they are moved once.
+	slices.SortFunc(order, func(a, b int32) int { return unsorted[a].Addr.Compare(unsorted[b].Addr) })
+	records := make([]Update, len(order))
+	for i, at := range order {
+		records[i] = unsorted[at]
+	}
+	return records
+}
+
 // Providers lists, in order, the providers that the objects belong to.
 func (s *State) Providers() []addr.Provider {
 	seen := map[addr.Provider]bool{}
+	var last addr.Provider
 	for _, o := range s.Objects {
-		seen[o.Provider.Provider] = true
+		if o.Provider.Provider != last {
+			last, seen[o.Provider.Provider] = o.Provider.Provider, true
+		}
 	}
 	return slices.SortedFunc(maps.Keys(seen), addr.Provider.Compare)
 }

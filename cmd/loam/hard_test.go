@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -17,8 +18,9 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// fragileMain is loam with bugs: once the file "fault" exists, making a UUID panics, and so does the operator %.
+// fragileMain is loam with small stacks, and with bugs: once the file "fault" exists, making a UUID panics, and so does the operator %.
 func fragileMain() {
+	debug.SetMaxStack(16 << 20)
 	uuid.SetRand(fragileReader{})
 	hclsyntax.OpModulo.ShortCircuit = func(_, _ cty.Value, _, _ hcl.Diagnostics) (cty.Value, hcl.Diagnostics) {
 		breakOnFault()
@@ -57,6 +59,10 @@ func TestHardInput(t *testing.T) {
 	for i := range 500 {
 		fmt.Fprintf(&undeclared, "locals { l%d = var.v%[1]d }\n", i)
 	}
+	resources := []byte("resource \"terraform_data\" \"r0\" {}\n")
+	for i := range 5000 {
+		resources = fmt.Appendf(resources, "resource \"terraform_data\" \"r%d\" { input = terraform_data.r%d.id }\n", i+1, i)
+	}
 	const (
 		product = "setproduct(range(1000), range(1000), range(1000))"
 		call    = "module \"m\" {\n  source = \"./m\"\n  count = 1000\n}\n"
@@ -87,6 +93,8 @@ func TestHardInput(t *testing.T) {
 		"quoted":           {chain(9, `"aaaa"`, `"`+strings.Repeat("${@}", 100)+`"`), "64 MiB"},
 		"shared parts":     {chain(60, "1", "[@, @]"), "50,000,000 parts"},
 		"depth":            {chain(2000, "1", "[@]"), "1,000 levels"},
+		"chain of locals":  {chain(50_000, "1", "@"), "local.l50000 is at the end of a chain"},
+		"chain of blocks":  {main(string(resources)), "terraform_data.r5000 is at the end of a chain"},
 		"squares":          {chain(25, "10", "@ * @"), "exponent"},
 		"literal":          {main(output(`"a${1e99999999}"`)), "exponent"},
 		"decoded number":   {main(output(`jsondecode("[1e-99999999]")`)), "exponent"},

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 
 	"github.com/zclconf/go-cty/cty"
@@ -143,6 +144,8 @@ type Task struct {
 	ev      *Evaluator
 	pooled  bool
 	waiting *cell
+	// nesting counts the cells that the task is in the middle of.
+	nesting int
 }
 
 // Task is for a goroutine of the caller's own. It must not be shared.
@@ -158,7 +161,7 @@ func (t *Task) force(c *cell) *cell {
 	if c.owner == nil && !c.done.Load() {
 		c.owner = t
 		ev.mu.Unlock()
-		t.compute(c)
+		t.computeNested(c)
 		ev.mu.Lock()
 		c.owner = nil
 		c.done.Store(true)
@@ -187,6 +190,20 @@ func (t *Task) force(c *cell) *cell {
 	}
 	<-c.finished
 	return c
+}
+
+// cellsPerStack keeps a long chain of instances from the limit on one goroutine's stack, past which Go ends the program.
+const cellsPerStack = 500
+
+func (t *Task) computeNested(c *cell) {
+	if t.nesting++; t.nesting%cellsPerStack == 0 {
+		var fresh sync.WaitGroup
+		fresh.Go(func() { t.compute(c) })
+		fresh.Wait()
+	} else {
+		t.compute(c)
+	}
+	t.nesting--
 }
 
 func (t *Task) compute(c *cell) {

@@ -21,12 +21,25 @@ func (p *Program) Dependencies(b addr.Block) []addr.Block {
 	}
 	list, known := g.lists[d]
 	if !known {
-		for _, rank := range g.restsOn(d.vertex) {
+		ranks := g.restsOn(d.vertex)
+		list = slices.Grow(list, len(ranks))
+		for _, rank := range ranks {
 			list = append(list, g.blocks[rank])
 		}
-		g.lists[d] = slices.Clip(list)
+		g.lists[d] = list
 	}
 	return slices.Clip(list)
+}
+
+// RestsOnResource is false for a root output that is made only of constants and variables.
+func (p *Program) RestsOnResource(output string) bool {
+	g := &p.graph
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.lists == nil {
+		g.rankBlocks()
+	}
+	return len(g.restsOn(p.root.outputs[output].vertex)) > 0
 }
 
 func (g *blockGraph) rankBlocks() {

@@ -140,7 +140,8 @@ func Compile(tree *config.Tree) (*Program, hcl.Diagnostics) {
 	for _, d := range p.decls {
 		diags = append(diags, p.link(d)...)
 	}
-	return p, append(diags, p.buildGraph()...)
+	diags = append(diags, p.buildGraph()...)
+	return p, append(diags, p.graph.checkChains()...)
 }
 
 func newProgram(tree *config.Tree) *Program {

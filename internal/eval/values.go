@@ -199,23 +199,11 @@ type Output struct {
 	Config *config.Output
 	Value  cty.Value
 	Hold   *Hold
-	// RestsOnResource is false for an output made only of constants and variables.
-	RestsOnResource bool
 }
 
 // Output evaluates a root output, which must be declared.
 func (t *Task) Output(name string) Output {
 	d := t.ev.root.module.outputs[name]
 	c := t.force(t.ev.root.main(d))
-	return Output{d.output, c.value, c.hold, t.ev.program.restsOnResource(d)}
-}
-
-func (p *Program) restsOnResource(d *decl) bool {
-	g := &p.graph
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.lists == nil {
-		g.rankBlocks()
-	}
-	return len(g.restsOn(d.vertex)) > 0
+	return Output{d.output, c.value, c.hold}
 }

@@ -57,7 +57,7 @@ var nothing = cty.NullVal(cty.DynamicPseudoType)
 // output evaluates an output, and reports whether the run takes it in.
 func (p *planner) output(task *eval.Task, name string) (state.Output, bool) {
 	output := task.Output(name)
-	if output.Hold != nil || p.Partial() && !output.RestsOnResource {
+	if output.Hold != nil || p.Partial() && !p.Program.RestsOnResource(name) {
 		return state.Output{}, false
 	}
 	v, _, _ := value.Unmark(output.Value)

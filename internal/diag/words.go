@@ -1,7 +1,6 @@
 package diag
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,17 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agext/levenshtein"
-	"github.com/hashicorp/hcl/v2"
 )
-
-// Failure shows an error under a summary. Diagnostics that it wraps are shown as they are, and nil gives none.
-func Failure(summary string, err error) hcl.Diagnostics {
-	var diags hcl.Diagnostics
-	if err == nil || errors.As(err, &diags) {
-		return diags
-	}
-	return Error(nil, summary, "%s.", capitalise(strings.TrimRight(err.Error(), ". \n")))
-}
 
 // capitalise spares a first word that is a name, such as a path or an address.
 func capitalise(text string) string {

@@ -1,41 +1,12 @@
 package funcs
 
 import (
-	"reflect"
-	"sync"
-
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/ext/customdecode"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
 	"github.com/loam-iac/loam/internal/value"
 )
-
-// boxType hides an argument from cty, which searches the whole of each one for
-// marks. Functions that read one element would otherwise take linear time.
-var boxType = sync.OnceValue(func() cty.Type {
-	return decodedType("value", func(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-		return expr.Value(ctx)
-	})
-})
-
-// decodedType makes a parameter type whose arguments are decoded into a *T.
-func decodedType[T any](name string, decode func(hcl.Expression, *hcl.EvalContext) (T, hcl.Diagnostics)) cty.Type {
-	var ty cty.Type
-	decoder := customdecode.CustomExpressionDecoderFunc(func(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-		v, diags := decode(expr, ctx)
-		return cty.CapsuleVal(ty, &v), diags
-	})
-	ty = cty.CapsuleWithOps(name, reflect.TypeFor[T](), &cty.CapsuleOps{ExtensionData: func(key any) any {
-		if key == customdecode.CustomExpressionDecoder {
-			return decoder
-		}
-		return nil
-	}})
-	return ty
-}
 
 func accessDefs() []def {
 	return []def{
@@ -103,7 +74,7 @@ func lookup(args []cty.Value) (cty.Value, error) {
 	result := cty.DynamicVal
 	switch {
 	case ty == cty.DynamicPseudoType, ty.IsObjectType() && !key.IsKnown():
-	case !ty.IsMapType() && !ty.IsObjectType():
+	case !value.Keyed(ty):
 		return badArg(0, "a map or object is required, not %s", ty.FriendlyName())
 	case ty.IsMapType() && (!m.IsKnown() || !key.IsKnown()):
 		result = cty.UnknownVal(ty.ElementType())

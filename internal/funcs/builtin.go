@@ -36,7 +36,7 @@ func encodeExpr(args []cty.Value) (cty.Value, error) {
 }
 
 func encodeTfvars(args []cty.Value) (cty.Value, error) {
-	if ty := args[0].Type(); !ty.IsObjectType() && !ty.IsMapType() {
+	if ty := args[0].Type(); !value.Keyed(ty) {
 		return badArg(0, "a map or object is required, not %s", ty.FriendlyName())
 	}
 	if !value.Known(args[0]) {

@@ -194,7 +194,7 @@ func one(args []cty.Value) (cty.Value, error) {
 	v, ty, ety := args[0], args[0].Type(), cty.DynamicPseudoType
 	switch {
 	case ty == cty.DynamicPseudoType:
-	case !isSequence(ty) || ty.IsTupleType() && ty.Length() > 1:
+	case !value.Listed(ty) || ty.IsTupleType() && ty.Length() > 1:
 		return badArg(0, "a list, set or tuple with at most one element is required")
 	case !ty.IsTupleType():
 		ety = ty.ElementType()
@@ -224,7 +224,7 @@ func tuplesAsLists(args []cty.Value, next impl) (cty.Value, error) {
 }
 
 func sum(args []cty.Value) (cty.Value, error) {
-	if !isSequence(args[0].Type()) || args[0].LengthInt() == 0 {
+	if !value.Listed(args[0].Type()) || args[0].LengthInt() == 0 {
 		return badArg(0, "a list, set or tuple with at least one number is required")
 	}
 	if !value.Known(args[0]) {

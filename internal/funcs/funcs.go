@@ -1,11 +1,13 @@
 // Package funcs provides the built-in functions of the language.
+//
+// Each is a def in one of the lists that sharedDefs and runDefs join. It is made with lib where a library gives the
+// peers' result, with strict or text where it needs only known values, and else with direct. call.go runs them all.
 package funcs
 
 import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -38,7 +40,7 @@ var shared = sync.OnceValue(func() map[string]function.Function {
 
 func sharedDefs() []def {
 	return slices.Concat(numberDefs(), stringDefs(), collectionDefs(), accessDefs(), conversionDefs(),
-		encodingDefs(), cryptoDefs(), networkDefs())
+		tryDefs(), markDefs(), encodingDefs(), cryptoDefs(), networkDefs())
 }
 
 func runDefs(o Options) []def {
@@ -58,71 +60,6 @@ func Table(o Options) map[string]function.Function {
 	maps.Copy(table, own)
 	maps.Copy(table, publish(newTemplates(o, own).defs(nil)))
 	return table
-}
-
-// Impure reports whether the function may give different results for equal arguments.
-func Impure(name string) bool {
-	switch strings.TrimPrefix(name, corePrefix) {
-	case "timestamp", "uuid", "bcrypt", "templatefile", "templatestring":
-		return true
-	}
-	return false
-}
-
-// Signature describes a function to users. The parameters in Table are looser,
-// because the functions convert their own arguments.
-type Signature struct {
-	Description string
-	Params      []function.Parameter
-	VarParam    *function.Parameter
-	Return      cty.Type
-}
-
-// Signatures describes the functions of Table, with and without the core:: prefix.
-func Signatures() map[string]Signature {
-	out := map[string]Signature{}
-	for _, d := range slices.Concat(sharedDefs(), runDefs(Options{}), new(templates).defs(nil)) {
-		s := signature(d.doc, d.params, d.rest, d.result)
-		if d.library != nil {
-			s.Return = resultType(*d.library)
-		}
-		out[d.name], out[corePrefix+d.name] = s, s
-	}
-	return out
-}
-
-// Describe gives the signature of a provider's function.
-func Describe(f function.Function) Signature {
-	return signature(f.Description(), f.Params(), f.VarParam(), resultType(f))
-}
-
-func signature(doc string, params []function.Parameter, rest *function.Parameter, result cty.Type) Signature {
-	s := Signature{Description: doc, Return: result}
-	for _, p := range params {
-		s.Params = append(s.Params, withoutDecoder(p))
-	}
-	if rest != nil {
-		s.VarParam = new(withoutDecoder(*rest))
-	}
-	return s
-}
-
-func withoutDecoder(p function.Parameter) function.Parameter {
-	if p.Type.IsCapsuleType() {
-		p.Type = cty.DynamicPseudoType
-	}
-	return p
-}
-
-func resultType(f function.Function) cty.Type {
-	var types []cty.Type
-	for _, p := range f.Params() {
-		types = append(types, p.Type)
-	}
-	if ty, err := f.ReturnType(types); err == nil {
-		return ty
-	}
-	return cty.DynamicPseudoType
 }
 
 func removed(name, replacement string) function.Function {

@@ -1,6 +1,7 @@
 package funcs
 
 import (
+	"io"
 	"regexp"
 	"slices"
 	"strconv"
@@ -34,7 +35,7 @@ func (d def) foreseeingElements(count func([]cty.Value) float64) def {
 
 // sequenceOf gives a known list, set or tuple without its marks.
 func sequenceOf(v cty.Value) (_ cty.Value, ok bool) {
-	if !isSequence(v.Type()) {
+	if !value.Listed(v.Type()) {
 		return v, false
 	}
 	v, _ = v.Unmark()
@@ -81,15 +82,10 @@ func flattenedSize(args []cty.Value) (n float64) {
 }
 
 func splitSize(args []cty.Value) float64 {
-	return float64(strings.Count(value.TextOf(args[1]), value.TextOf(args[0]))) * known(args[0])
-}
-
-// known is 1 for a known value and 0 for another, from which nothing can be foreseen.
-func known(v cty.Value) float64 {
-	if v.IsKnown() {
-		return 1
+	if !args[0].IsKnown() {
+		return 0
 	}
-	return 0
+	return float64(strings.Count(value.TextOf(args[1]), value.TextOf(args[0])))
 }
 
 func joinedSize(args []cty.Value) (n float64) {
@@ -192,4 +188,12 @@ func holdsHugeNumber(v cty.Value) bool {
 		}
 	}
 	return value.HugeNumber(v)
+}
+
+func readLimited(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, value.MaxText+1))
+	if len(data) > value.MaxText {
+		return nil, value.ErrText
+	}
+	return data, err
 }

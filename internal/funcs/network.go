@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty/gocty"
 )
 
+// go-cty-funcs has most of these, but refuses leading zeros, and the numbers beyond 64 bits that IPv6 needs.
 func networkDefs() []def {
 	return []def{
 		strict("cidrcontains", "Tells whether a network holds an address or another network.", cty.Bool, onNetwork(cidrContains), str("containing_prefix"), str("contained_ip_or_prefix")),

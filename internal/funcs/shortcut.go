@@ -82,7 +82,7 @@ func mergeObjects(args []cty.Value, next impl) (cty.Value, error) {
 }
 
 func containsPrimitive(args []cty.Value, next impl) (cty.Value, error) {
-	if !isSequence(args[0].Type()) || !args[1].Type().IsPrimitiveType() || !value.Known(args[0]) || !args[1].IsKnown() {
+	if !value.Listed(args[0].Type()) || !args[1].Type().IsPrimitiveType() || !value.Known(args[0]) || !args[1].IsKnown() {
 		return next(args)
 	}
 	args, marks := unmarkAll(args)

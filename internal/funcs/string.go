@@ -5,28 +5,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
-	"github.com/hashicorp/go-cty-funcs/crypto"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
 	"github.com/loam-iac/loam/internal/value"
 )
-
-func numberDefs() []def {
-	return []def{
-		lib("abs", "Drops the sign of a number.", stdlib.AbsoluteFunc),
-		lib("ceil", "Rounds up to a whole number.", stdlib.CeilFunc),
-		lib("floor", "Rounds down to a whole number.", stdlib.FloorFunc),
-		lib("log", "Takes a logarithm to a base.", stdlib.LogFunc),
-		lib("max", "Picks the largest number.", stdlib.MaxFunc),
-		lib("min", "Picks the smallest number.", stdlib.MinFunc),
-		lib("parseint", "Reads a whole number written in a base from 2 to 62.", stdlib.ParseIntFunc),
-		lib("pow", "Raises a number to a power.", stdlib.PowFunc),
-		lib("signum", "Gives -1, 0 or 1 for a negative, zero or positive number.", stdlib.SignumFunc),
-	}
-}
 
 func stringDefs() []def {
 	test := func(f func(s, part string) bool) impl {
@@ -100,26 +83,4 @@ func timeCmp(args []cty.Value) (cty.Value, error) {
 		}
 	}
 	return cty.NumberIntVal(int64(times[0].Compare(times[1]))), nil
-}
-
-// changingDefs are the functions whose results differ from run to run.
-func changingDefs(o Options) []def {
-	fresh := func(name, doc string, later bool, f func() string) def {
-		return direct(name, doc, cty.String, func([]cty.Value) (cty.Value, error) {
-			if later {
-				return unknown(cty.String), nil
-			}
-			return cty.StringVal(f()), nil
-		})
-	}
-	bcrypt := crypto.BcryptFunc
-	if o.PureOnly {
-		bcrypt = function.Unpredictable(bcrypt)
-	}
-	return []def{
-		lib("bcrypt", "Hashes a password with bcrypt and a random salt.", bcrypt),
-		fresh("plantimestamp", "Gives the time of the plan, in UTC.", o.PlanTimestamp.IsZero(), func() string { return o.PlanTimestamp.UTC().Format(time.RFC3339) }),
-		fresh("timestamp", "Gives the time now, in UTC.", o.PureOnly, func() string { return time.Now().UTC().Format(time.RFC3339) }),
-		fresh("uuid", "Makes a random UUID.", o.PureOnly, uuid.NewString),
-	}
 }

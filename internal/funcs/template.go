@@ -84,7 +84,7 @@ func (t *templates) call(n *nesting, args []cty.Value, load func(string) (source
 	if !name.IsKnown() || !vars.IsKnown() {
 		return cty.DynamicVal.WithMarks(nameMarks, varsMarks), nil
 	}
-	if !vars.Type().IsMapType() && !vars.Type().IsObjectType() {
+	if !value.Keyed(vars.Type()) {
 		return badArg(1, "a map or object is required, not %s", vars.Type().FriendlyName())
 	}
 	// The variables keep their marks, so that errors inside the template do not quote them.
@@ -183,27 +183,3 @@ func variablesOf(expr hclsyntax.Expression) []hcl.Traversal {
 		return slices.ContainsFunc(types, t.SourceRange().Overlaps)
 	})
 }
-
-// brief keeps the first error. One from a nested template passes through as it
-// is, so that the message does not grow with each level.
-func brief(diags hcl.Diagnostics) error {
-	if past := bound.Passed(diags); past != nil {
-		return past
-	}
-	for _, d := range diags {
-		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d); ok {
-			if inner, ok := errors.AsType[sourceError](call.FunctionCallError()); ok {
-				return inner
-			}
-		}
-		if d.Severity == hcl.DiagError {
-			return sourceError(strings.TrimSuffix(d.Error(), "."))
-		}
-	}
-	return nil
-}
-
-// sourceError is a complete message about a template.
-type sourceError string
-
-func (e sourceError) Error() string { return string(e) }

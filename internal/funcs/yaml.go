@@ -1,21 +1,14 @@
 package funcs
 
 import (
-	"io"
 	"strings"
 
+	ctyyaml "github.com/zclconf/go-cty-yaml"
+	"github.com/zclconf/go-cty/cty"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loam-iac/loam/internal/value"
 )
-
-func readLimited(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, value.MaxText+1))
-	if len(data) > value.MaxText {
-		return nil, value.ErrText
-	}
-	return data, err
-}
 
 const (
 	maxYAMLNodes                  = 10_000_000
@@ -68,4 +61,12 @@ func measureYAML(n *yaml.Node, anchors map[*yaml.Node]extent) extent {
 		anchors[n] = size
 	}
 	return size
+}
+
+func yamlDecode(args []cty.Value) (cty.Value, error) {
+	src := args[0].AsString()
+	if err := checkYAML(src); err != nil {
+		return cty.NilVal, argError(0, err)
+	}
+	return ctyyaml.YAMLDecodeFunc.Call(args)
 }

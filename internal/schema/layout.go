@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/loam-iac/loam/internal/value"
+	"github.com/loam-iac/loam/internal/diag"
 )
 
 // trait is something that a field is, or that it holds at some depth. Rules skip the parts that lack theirs.
@@ -52,18 +52,12 @@ func (f *field) computedOnly() bool {
 }
 
 func (b *Block) layout() *layout {
-	b.once.Do(func() {
-		b.shape = newLayout(b.Attributes, b.Blocks)
-		b.implied = b.shape.ty
-	})
+	b.once.Do(func() { b.shape = newLayout(b.Attributes, b.Blocks) })
 	return b.shape
 }
 
 // ImpliedType is the type of the block's values.
-func (b *Block) ImpliedType() cty.Type {
-	b.layout()
-	return b.implied
-}
+func (b *Block) ImpliedType() cty.Type { return b.layout().ty }
 
 // ImpliedType is the type of the attribute's values.
 func (a *Attribute) ImpliedType() cty.Type {
@@ -194,70 +188,7 @@ func blockField(name string, b *NestedBlock) *field {
 	return f
 }
 
-// gather makes the field's collection from its objects. Only a map has keys.
-func (f *field) gather(keys []string, objects []cty.Value) cty.Value {
-	mixed := f.ty == cty.DynamicPseudoType
-	if f.nesting == NestMap {
-		byKey := make(map[string]cty.Value, len(keys))
-		for i, key := range keys {
-			byKey[key] = objects[i]
-		}
-		switch {
-		case mixed || !cty.CanMapVal(byKey):
-			return cty.ObjectVal(byKey)
-		case len(byKey) == 0:
-			return cty.MapValEmpty(f.ty.ElementType())
-		}
-		return cty.MapVal(byKey)
-	}
-	switch {
-	case mixed || !cty.CanListVal(objects):
-		return cty.TupleVal(objects)
-	case f.nesting == NestSet && len(objects) == 0:
-		return cty.SetValEmpty(f.ty.ElementType())
-	case f.nesting == NestSet:
-		return value.SetOf(objects)
-	case len(objects) == 0:
-		return cty.ListValEmpty(f.ty.ElementType())
-	}
-	return cty.ListVal(objects)
-}
-
-// present says whether there is anything inside v to look at.
-func present(v cty.Value) bool { return v.IsKnown() && !v.IsNull() }
-
-func bare(v cty.Value) cty.Value {
-	v, _ = v.Unmark()
-	return v
-}
-
-func keyed(v cty.Value) bool { return v.Type().IsMapType() || v.Type().IsObjectType() }
-
-// elements lists a collection in order, with the keys of a map or object. It drops the collection's own marks.
-func elements(v cty.Value) (keys []string, values []cty.Value) {
-	if !present(v) || !v.CanIterateElements() {
-		return nil, nil
-	}
-	v = bare(v)
-	named := keyed(v)
-	for _, e := range value.AppendEntries(nil, v) {
-		if named {
-			keys = append(keys, e.Key)
-		}
-		values = append(values, e.Value)
-	}
-	return keys, values
-}
-
-// get is the field's value in an object that may be null, unknown or short of the field.
-func (f *field) get(object cty.Value) cty.Value {
-	switch {
-	case object.IsNull():
-		return cty.NullVal(f.ty)
-	case !object.IsKnown():
-		return cty.UnknownVal(f.ty)
-	case !object.Type().IsObjectType() || !object.Type().HasAttribute(f.name):
-		return cty.NullVal(f.ty)
-	}
-	return object.GetAttr(f.name)
+// suggest is a sentence that offers the nearest other name, or "".
+func (l *layout) suggest(name string) string {
+	return diag.Suggest(name, slices.DeleteFunc(slices.Collect(maps.Keys(l.byName)), func(other string) bool { return other == name }))
 }

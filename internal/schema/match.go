@@ -1,40 +1,12 @@
 package schema
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/value"
 )
-
-// same is equality that ignores marks and refinements, and takes one unknown for another.
-func same(a, b cty.Value) bool {
-	a, b = bare(a), bare(b)
-	switch ty := a.Type(); {
-	case !a.IsKnown() || !b.IsKnown():
-		return a.IsKnown() == b.IsKnown()
-	case a.IsNull() || b.IsNull():
-		return a.IsNull() == b.IsNull()
-	case !ty.Equals(b.Type()):
-		return false
-	case ty == cty.String:
-		return a.AsString() == b.AsString()
-	case ty.IsObjectType():
-		for name := range ty.AttributeTypes() {
-			if !same(a.GetAttr(name), b.GetAttr(name)) {
-				return false
-			}
-		}
-		return true
-	case !a.CanIterateElements():
-		return a.RawEquals(b)
-	}
-	aKeys, as := elements(a)
-	bKeys, bs := elements(b)
-	return slices.Equal(aKeys, bKeys) && slices.EqualFunc(as, bs, same)
-}
 
 // finder looks up the elements of a set by a pattern: a value whose unknown parts match anything.
 // Patterns with their unknowns in the same places share an index, so that pairing two sets is not quadratic.

@@ -59,18 +59,6 @@ func (f *field) proposed(prior, config cty.Value) cty.Value {
 	return f.gather(keys, objects).WithSameMarks(config)
 }
 
-// counterpart is the position among n others of the element with the same key or index, or -1.
-func counterpart(keys, otherKeys []string, i, n int) int {
-	if keys != nil {
-		if j, ok := slices.BinarySearch(otherKeys, keys[i]); ok {
-			return j
-		}
-	} else if i < n {
-		return i
-	}
-	return -1
-}
-
 // claim takes the first unused prior element that config could have led to, or gives -1.
 func (l *layout) claim(priors *finder, used []bool, config cty.Value) int {
 	if !value.Known(config) {

@@ -25,9 +25,8 @@ type Block struct {
 	Blocks     map[string]*NestedBlock
 	Docs
 
-	once    sync.Once
-	implied cty.Type
-	shape   *layout
+	once  sync.Once
+	shape *layout
 }
 
 // Docs is what a schema says of a part to people.

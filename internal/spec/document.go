@@ -4,10 +4,14 @@
 package spec
 
 import (
+	"cmp"
+	"path/filepath"
+
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/provider/kube"
 )
 
 // BlockName is the name of every block that a document compiles to.
@@ -83,4 +87,38 @@ func ID(a addr.Instance) string {
 		return ""
 	}
 	return a.Key.Str
+}
+
+// agree checks what resources must have in common, or must not: providers' versions, the cluster, and objects.
+func (r *reader) agree(d *Document) {
+	hosts := map[string]string{}
+	for _, res := range d.resources {
+		hosts[res.source.Short()] = cmp.Or(hosts[res.source.Short()], res.source.Host)
+	}
+	versions, objects := map[addr.Provider]*resource{}, map[string]*resource{}
+	var kubeConfig *node
+	for _, res := range d.resources {
+		if !res.isKube() {
+			res.source.Host = cmp.Or(res.source.Host, hosts[res.source.Short()])
+			if first := versions[res.source]; first == nil {
+				versions[res.source] = res
+			} else if first.version != res.version {
+				r.fail(res.extensions.get("provider"), "Two versions of one provider", "%s is used at %s here and at %s on line %d. A run has one version of each provider: choose one.",
+					res.source, res.version, first.version, first.extensions.get("provider").line)
+			}
+			continue
+		}
+		if path := r.text(res.extensions, "kubeConfig"); path != "" && kubeConfig == nil {
+			kubeConfig = res.extensions.get("kubeConfig")
+		} else if path != "" && filepath.Clean(path) != filepath.Clean(kubeConfig.text) {
+			r.fail(res.extensions.get("kubeConfig"), "Two clusters in one Spec", "This kubeConfig is not that of line %d. Give each cluster a Spec of its own.", kubeConfig.line)
+		}
+		res.outline = res.attributes.evaluate(unknownIfReference)
+		if key := kube.ObjectKey(res.outline); objects[key] != nil {
+			r.fail(res.at, "Duplicate object", "%s and %s, on line %d, are the same Kubernetes object. Keep one.", res.id, objects[key].id, objects[key].at.line)
+		} else if key != "" {
+			objects[key] = res
+		}
+	}
+	d.context.KubeConfig = kubeConfig.String()
 }

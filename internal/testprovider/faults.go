@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -90,21 +89,4 @@ func sleep(ctx context.Context, duration string) {
 	case <-ctx.Done():
 	case <-time.After(must(time.ParseDuration(cmp.Or(duration, "0")))):
 	}
-}
-
-func (s *server) path(parts ...string) string {
-	return filepath.Join(cmp.Or(s.setting("dir"), os.Getenv("LOAM_TEST_DIR"), "remote"), filepath.Join(parts...))
-}
-
-// writable is path, with its folder made.
-func (s *server) writable(parts ...string) string {
-	path := s.path(parts...)
-	check(os.MkdirAll(filepath.Dir(path), 0o755))
-	return path
-}
-
-func (s *server) log(words ...string) {
-	f := must(os.OpenFile(s.writable("calls.log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644))
-	must(f.WriteString(strings.Join(words, " ") + "\n"))
-	check(f.Close())
 }

@@ -7,65 +7,18 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"net/url"
 	"os"
-	"strconv"
 
 	tf "github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"github.com/zclconf/go-cty/cty/msgpack"
 )
 
 // An apply insists on the private data of its plan, so a client that drops it is caught.
 const plannedPrivate, storedPrivate = `{"stage":"planned"}`, `{"stage":"applied"}`
-
-func idPrefix(name string) string { return url.PathEscape(name) + "-" }
-
-func (s *server) newID(name string) string {
-	for n := 1; ; n++ {
-		id := idPrefix(name) + strconv.Itoa(n)
-		if err := os.Mkdir(s.writable("ids", id), 0o755); !errors.Is(err, fs.ErrExist) {
-			check(err)
-			return id
-		}
-	}
-}
-
-// parse fills in what a file written by hand, or an old state, leaves out.
-func (s *server) parse(data []byte) (record, error) {
-	v, err := ctyjson.Unmarshal(data, s.object.ty)
-	if err != nil {
-		return nil, err
-	}
-	r := v.AsValueMap()
-	if rules := r["rule"]; rules.IsNull() {
-		r["rule"] = cty.ListValEmpty(rules.Type().ElementType())
-	}
-	if members := r["member"]; members.IsNull() {
-		r["member"] = cty.SetValEmpty(members.Type().ElementType())
-	}
-	return r, nil
-}
-
-func (s *server) load(id string) record {
-	data, err := os.ReadFile(s.path("objects", id+".json"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	r := must(s.parse(must(data, err)))
-	r["id"] = cty.StringVal(id)
-	return r
-}
-
-func (s *server) save(r record) {
-	check(os.WriteFile(s.writable("objects", r.text("id")+".json"), append(must(ctyjson.Marshal(cty.ObjectVal(r), s.object.ty)), '\n'), 0o644))
-}
 
 func (s *server) ValidateResourceConfig(ctx context.Context, req *tf.ValidateResourceConfigRequest) (*tf.ValidateResourceConfigResponse, error) {
 	if can := req.ClientCapabilities; !s.object.decode(req.Config)["password"].IsNull() && (can == nil || !can.WriteOnlyAttributesAllowed) {

@@ -1,12 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"os"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	tf "github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/zclconf/go-cty/cty"
@@ -67,101 +64,6 @@ func (s *server) ConfigureProvider(ctx context.Context, req *tf.ConfigureProvide
 // StopProvider has nothing to add: the SDK cancels the calls under way.
 func (s *server) StopProvider(context.Context, *tf.StopProviderRequest) (*tf.StopProviderResponse, error) {
 	return &tf.StopProviderResponse{}, nil
-}
-
-func (s *server) ValidateDataResourceConfig(ctx context.Context, req *tf.ValidateDataResourceConfigRequest) (*tf.ValidateDataResourceConfigResponse, error) {
-	return &tf.ValidateDataResourceConfigResponse{Diagnostics: s.validate(ctx, s.lookup, req.Config)}, nil
-}
-
-func (s *server) ReadDataSource(ctx context.Context, req *tf.ReadDataSourceRequest) (*tf.ReadDataSourceResponse, error) {
-	r := s.lookup.decode(req.Config)
-	c := s.begin("data", r)
-	defer c.end()
-	s.logMeta(c, req.ProviderMeta)
-	sleep(ctx, s.setting("read_delay"))
-	diags, ok := c.act(ctx)
-	if !ok {
-		return &tf.ReadDataSourceResponse{Diagnostics: diags}, nil
-	}
-	r["output"], r["token"], r["ids"] = cty.StringVal(cmp.Or(r.text("value"), c.name)), cty.StringVal(s.setting("token")), cty.ListValEmpty(cty.String)
-	files, _ := os.ReadDir(s.path("objects"))
-	var ids []cty.Value
-	for _, file := range files {
-		if id := strings.TrimSuffix(file.Name(), ".json"); strings.TrimRight(id, "0123456789") == idPrefix(c.name) {
-			ids = append(ids, cty.StringVal(id))
-		}
-	}
-	if ids != nil {
-		r["ids"] = cty.ListVal(ids)
-	}
-	return &tf.ReadDataSourceResponse{State: s.lookup.encode(r), Diagnostics: diags}, nil
-}
-
-func (s *server) ValidateEphemeralResourceConfig(ctx context.Context, req *tf.ValidateEphemeralResourceConfigRequest) (*tf.ValidateEphemeralResourceConfigResponse, error) {
-	return &tf.ValidateEphemeralResourceConfigResponse{Diagnostics: s.validate(ctx, s.lease, req.Config)}, nil
-}
-
-func renewAt(r record) time.Time {
-	if after := r.text("renew_after"); after != "" {
-		return time.Now().Add(must(time.ParseDuration(after)))
-	}
-	return time.Time{}
-}
-
-// OpenEphemeralResource keeps the configuration as private data, for renewing and closing.
-func (s *server) OpenEphemeralResource(ctx context.Context, req *tf.OpenEphemeralResourceRequest) (*tf.OpenEphemeralResourceResponse, error) {
-	r := s.lease.decode(req.Config)
-	c := s.begin("open", r)
-	defer c.end()
-	diags, _ := c.act(ctx)
-	r["token"] = cty.StringVal("token-" + c.name)
-	return &tf.OpenEphemeralResourceResponse{Result: s.lease.encode(r), Private: req.Config.MsgPack, RenewAt: renewAt(r), Diagnostics: diags}, nil
-}
-
-func (s *server) RenewEphemeralResource(ctx context.Context, req *tf.RenewEphemeralResourceRequest) (*tf.RenewEphemeralResourceResponse, error) {
-	r := s.lease.decode(&tf.DynamicValue{MsgPack: req.Private})
-	c := s.begin("renew", r)
-	defer c.end()
-	diags, _ := c.act(ctx)
-	return &tf.RenewEphemeralResourceResponse{Private: req.Private, RenewAt: renewAt(r), Diagnostics: diags}, nil
-}
-
-func (s *server) CloseEphemeralResource(ctx context.Context, req *tf.CloseEphemeralResourceRequest) (*tf.CloseEphemeralResourceResponse, error) {
-	c := s.begin("close", s.lease.decode(&tf.DynamicValue{MsgPack: req.Private}))
-	defer c.end()
-	diags, _ := c.act(ctx)
-	return &tf.CloseEphemeralResourceResponse{Diagnostics: diags}, nil
-}
-
-func (s *server) ValidateActionConfig(ctx context.Context, req *tf.ValidateActionConfigRequest) (*tf.ValidateActionConfigResponse, error) {
-	return &tf.ValidateActionConfigResponse{Diagnostics: s.validate(ctx, s.notify, req.Config)}, nil
-}
-
-func (s *server) PlanAction(ctx context.Context, req *tf.PlanActionRequest) (*tf.PlanActionResponse, error) {
-	diags, _ := s.callFor("plan", s.notify.decode(req.Config)).act(ctx)
-	return &tf.PlanActionResponse{Diagnostics: diags}, nil
-}
-
-func (s *server) InvokeAction(ctx context.Context, req *tf.InvokeActionRequest) (*tf.InvokeActionServerStream, error) {
-	return &tf.InvokeActionServerStream{Events: func(yield func(tf.InvokeActionEvent) bool) {
-		diags := s.invoke(ctx, req.Config, func(message string) {
-			yield(tf.InvokeActionEvent{Type: tf.ProgressInvokeActionEventType{Message: message}})
-		})
-		yield(tf.InvokeActionEvent{Type: tf.CompletedInvokeActionEventType{Diagnostics: diags}})
-	}}, nil
-}
-
-func (s *server) invoke(ctx context.Context, config *tf.DynamicValue, progress func(string)) []*tf.Diagnostic {
-	r := s.notify.decode(config)
-	c := s.begin("invoke", r)
-	defer c.end()
-	if messages := r["messages"]; !messages.IsNull() {
-		for _, message := range messages.AsValueSlice() {
-			progress(message.AsString())
-		}
-	}
-	diags, _ := c.act(ctx)
-	return diags
 }
 
 func (s *server) CallFunction(_ context.Context, req *tf.CallFunctionRequest) (*tf.CallFunctionResponse, error) {

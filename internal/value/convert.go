@@ -2,7 +2,6 @@ package value
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -113,7 +112,7 @@ func (c *converter) children(v cty.Value, to cty.Type) (cty.Value, bool) {
 		if len(p) == 0 || !to.IsMapType() {
 			break
 		}
-		keys := slices.Sorted(maps.Keys(p))
+		keys := sortedKeys(p)
 		elems := make([]cty.Value, len(p))
 		for i, k := range keys {
 			elems[i] = assemble(typeOf(from, k), p[k])

@@ -182,7 +182,11 @@ func (d decoder) dynamic() (cty.Value, error) {
 	return FromJSON(text, ty)
 }
 
-var errType = errors.New("invalid description of a type")
+var (
+	errType     = errors.New("invalid description of a type")
+	primitives  = map[string]cty.Type{"string": cty.String, "number": cty.Number, "bool": cty.Bool, "dynamic": cty.DynamicPseudoType}
+	collections = map[string]func(cty.Type) cty.Type{"list": cty.List, "set": cty.Set, "map": cty.Map}
+)
 
 // typ reads a type in one pass; cty reads it again at each level of nesting.
 func (d decoder) typ() (ty cty.Type, err error) {
@@ -196,12 +200,12 @@ func (d decoder) typ() (ty cty.Type, err error) {
 	}
 	name := tok.String()
 	if !nested {
-		if ty, ok := map[string]cty.Type{"string": cty.String, "number": cty.Number, "bool": cty.Bool, "dynamic": cty.DynamicPseudoType}[name]; ok {
+		if ty, ok := primitives[name]; ok {
 			return ty, nil
 		}
 		return ty, errType
 	}
-	switch collection := map[string]func(cty.Type) cty.Type{"list": cty.List, "set": cty.Set, "map": cty.Map}[name]; {
+	switch collection := collections[name]; {
 	case collection != nil:
 		ty, err = d.typ()
 		ty = collection(ty)

@@ -51,11 +51,11 @@ func appendValue(buf []byte, v cty.Value, ty cty.Type, simple bool) ([]byte, err
 		if buf, err = appendValue(append(buf, `{"value":`...), v, v.Type(), false); err != nil {
 			return buf, err
 		}
-		return append(appendType(append(buf, `,"type":`...), v.Type()), '}'), nil
+		return append(AppendJSONType(append(buf, `,"type":`...), v.Type()), '}'), nil
 	case v.IsNull():
 		return append(buf, "null"...), nil
 	case ty == cty.String:
-		return appendString(buf, v.AsString()), nil
+		return AppendJSONString(buf, v.AsString()), nil
 	case ty == cty.Bool:
 		return strconv.AppendBool(buf, payload(v).(bool)), nil
 	case ty == cty.Number:
@@ -88,7 +88,7 @@ func appendValue(buf []byte, v cty.Value, ty cty.Type, simple bool) ([]byte, err
 	attrs := payload(v).(map[string]any)
 	buf = append(buf, '{')
 	for _, k := range sortedKeys(attrs) {
-		buf = append(appendString(comma(buf), k), ':')
+		buf = append(AppendJSONString(comma(buf), k), ':')
 		if buf, err = appendValue(buf, assemble(typeOf(v.Type(), k), attrs[k]), typeOf(ty, k), simple); err != nil {
 			return buf, within(keyStep(ty, k), err)
 		}
@@ -96,30 +96,31 @@ func appendValue(buf []byte, v cty.Value, ty cty.Type, simple bool) ([]byte, err
 	return append(buf, '}'), nil
 }
 
-func appendType(buf []byte, ty cty.Type) []byte {
+// AppendJSONType appends ty in the format of cty/json's MarshalType, less what is optional in it.
+func AppendJSONType(buf []byte, ty cty.Type) []byte {
 	switch {
 	case ty == cty.DynamicPseudoType:
 		return append(buf, `"dynamic"`...)
 	case ty.IsListType():
-		buf = appendType(append(buf, `["list",`...), ty.ElementType())
+		buf = AppendJSONType(append(buf, `["list",`...), ty.ElementType())
 	case ty.IsSetType():
-		buf = appendType(append(buf, `["set",`...), ty.ElementType())
+		buf = AppendJSONType(append(buf, `["set",`...), ty.ElementType())
 	case ty.IsMapType():
-		buf = appendType(append(buf, `["map",`...), ty.ElementType())
+		buf = AppendJSONType(append(buf, `["map",`...), ty.ElementType())
 	case ty.IsTupleType():
 		buf = append(buf, `["tuple",[`...)
 		for _, ety := range ty.TupleElementTypes() {
-			buf = appendType(comma(buf), ety)
+			buf = AppendJSONType(comma(buf), ety)
 		}
 		buf = append(buf, ']')
 	case ty.IsObjectType():
 		buf = append(buf, `["object",{`...)
 		for _, k := range sortedKeys(ty.AttributeTypes()) {
-			buf = appendType(append(appendString(comma(buf), k), ':'), typeOf(ty, k))
+			buf = AppendJSONType(append(AppendJSONString(comma(buf), k), ':'), typeOf(ty, k))
 		}
 		buf = append(buf, '}')
 	default:
-		return appendString(buf, ty.FriendlyName())
+		return AppendJSONString(buf, ty.FriendlyName())
 	}
 	return append(buf, ']')
 }
@@ -145,9 +146,6 @@ func unwritable(buf []byte, what string, simple bool) ([]byte, error) {
 	return buf, errors.New(what + " cannot be written as JSON")
 }
 
-// within puts step before the path of err, so that success builds no paths.
-func within(step cty.PathStep, err error) error { return cty.Path{step}.NewError(err) }
-
 // smallInt returns a whole number that prints the same at any precision.
 func smallInt(v cty.Value) (int64, bool) {
 	f, ok := payload(v).(*big.Float)
@@ -158,7 +156,8 @@ func smallInt(v cty.Value) (int64, bool) {
 	return i, accuracy == big.Exact && f.IsInt() && -1<<53 < i && i < 1<<53
 }
 
-func appendString(buf []byte, s string) []byte {
+// AppendJSONString appends s as a JSON string that is also safe inside HTML.
+func AppendJSONString(buf []byte, s string) []byte {
 	for i := range len(s) {
 		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
 			// The only error is invalid UTF-8, which is replaced as in encoding/json.

@@ -13,12 +13,6 @@ type Entry struct {
 	Value cty.Value
 }
 
-// Keyed reports whether values of the type have children by name.
-func Keyed(ty cty.Type) bool { return ty.IsObjectType() || ty.IsMapType() }
-
-// Listed reports whether values of the type have children without names.
-func Listed(ty cty.Type) bool { return ty.IsListType() || ty.IsTupleType() || ty.IsSetType() }
-
 // AppendEntries appends the children of v in cty's order. A marked, null or unknown value has none.
 func AppendEntries(entries []Entry, v cty.Value) []Entry {
 	if v.IsMarked() || !v.IsKnown() || v.IsNull() {
@@ -68,9 +62,3 @@ func FromEntries(ty cty.Type, entries []Entry) cty.Value {
 	}
 	return assemble(ty, children)
 }
-
-// AppendJSONString appends s as a JSON string that is also safe inside HTML.
-func AppendJSONString(buf []byte, s string) []byte { return appendString(buf, s) }
-
-// AppendJSONType appends ty in the format of cty/json's MarshalType, less what is optional in it.
-func AppendJSONType(buf []byte, ty cty.Type) []byte { return appendType(buf, ty) }

@@ -1,13 +1,7 @@
-// Package value holds helpers on cty values: marks, comparison, conversion and
-// JSON, each in time linear in the size of the value.
 package value
 
 import (
 	"errors"
-	"maps"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 )
@@ -39,14 +33,6 @@ func Has(v cty.Value, mark Mark) bool {
 // Marked reports whether v or anything inside it carries any mark.
 func Marked(v cty.Value) bool {
 	return v.IsMarked() || !v.Type().IsSetType() && anyChild(v, Marked)
-}
-
-// Known is v.IsWhollyKnown without the cost of ordering sets and maps.
-func Known(v cty.Value) bool { return !hasUnknown(v) }
-
-func hasUnknown(v cty.Value) bool {
-	v, _ = v.Unmark()
-	return !v.IsKnown() || anyChild(v, hasUnknown)
 }
 
 // Unmark removes every mark and returns where the two kinds were, parents
@@ -81,17 +67,10 @@ func (u *unmarker) strip(v cty.Value, path cty.Path) cty.Value {
 		})
 	}
 	out := make(map[string]any, len(attrs))
-	for _, k := range slices.Sorted(maps.Keys(attrs)) {
+	for _, k := range sortedKeys(attrs) {
 		out[k] = payload(u.strip(assemble(typeOf(ty, k), attrs[k]), append(path, keyStep(ty, k))))
 	}
 	return assemble(ty, out)
-}
-
-func keyStep(ty cty.Type, key string) cty.PathStep {
-	if ty.IsObjectType() {
-		return cty.GetAttrStep{Name: key}
-	}
-	return cty.IndexStep{Key: cty.StringVal(key)}
 }
 
 // MarkPaths marks the values at paths, and ignores paths that lead nowhere.
@@ -135,56 +114,4 @@ func MarkPaths(v cty.Value, paths []cty.Path, mark Mark) cty.Value {
 		v = v.Mark(mark)
 	}
 	return v.WithMarks(own)
-}
-
-// UnknownAsNull replaces each unknown value with a null of its type. Marks stay.
-func UnknownAsNull(v cty.Value) cty.Value {
-	if Known(v) {
-		return v
-	}
-	v, marks := v.Unmark()
-	switch {
-	case !v.IsKnown():
-		v = cty.NullVal(v.Type())
-	case v.Type().IsSetType():
-		elems := v.AsValueSlice()
-		for i, e := range elems {
-			elems[i] = UnknownAsNull(e)
-		}
-		v = SetOf(elems)
-	default:
-		v = mapChildren(v, func(_ int, _ string, c cty.Value) cty.Value { return UnknownAsNull(c) })
-	}
-	return v.WithMarks(marks)
-}
-
-// PathString writes a path as in the language: .a[0]["k"].
-func PathString(path cty.Path) string {
-	var b strings.Builder
-	for _, step := range path {
-		switch step := step.(type) {
-		case cty.GetAttrStep:
-			b.WriteString("." + step.Name)
-		case cty.IndexStep:
-			text := "..."
-			switch key := step.Key; {
-			case key.IsMarked() || !key.IsKnown() || key.IsNull():
-			case key.Type() == cty.String:
-				text = strconv.Quote(key.AsString())
-			case key.Type() == cty.Number:
-				text = key.AsBigFloat().Text('f', -1)
-			}
-			b.WriteString("[" + text + "]")
-		}
-	}
-	return b.String()
-}
-
-// ErrorText is the message of err, after its path if it is a cty.PathError.
-func ErrorText(err error) string {
-	var at cty.PathError
-	if errors.As(err, &at) && len(at.Path) > 0 {
-		return PathString(at.Path) + ": " + err.Error()
-	}
-	return err.Error()
 }

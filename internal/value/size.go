@@ -138,14 +138,6 @@ func (g *Gauge) measure(p any, level int) (size, error) {
 // anyElements spares a walk that needs no types the looking up of each.
 var anyElements = cty.List(cty.DynamicPseudoType)
 
-// TextOf is empty for anything but a known string.
-func TextOf(v cty.Value) string {
-	if v, _ = v.Unmark(); v.Type() == cty.String && v.IsKnown() && !v.IsNull() {
-		return v.AsString()
-	}
-	return ""
-}
-
 // HugeNumber reports whether a value is a text that, read as a number, is past the limit.
 func HugeNumber(v cty.Value) bool {
 	text := TextOf(v)

@@ -1,7 +1,6 @@
 package value
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 
@@ -42,7 +41,7 @@ func members(ty cty.Type) []cty.Type {
 		return ty.TupleElementTypes()
 	}
 	var types []cty.Type
-	for _, name := range slices.Sorted(maps.Keys(ty.AttributeTypes())) {
+	for _, name := range sortedKeys(ty.AttributeTypes()) {
 		types = append(types, ty.AttributeTypes()[name])
 	}
 	return types

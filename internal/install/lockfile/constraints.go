@@ -9,7 +9,8 @@ import (
 	"github.com/hashicorp/go-version"
 )
 
-// Constraints are the limits on a provider's version, sorted and without repeats.
+// Constraints are the limits on a provider's version, sorted and without repeats. go-version's own do not give the
+// normal form that the lock file holds, and admit pre-releases that are not named exactly.
 type Constraints []constraint
 
 type constraint struct {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/schema"
+	"github.com/loam-iac/loam/internal/value"
 )
 
 func remoteStateSchema() *schema.Block {
@@ -32,7 +33,7 @@ func validateRemoteState(config cty.Value) hcl.Diagnostics {
 	}
 	for _, name := range []string{"config", "defaults"} {
 		v := config.GetAttr(name)
-		if ty := v.Type(); !v.IsNull() && ty != cty.DynamicPseudoType && !ty.IsObjectType() && !ty.IsMapType() {
+		if ty := v.Type(); !v.IsNull() && ty != cty.DynamicPseudoType && !value.Keyed(ty) {
 			diags = append(diags, provider.ErrorAt(cty.GetAttrPath(name), "Invalid "+name, "An object is needed, not a %s.", ty.FriendlyName())...)
 		}
 	}

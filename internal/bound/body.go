@@ -14,8 +14,11 @@ func Body(b hcl.Body) hcl.Body {
 	if b == nil || !changes(b) {
 		return b
 	}
-	return body{b}
+	return Each(b, Expr)
 }
+
+// Each is a body whose arguments, in nested blocks too, are what rewrite makes of them when they are asked for.
+func Each(b hcl.Body, rewrite func(hcl.Expression) hcl.Expression) hcl.Body { return body{b, rewrite} }
 
 func changes(b hcl.Body) bool {
 	switch b := b.(type) {
@@ -35,27 +38,30 @@ func changes(b hcl.Body) bool {
 	return false
 }
 
-type body struct{ hcl.Body }
+type body struct {
+	hcl.Body
+	rewrite func(hcl.Expression) hcl.Expression
+}
 
 func (b body) Layers() []hcl.Body { return []hcl.Body{b.Body} }
 
 func (b body) Content(want *hcl.BodySchema) (*hcl.BodyContent, hcl.Diagnostics) {
 	content, diags := b.Body.Content(want)
-	return bounded(content), diags
+	return b.rewritten(content), diags
 }
 
 func (b body) PartialContent(want *hcl.BodySchema) (*hcl.BodyContent, hcl.Body, hcl.Diagnostics) {
 	content, rest, diags := b.Body.PartialContent(want)
-	return bounded(content), body{rest}, diags
+	return b.rewritten(content), body{rest, b.rewrite}, diags
 }
 
-// bounded edits in place, as a body makes its content anew each time.
-func bounded(content *hcl.BodyContent) *hcl.BodyContent {
+// rewritten edits in place, as a body makes its content anew each time.
+func (b body) rewritten(content *hcl.BodyContent) *hcl.BodyContent {
 	for _, attr := range content.Attributes {
-		attr.Expr = Expr(attr.Expr)
+		attr.Expr = b.rewrite(attr.Expr)
 	}
 	for _, block := range content.Blocks {
-		block.Body = body{block.Body}
+		block.Body = body{block.Body, b.rewrite}
 	}
 	return content
 }

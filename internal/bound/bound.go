@@ -34,7 +34,7 @@ func rewrite(expr hcl.Expression) (_ hcl.Expression, changed bool) {
 		return bounded, bounded != e
 	}
 	if json.IsJSONExpression(expr) {
-		if bounded, needed := translate(expr); needed {
+		if bounded, needed := translate(expr, "for", native); needed {
 			return translated{expr, bounded}, true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/diag"
@@ -28,10 +29,20 @@ func (t translated) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	return t.native.Value(ctx)
 }
 
-// translate is needed for a value that has a loop, or a computed key: HCL's JSON panics if such a key is sensitive.
-func translate(expr hcl.Expression) (_ hclsyntax.Expression, needed bool) {
+// Templates has each template of a JSON value evaluated as rewrite makes it, which must bound its loops.
+func Templates(expr hcl.Expression, rewrite func(hclsyntax.Expression) hclsyntax.Expression) hcl.Expression {
+	if !json.IsJSONExpression(expr) {
+		return expr
+	}
+	native, _ := translate(expr, "{", rewrite)
+	return translated{expr, native}
+}
+
+// translate rewrites the templates that mention a word. It is needed for a value in which that changes one,
+// or which has a computed key: HCL's JSON panics if such a key is sensitive.
+func translate(expr hcl.Expression, word string, rewrite func(hclsyntax.Expression) hclsyntax.Expression) (_ hclsyntax.Expression, needed bool) {
 	part := func(expr hcl.Expression) hclsyntax.Expression {
-		translation, more := translate(expr)
+		translation, more := translate(expr, word, rewrite)
 		needed = needed || more
 		return translation
 	}
@@ -50,10 +61,10 @@ func translate(expr hcl.Expression) (_ hclsyntax.Expression, needed bool) {
 		}
 		return o, needed
 	}
-	if mentions(expr, "for") {
+	if mentions(expr, word) {
 		if template := ref.Template(expr); template != nil {
-			bounded := native(template)
-			return bounded, bounded != template
+			rewritten := rewrite(template)
+			return rewritten, rewritten != template
 		}
 	}
 	return scalar{&hclsyntax.LiteralValueExpr{SrcRange: expr.Range()}, expr}, false

@@ -84,19 +84,41 @@ func (r *reads) hoister() hoister {
 
 // hoistExpr hoists out of loops and, where the expression is repeated for many instances, out of that too.
 func (r *reads) hoistExpr(expr hcl.Expression, repeated bool) hcl.Expression {
-	native, ok := expr.(hclsyntax.Expression)
-	if !ok {
-		return bound.Expr(expr)
-	}
-	if !repeated && !gains(native) {
+	if native, ok := expr.(hclsyntax.Expression); expr == nil || ok && !repeated && !gains(native) {
 		return expr
 	}
-	return r.hoister().top(native, repeated)
+	return r.hoister().either(expr, repeated)
+}
+
+// either takes an expression in native syntax or in JSON.
+func (h hoister) either(expr hcl.Expression, repeated bool) hcl.Expression {
+	if native, ok := expr.(hclsyntax.Expression); ok {
+		return h.top(native, repeated)
+	}
+	return bound.Templates(expr, func(template hclsyntax.Expression) hclsyntax.Expression { return h.top(template, repeated) })
+}
+
+// hoistLate is for a repeated body with JSON in it, where only a schema tells the arguments from the blocks.
+// Such a body makes its expressions anew each time, so they are known by their places.
+func (r *reads) hoistLate(body hcl.Body) hcl.Body {
+	r.hoists = true
+	h := r.hoister()
+	var done sync.Map
+	return bound.Each(body, func(expr hcl.Expression) hcl.Expression {
+		rewritten, found := done.Load(expr.Range())
+		if !found {
+			rewritten, _ = done.LoadOrStore(expr.Range(), h.either(expr, true))
+		}
+		return rewritten.(hcl.Expression)
+	})
 }
 
 func (r *reads) hoistBody(body hcl.Body, repeated bool) hcl.Body {
 	native, ok := body.(*hclsyntax.Body)
-	if !ok {
+	switch {
+	case !ok && repeated:
+		return r.hoistLate(body)
+	case !ok:
 		return bound.Body(body)
 	}
 	worthwhile := repeated || len(native.Blocks) > 0
@@ -121,7 +143,10 @@ func gains(expr hclsyntax.Expression) bool {
 // steady reports whether an expression is worth the same to every instance of its block.
 func (r *reads) steady(expr hcl.Expression) bool {
 	native, ok := expr.(hclsyntax.Expression)
-	return ok && len(r.hoister().rewrite(native, false).free) == 0
+	if !ok {
+		native = ref.Template(expr)
+	}
+	return native != nil && len(r.hoister().rewrite(native, false).free) == 0
 }
 
 func (h hoister) body(body *hclsyntax.Body, repeated bool) *hclsyntax.Body {
@@ -156,7 +181,9 @@ func (h hoister) wrap(p part, repeated bool) hclsyntax.Expression {
 	if !repeated || !p.costly || len(p.free) > 0 {
 		return p.expr
 	}
-	h.reads.hoists = true
+	if !h.reads.hoists { // hoistLate has set it, so that evaluations only read it
+		h.reads.hoists = true
+	}
 	return &hoisted{p.expr}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -27,7 +28,7 @@ func readerOf(s string) (*reader, error) {
 		return &reader{names}, nil
 	}
 	t, diags := hclsyntax.ParseTraversalAbs([]byte(s), "", hcl.InitialPos)
-	if diags.HasErrors() {
+	if diags.HasErrors() || !utf8.ValidString(s) { // HCL lets overlong encodings through
 		return nil, errShape
 	}
 	return &reader{t}, nil

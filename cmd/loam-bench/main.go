@@ -57,16 +57,16 @@ func run(engines, names []string, size int) error {
 	if len(chosen) < len(names) {
 		return fmt.Errorf("not all of %v are workloads", names)
 	}
-	fmt.Printf("%-10s %-10s %9s %9s %9s %9s   (seconds, %d instances)\n", "workload", "engine", "plan", "apply", "replan", "destroy", size)
+	fmt.Printf("%-10s %-10s %9s %9s %9s %9s %9s   (seconds, %d instances)\n", "workload", "engine", "plan", "apply", "replan", "destroy", "most MB", size)
 	for _, w := range chosen {
 		var results [][]float64
 		for _, engine := range engines {
-			seconds, err := measure(engine, w.files(size))
+			seconds, peak, err := measure(engine, w.files(size))
 			if err != nil {
 				return fmt.Errorf("%s on %s: %w", engine, w.name, err)
 			}
 			results = append(results, seconds)
-			fmt.Printf("%-10s %-10s %9.3f %9.3f %9.3f %9.3f\n", w.name, filepath.Base(engine), seconds[0], seconds[1], seconds[2], seconds[3])
+			fmt.Printf("%-10s %-10s %9.3f %9.3f %9.3f %9.3f %9d\n", w.name, filepath.Base(engine), seconds[0], seconds[1], seconds[2], seconds[3], peak/1e6)
 		}
 		if len(results) > 1 {
 			fmt.Printf("%-10s %.1f times as fast\n", w.name, lead(results[0], results[1:]))
@@ -88,42 +88,43 @@ func lead(own []float64, others [][]float64) float64 {
 	return math.Pow(product, 1/float64(len(own)))
 }
 
-func measure(engine string, files map[string]string) (seconds []float64, err error) {
+func measure(engine string, files map[string]string) (seconds []float64, peak int64, err error) {
 	dir, err := os.MkdirTemp("", "loam-bench")
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	for name, text := range files {
 		path := filepath.Join(dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 	}
-	if err := execute(engine, dir, phase{name: "init", args: []string{"init"}}); err != nil {
-		return nil, err
+	if _, err := execute(engine, dir, phase{name: "init", args: []string{"init"}}); err != nil {
+		return nil, 0, err
 	}
 	for _, p := range phases {
 		started := time.Now()
-		err := execute(engine, dir, p)
-		if seconds = append(seconds, time.Since(started).Seconds()); err != nil {
-			return nil, err
+		ended, err := execute(engine, dir, p)
+		if err != nil {
+			return nil, 0, err
 		}
+		seconds, peak = append(seconds, time.Since(started).Seconds()), max(peak, peakBytes(ended))
 		if holdsObjects(dir) != p.objects {
-			return nil, fmt.Errorf("state is not as it should be after %s", p.name)
+			return nil, 0, fmt.Errorf("state is not as it should be after %s", p.name)
 		}
 	}
-	return seconds, nil
+	return seconds, peak, nil
 }
 
-func execute(engine, dir string, p phase) error {
+func execute(engine, dir string, p phase) (*os.ProcessState, error) {
 	cmd := exec.Command(engine, slices.Insert(slices.Clone(p.args), 1, "-no-color", "-input=false")...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "CHECKPOINT_DISABLE=1")
 	output, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != p.status {
-		return fmt.Errorf("%s did not exit with %d (%v):\n%s", p.name, p.status, err, output[max(len(output)-2000, 0):])
+		return nil, fmt.Errorf("%s did not exit with %d (%v):\n%s", p.name, p.status, err, output[max(len(output)-2000, 0):])
 	}
-	return nil
+	return cmd.ProcessState, nil
 }
 
 func holdsObjects(dir string) bool {

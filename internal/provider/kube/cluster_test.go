@@ -62,7 +62,9 @@ func withConfigMap(t *testing.T, answer http.HandlerFunc) (provider.Provider, pr
 	}))
 	t.Cleanup(server.Close)
 	p := New(Options{Cluster: func(context.Context) (*rest.Config, error) { return &rest.Config{Host: server.URL}, nil }}).(provider.InProcess).New()
-	p.Configure(t.Context(), cty.EmptyObjectVal)
+	if diags := p.Configure(t.Context(), cty.EmptyObjectVal); diags.HasErrors() {
+		t.Fatal(diags)
+	}
 	stored, _ := Recorded(fromJSON(fields{"apiVersion": "v1", "kind": "ConfigMap", "metadata": fields{"name": "m"}, "data": fields{"a": "b"}}))
 	return p, provider.Object{Value: stored}
 }

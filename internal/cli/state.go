@@ -11,6 +11,7 @@ import (
 	"github.com/loam-iac/loam/internal/stateedit"
 	"github.com/loam-iac/loam/internal/view/jsonplan"
 	"github.com/loam-iac/loam/internal/view/jsonw"
+	"github.com/loam-iac/loam/internal/view/paint"
 	"github.com/loam-iac/loam/internal/view/report"
 	"github.com/loam-iac/loam/internal/workdir"
 )
@@ -64,7 +65,7 @@ func (a *app) runStateList() {
 	_, instances := a.listed()
 	var text []byte
 	for _, in := range instances {
-		text = append(text, in.String()+"\n"...)
+		text = append(text, paint.Line(in.String())+"\n"...)
 	}
 	a.print(text)
 }

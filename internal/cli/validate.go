@@ -3,10 +3,12 @@ package cli
 import (
 	"slices"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/tester"
 )
 
 func (a *app) validateCommand() *cli.Command {
@@ -28,4 +30,15 @@ func (a *app) runValidate() {
 	if a.ui.Validated(a.wanted(diag.Tidy(diags))); diags.HasErrors() {
 		a.status = statusFailed
 	}
+}
+
+func (a *app) validateTests(run *engine.Run) hcl.Diagnostics {
+	if a.cmd.Bool("no-tests") || run.Spec != nil {
+		return nil
+	}
+	suite, diags := a.openTests(run)
+	if diags.HasErrors() {
+		return diags
+	}
+	return append(diags, tester.Validate(a.ctx, run.Input(), suite)...)
 }

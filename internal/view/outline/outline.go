@@ -56,7 +56,7 @@ func Providers(root *config.Tree, tests []Test, inState []addr.Provider) []byte 
 		text = append(text, "\nProviders required by state:\n"...)
 	}
 	for _, p := range inState {
-		text = fmt.Appendf(text, "\n    provider[%s]\n", p)
+		text = fmt.Appendf(text, "\n    provider[%s]\n", paint.Line(p.String()))
 	}
 	return append(text, '\n')
 }

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/urfave/cli/v3"
+
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/engine"
+	"github.com/loam-iac/loam/internal/install/modules"
+	"github.com/loam-iac/loam/internal/testfile"
+	"github.com/loam-iac/loam/internal/workdir"
+)
+
+func testDirFlag() cli.Flag {
+	return &cli.StringFlag{Name: "test-directory", Value: testfile.DefaultDir, Usage: "look for test files in `DIR`, beside the working folder", Local: true}
+}
+
+// loadTests reads the test files that the flags choose, with their helper modules. With no locator, those must be installed.
+func (a *app) loadTests(dir *workdir.Dir, locate workdir.Locator) (testfile.Suite, hcl.Diagnostics) {
+	names, diags := testfile.Find(a.cmd.String("test-directory"))
+	if filters := a.cmd.StringSlice("filter"); len(filters) > 0 {
+		var chosen []string
+		for _, filter := range filters {
+			if name := filepath.ToSlash(filepath.Clean(filter)); slices.Contains(names, name) {
+				chosen = append(chosen, name)
+			} else {
+				diags = append(diags, diag.Warning(nil, "Unknown test file", "-filter names %s, which is not among the test files.%s", filter, diag.Suggest(name, names))...)
+			}
+		}
+		names = distinct(chosen)
+	}
+	suite, more := testfile.Load(a.parser, names)
+	if diags = append(diags, more...); diags.HasErrors() {
+		return nil, diags
+	}
+	if locate == nil {
+		locate = modules.NewInstalled(dir.DataDir).Find
+	}
+	return suite, append(diags, suite.LoadHelpers(dir, locate)...)
+}
+
+// openTests is loadTests for a run, which must have the providers that the tests need.
+func (a *app) openTests(run *engine.Run) (testfile.Suite, hcl.Diagnostics) {
+	suite, diags := a.loadTests(run.Dir, nil)
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	required := run.Program.Tree.RequiredProviders()
+	suite.Require(run.Program.Tree, required)
+	return suite, append(diags, diag.Failure("Inconsistent dependency lock file", run.Providers.Store.Check(required))...)
+}

@@ -23,7 +23,11 @@ func split(body hcl.Body, schema *hcl.BodySchema) (*hcl.BodyContent, hcl.Body, h
 		return &hcl.BodyContent{}, native, nil
 	}
 	content, _, diags := native.PartialContent(schema)
-	return content, filter(native, func(name string) bool { return content.Attributes[name] != nil }, namedBlock), diags
+	// The schema decides and not the content, which lacks what a caller's own PartialContent has hidden.
+	namedAttr := func(name string) bool {
+		return slices.ContainsFunc(schema.Attributes, func(s hcl.AttributeSchema) bool { return s.Name == name })
+	}
+	return content, filter(native, namedAttr, namedBlock), diags
 }
 
 func filter(body *hclsyntax.Body, dropAttr func(string) bool, dropBlock func(*hclsyntax.Block) bool) *hclsyntax.Body {

@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/value"
@@ -118,7 +119,7 @@ func override(dir *workdir.Dir, m *config.Module, t *backend.Type, text string) 
 	}
 	expr, diags := config.ParseExpression([]byte(given), "-backend-config", hcl.InitialPos)
 	if !diags.HasErrors() {
-		if v, diags := expr.Value(nil); !diags.HasErrors() {
+		if v, diags := bound.Constant(expr); !diags.HasErrors() {
 			return cty.ObjectVal(map[string]cty.Value{key: v}), nil
 		}
 	}

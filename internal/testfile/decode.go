@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/config"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/value"
@@ -57,7 +58,7 @@ func (d *decoder) constant(attr *hcl.Attribute, ty cty.Type) (cty.Value, bool) {
 	if attr == nil {
 		return cty.NilVal, false
 	}
-	v, diags := attr.Expr.Value(nil)
+	v, diags := bound.Constant(attr.Expr)
 	if !d.add(diags) {
 		return v, false
 	}

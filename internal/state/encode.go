@@ -15,49 +15,43 @@ import (
 
 // Encode writes s in the peers' format 4, indented. Equal states give equal bytes.
 func Encode(s *State) []byte {
-	return append(marshalSized(fileOf(s), 2*compactSize(s), unchecked, jsontext.WithIndent("  ")), '\n')
+	return append(marshalSized(s, 2*s.Size(), unchecked, jsontext.WithIndent("  ")), '\n')
 }
 
-// EncodeCompact is Encode on one line, for a state inside another document.
-func EncodeCompact(s *State) []byte { return marshalSized(fileOf(s), compactSize(s), unchecked) }
-
-func compactSize(s *State) int {
+// Size is a generous guess at the length of the state as compact JSON, which spares growing a large buffer.
+func (s *State) Size() int {
 	size := 1024
-	for _, o := range s.Objects {
-		size += o.compactSize()
+	for a, o := range s.Objects {
+		size += Update{a, o}.size()
 	}
 	return size
 }
 
-// compactSize is a guess at the length of the record's text, which spares growing a large buffer.
-func (o *Object) compactSize() int {
-	return len(o.Attrs) + 2*len(o.Private) + 32*(len(o.Dependencies)+len(o.Edges)) + 256
-}
-
-func fileOf(s *State) *fileJSON[resourceStream] {
+// MarshalJSONTo writes format 4. It goes one resource at a time, so that no second copy of a large state is built.
+func (s *State) MarshalJSONTo(out *jsontext.Encoder) error {
 	f := &fileJSON[resourceStream]{
 		Version: new(formatVersion), WriterVersion: writerVersion, Serial: s.Serial, Lineage: s.Lineage,
-		Outputs: make(map[string]outputJSON, len(s.Outputs)), Resources: s.Records(), Checks: encodeChecks(s.Checks),
+		Outputs: make(map[string]outputJSON, len(s.Outputs)), Checks: encodeChecks(s.Checks),
+		Resources: resourceStream{s.Records(), (*encoder).resource},
 	}
 	for name, o := range s.Outputs {
 		f.Outputs[name] = encodeOutput(o)
 	}
-	return f
+	return json.MarshalEncode(out, f)
 }
 
-// resourceStream writes one resource at a time, so that no second copy of a large state is built.
-type resourceStream []Update
+// resourceStream is an array of resources. Its next makes one of the first few updates, and says how many it took.
+type resourceStream struct {
+	updates []Update
+	next    func(*encoder, []Update) (resourceJSON, int)
+}
 
-func (records resourceStream) MarshalJSONTo(out *jsontext.Encoder) error {
+func (s resourceStream) MarshalJSONTo(out *jsontext.Encoder) error {
 	var e encoder
 	var resource resourceJSON
 	err := out.WriteToken(jsontext.BeginArray)
-	for len(records) > 0 && err == nil {
-		size := 1
-		for size < len(records) && records[size].Addr.Whole() == records[0].Addr.Whole() {
-			size++
-		}
-		resource, records = e.resource(records[:size], resource.Instances[:0]), records[size:]
+	for taken := 0; len(s.updates) > 0 && err == nil; s.updates = s.updates[taken:] {
+		resource, taken = s.next(&e, s.updates)
 		err = json.MarshalEncode(out, &resource)
 	}
 	if err != nil {
@@ -87,6 +81,8 @@ type encoder struct {
 	providerText     string
 	lastDependencies []addr.Block
 	dependenciesJSON jsontext.Value
+	// instances is the room that each resource uses in turn.
+	instances []instanceJSON
 }
 
 func (e *encoder) provider(p addr.ProviderInstance) string {
@@ -123,12 +119,16 @@ func header(a addr.Object) resourceJSON {
 }
 
 // resource names the provider once, or, as OpenTofu does for a provider block with for_each, on every instance.
-func (e *encoder) resource(objects []Update, room []instanceJSON) resourceJSON {
+func (e *encoder) resource(objects []Update) (resourceJSON, int) {
+	whole := objects[0].Addr.Whole()
+	if end := slices.IndexFunc(objects, func(u Update) bool { return u.Addr.Whole() != whole }); end >= 0 {
+		objects = objects[:end]
+	}
 	r, shared := header(objects[0].Addr), objects[0].Object.Provider
 	if shared.Key == addr.NoKey {
 		r.Provider = e.provider(shared)
 	}
-	r.Instances = slices.Grow(room, len(objects))
+	r.Instances = slices.Grow(e.instances[:0], len(objects))
 	for _, u := range objects {
 		in, own, named := e.instance(u), u.Object.Provider, shared
 		if shared.Key != addr.NoKey {
@@ -142,7 +142,8 @@ func (e *encoder) resource(objects []Update, room []instanceJSON) resourceJSON {
 		}
 		r.Instances = append(r.Instances, in)
 	}
-	return r
+	e.instances = r.Instances
+	return r, len(objects)
 }
 
 func (e *encoder) instance(u Update) instanceJSON {

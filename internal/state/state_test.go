@@ -26,7 +26,7 @@ func decode(t testing.TB, text string) *State {
 
 func TestEveryFieldSurvives(t *testing.T) {
 	windows := "\ufeff" + strings.ReplaceAll(everyField, "\n", "\r\n")
-	for _, text := range []string{everyField, windows, string(EncodeCompact(decode(t, everyField)))} {
+	for _, text := range []string{everyField, windows, string(marshal(decode(t, everyField)))} {
 		if diff := cmp.Diff(everyField, string(Encode(decode(t, text)))); diff != "" {
 			t.Error(diff)
 		}
@@ -88,7 +88,7 @@ func TestEqualAndDiff(t *testing.T) {
 		{`"index_key": 10`, `"index_key": 11`, false, 2},
 	} {
 		to := decode(t, strings.Replace(everyField, c.old, c.new, 1))
-		updates, err := DecodeUpdates(EncodeUpdates(Diff(from, to)))
+		updates, err := DecodeUpdates(marshal(Updates(Diff(from, to))))
 		if Equal(from, to) != c.equal || len(updates) != c.updates || err != nil {
 			t.Errorf("with %s: equal %v, updates %v (%v)", c.new, Equal(from, to), updates, err)
 		}
@@ -100,7 +100,7 @@ func TestEqualAndDiff(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(EncodeCompact(decode(f, everyField)))
+	f.Add(marshal(decode(f, everyField)))
 	f.Add([]byte(`{"version":4,"outputs":{"a":{"type":["object",{"a":"string"},["b"]],"value":{}}}}`))
 	f.Add([]byte(`{"version":4,"outputs":{"a":{"type":["list","dynamic"],"value":[{"type":"bool","value":true},null]}}}`))
 	f.Add([]byte(`{"version":4,"resources":[null,{"instances":[null]}]}`))

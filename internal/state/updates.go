@@ -4,31 +4,50 @@ import (
 	"errors"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/loam-iac/loam/internal/addr"
 )
 
-// EncodeUpdates writes updates, in order, as one line of JSON. Each is a resource of format 4 with one instance,
-// which names no provider if the update is a removal.
-func EncodeUpdates(updates []Update) []byte {
-	var e encoder
-	size := 0
-	out := make([]resourceJSON, len(updates))
-	instances := make([]instanceJSON, len(updates))
-	for i, u := range updates {
-		out[i] = header(u.Addr)
-		out[i].Instances = instances[i : i+1]
-		if u.Object == nil {
-			instances[i], size = instanceJSON{Key: encodeKey(u.Addr.Key), Deposed: u.Addr.Deposed}, size+160
-		} else {
-			out[i].Provider, instances[i] = e.provider(u.Object.Provider), e.instance(u)
-			size += u.Object.compactSize()
-		}
-	}
-	return marshalSized(out, size, unchecked)
+// Updates are made in order.
+type Updates []Update
+
+// MarshalJSONTo writes each update as a resource of format 4 with one instance, which names no provider if the update is a removal.
+func (updates Updates) MarshalJSONTo(out *jsontext.Encoder) error {
+	return resourceStream{updates, (*encoder).update}.MarshalJSONTo(out)
 }
 
-// DecodeUpdates reads what EncodeUpdates writes.
+func (e *encoder) update(updates []Update) (resourceJSON, int) {
+	u := updates[0]
+	r, in := header(u.Addr), instanceJSON{Key: encodeKey(u.Addr.Key), Deposed: u.Addr.Deposed}
+	if u.Object != nil {
+		r.Provider, in = e.provider(u.Object.Provider), e.instance(u)
+	}
+	e.instances = append(e.instances[:0], in)
+	r.Instances = e.instances
+	return r, 1
+}
+
+// Size is a generous guess at the length of the JSON.
+func (updates Updates) Size() (size int) {
+	for _, u := range updates {
+		size += u.size()
+	}
+	return size
+}
+
+func (u Update) size() int {
+	size := 128 + len(u.Addr.Module.String()) + len(u.Addr.Type) + len(u.Addr.Name) + len(u.Addr.Key.Str)
+	if o := u.Object; o != nil {
+		size += size*len(o.Edges)/2 + 192 + len(o.Attrs) + len(o.Identity) + len(o.Origin) + 2*len(o.Private) + 64*len(o.Sensitive)
+		for _, b := range o.Dependencies {
+			size += len(b.Module) + len(b.Type) + len(b.Name) + 8
+		}
+	}
+	return size
+}
+
+// DecodeUpdates reads what Updates write.
 func DecodeUpdates(data []byte) ([]Update, error) {
 	var resources []resourceJSON
 	if err := json.Unmarshal(data, &resources, lenient); err != nil {

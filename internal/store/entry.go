@@ -126,29 +126,37 @@ func (e entry) apply(s *state.State, f flights) bool {
 	return false
 }
 
-type entryJSON struct {
+type entryJSON[Objects, State any] struct {
 	Kind kind `json:"kind"`
 	// Objects are updates. An address alone is written as its removal, which spares parsing it.
-	Objects jsontext.Value `json:"objects,omitzero"`
-	State   jsontext.Value `json:"state,omitzero"`
-	Intent  intent         `json:"intent,omitzero"`
-	Mark    mark           `json:"mark,omitzero"`
+	Objects Objects `json:"objects,omitzero"`
+	State   State   `json:"state,omitzero"`
+	Intent  intent  `json:"intent,omitzero"`
+	Mark    mark    `json:"mark,omitzero"`
 }
 
-func (e entry) encode() entryJSON {
-	out := entryJSON{Kind: e.kind, Intent: e.intent, Mark: e.mark}
+type (
+	writtenEntry = entryJSON[state.Updates, *state.State]
+	readEntry    = entryJSON[jsontext.Value, jsontext.Value]
+)
+
+// encode also guesses at the length of the entry's text.
+func (e entry) encode() (_ writtenEntry, size int) {
+	out := writtenEntry{Kind: e.kind, Intent: e.intent, Mark: e.mark, State: e.summary}
 	switch e.kind {
 	case intended, inherited, settled:
-		out.Objects = state.EncodeUpdates([]state.Update{{Addr: e.addr}})
+		out.Objects = state.Updates{{Addr: e.addr}}
 	case updated:
-		out.Objects = state.EncodeUpdates(e.updates)
+		if out.Objects = e.updates; e.updates == nil {
+			out.Objects = state.Updates{} // which is written, where nil is left out
+		}
 	case began, concluded, replaced:
-		out.State = state.EncodeCompact(e.summary)
+		size = e.summary.Size()
 	}
-	return out
+	return out, 256 + size + out.Objects.Size()
 }
 
-func (j entryJSON) decode() (e entry, err error) {
+func decodeEntry(j readEntry) (e entry, err error) {
 	e = entry{kind: j.Kind, intent: j.Intent, mark: j.Mark}
 	switch e.kind {
 	case intended, inherited, settled:

@@ -22,8 +22,8 @@ const (
 	journalHeader = journalMagic + "1\n"
 )
 
-type batchJSON struct {
-	Entries []entryJSON `json:"entries"`
+type batchJSON[Entry any] struct {
+	Entries []Entry `json:"entries"`
 	// Encryption is only ever read, from a batch that was not opened.
 	Encryption string `json:"encryption_version,omitzero"`
 }
@@ -53,13 +53,14 @@ const sumLength = 9
 func checksum(payload []byte) []byte { return fmt.Appendf(nil, "%08x ", crc32.ChecksumIEEE(payload)) }
 
 func appendLine(buf []byte, cipher Cipher, entries []entry) ([]byte, error) {
-	batch := batchJSON{Entries: make([]entryJSON, len(entries))}
-	size := 0
-	for i, e := range entries {
-		batch.Entries[i] = e.encode()
-		size += len(batch.Entries[i].Objects) + len(batch.Entries[i].State) + 256
+	var batch batchJSON[writtenEntry]
+	room := 0
+	for _, e := range entries {
+		written, size := e.encode()
+		batch.Entries, room = append(batch.Entries, written), room+size
 	}
-	plain := bytes.NewBuffer(make([]byte, 0, size))
+	// The encoder doubles a buffer that is over four fifths full.
+	plain := bytes.NewBuffer(make([]byte, 0, room+room/4))
 	if err := json.MarshalWrite(plain, batch, rawJSON); err != nil {
 		return nil, err
 	}
@@ -150,7 +151,7 @@ func parseBatch(payload []byte, cipher Cipher) ([]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	var batch batchJSON
+	var batch batchJSON[readEntry]
 	if json.Unmarshal(plain, &batch, rawJSON) != nil {
 		return nil, errors.New("it is not a list of entries")
 	}
@@ -159,7 +160,7 @@ func parseBatch(payload []byte, cipher Cipher) ([]entry, error) {
 	}
 	entries := make([]entry, len(batch.Entries))
 	for i, j := range batch.Entries {
-		if entries[i], err = j.decode(); err != nil {
+		if entries[i], err = decodeEntry(j); err != nil {
 			return nil, err
 		}
 	}

@@ -190,7 +190,7 @@ func (s *Store) checkUntouched() error {
 
 // sameReordered recognises the last snapshot on a server that reorders JSON as it stores it.
 func sameReordered(found, written *state.State) bool {
-	a, b := jsontext.Value(state.EncodeCompact(found)), jsontext.Value(state.EncodeCompact(written))
+	a, b := jsontext.Value(state.Encode(found)), jsontext.Value(state.Encode(written))
 	return a.Canonicalize() == nil && b.Canonicalize() == nil && bytes.Equal(a, b)
 }
 

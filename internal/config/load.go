@@ -6,7 +6,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/diag"
 )
 
@@ -98,52 +97,4 @@ func callsItself(t *Tree, call *Call) bool {
 		}
 	}
 	return false
-}
-
-// RequiredProviders gives every provider that t or a module below it declares or uses, the built-in ones too, with its version constraints.
-func (t *Tree) RequiredProviders() map[addr.Provider][]string {
-	required := map[addr.Provider][]string{}
-	seen := map[*Module]bool{}
-	for at := range t.All() {
-		if seen[at.Module] {
-			continue
-		}
-		seen[at.Module] = true
-		for name, constraints := range at.providerNames() {
-			p := at.ProviderNamed(name)
-			required[p] = append(required[p], constraints...)
-		}
-	}
-	for p, constraints := range required {
-		slices.Sort(constraints)
-		required[p] = slices.Compact(slices.DeleteFunc(constraints, func(c string) bool { return c == "" }))
-	}
-	return required
-}
-
-// providerNames gives the local names that a module declares or uses, each with its constraints, some of them empty.
-func (m *Module) providerNames() map[string][]string {
-	names := map[string][]string{}
-	for _, r := range m.Resources {
-		if r.Provider.Name != "" {
-			names[r.Provider.Name] = nil
-		}
-		for _, member := range r.Members {
-			names[member.Provider.Name] = nil
-		}
-	}
-	for _, im := range m.Imports {
-		if im.Provider != nil {
-			names[im.Provider.Name] = nil
-		} else if im.To.Module == "" && m.Resources[im.To.Resource] == nil {
-			names[im.To.ImpliedProvider()] = nil
-		}
-	}
-	for name, req := range m.Requirements {
-		names[name] = []string{req.Version}
-	}
-	for name, block := range m.Providers {
-		names[name.Name] = append(names[name.Name], block.Version)
-	}
-	return names
 }

@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"encoding/json"
 	"strings"
 	"unicode/utf8"
 
@@ -255,39 +254,3 @@ func hugeExponent(src []byte, at int) bool {
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || c == '_' || c >= 0x80 }
-
-// measureJSON finds where JSON, or a template in one of its strings, passes a limit.
-func measureJSON(src []byte) shape {
-	found, depth := sound(), 0
-	for i := 0; i < len(src); i++ {
-		switch src[i] {
-		case '[', '{':
-			if depth++; depth > MaxNesting {
-				found.tooDeep = i
-				return found
-			}
-		case ']', '}':
-			depth = max(depth-1, 0)
-		case 'e', 'E':
-			if hugeExponent(src, i) {
-				found.hugeNumber = i
-			}
-		case '"':
-			start, braces := i, false
-			for i++; i < len(src) && src[i] != '"' && src[i] >= ' '; i++ {
-				if braces = braces || src[i] == '{' || src[i] == '\\'; src[i] == '\\' {
-					i++
-				}
-			}
-			var text string
-			if braces && i < len(src) && json.Unmarshal(src[start:i+1], &text) == nil {
-				if inside := measure([]byte(text), inTemplate); inside.tooDeep >= 0 {
-					found.tooDeep = start
-				} else if inside.hugeNumber >= 0 {
-					found.hugeNumber = start
-				}
-			}
-		}
-	}
-	return found
-}

@@ -1,11 +1,8 @@
 package config
 
 import (
-	"strings"
-
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
 )
@@ -127,89 +124,4 @@ func (b *builder) providerMeta(block *hcl.Block, override bool) {
 		return
 	}
 	b.ProviderMetas[name] = &ProviderMeta{Body: block.Body, Range: block.DefRange}
-}
-
-func (b *builder) requiredProviders(block *hcl.Block, override bool) {
-	if first := b.settings.requirements; first != nil && !override {
-		b.fail(block.DefRange, "Duplicate required_providers block", "There is one already at %s. Merge the two.", place(first.DefRange))
-		return
-	}
-	b.settings.requirements = block
-	attrs, diags := block.Body.JustAttributes()
-	b.add(diags)
-	for name, attr := range attrs {
-		if b.checkProviderName(name, attr.Expr.Range()) {
-			b.Requirements[name] = b.requirement(attr)
-		}
-	}
-}
-
-func (d *decoder) requirement(attr *hcl.Attribute) *Requirement {
-	req := &Requirement{Name: attr.Name, Source: impliedSource(attr.Name), Range: attr.Expr.Range()}
-	pairs, diags := hcl.ExprMap(attr.Expr)
-	if diags.HasErrors() {
-		if v, _ := attr.Expr.Value(nil); v.Type().IsPrimitiveType() {
-			req.Version = d.constraint(attr.Expr)
-		} else {
-			d.fail(req.Range, "Invalid provider requirement", `Write an object such as { source = "NAMESPACE/TYPE", version = "~> 1.0" }.`)
-		}
-	}
-	for _, pair := range pairs {
-		key := d.constant(pair.Key, "a key", cty.String)
-		if key.IsNull() {
-			continue
-		}
-		switch name := key.AsString(); name {
-		case "source", "version":
-			v, _ := pair.Value.Value(nil)
-			if v.Type() != cty.String || v.IsNull() || !v.IsKnown() {
-				d.fail(pair.Value.Range(), "Invalid provider requirement", "The %s must be a literal string.", name)
-			} else if name == "version" {
-				req.Version = d.constraint(pair.Value)
-			} else if source, err := addr.ParseProvider(v.AsString()); err != nil {
-				d.fail(pair.Value.Range(), "Invalid provider source", "%s.", err)
-			} else {
-				req.Source = source
-			}
-		case "configuration_aliases":
-			for _, expr := range d.list(pair.Value) {
-				_, quoted := expr.(*hclsyntax.TemplateExpr)
-				if ref := d.providerRef(expr); ref != nil && (ref.Name != req.Name || ref.Key != nil || quoted) {
-					d.fail(pair.Value.Range(), "Invalid configuration alias", "Write %s.ALIAS, without quotes.", req.Name)
-				} else if ref != nil {
-					req.Aliases = append(req.Aliases, ref.ProviderName)
-				}
-			}
-		default:
-			d.fail(pair.Key.Range(), "Invalid provider requirement", "%q is not source, version or configuration_aliases. A provider's settings go in a provider block.", name)
-		}
-	}
-	if req.Source.IsBuiltin() && (req.Version != "" || req.Source != impliedSource(req.Source.Type)) {
-		d.fail(req.Range, "Invalid built-in provider", "The built-in providers are terraform and kube, and they have no versions.")
-	}
-	for term := range strings.SplitSeq(req.Version, ",") {
-		if strings.HasPrefix(strings.TrimLeft(term, " <>=!~"), "v") {
-			d.fail(req.Range, "Invalid version constraint", `Write the version without the "v" before it.`)
-		}
-	}
-	return req
-}
-
-// impliedSource is the provider that a local name stands for when no source is written.
-func impliedSource(name string) addr.Provider {
-	switch name {
-	case addr.BuiltinTerraform.Type:
-		return addr.BuiltinTerraform
-	case addr.BuiltinKube.Type:
-		return addr.BuiltinKube
-	}
-	return addr.Provider{Namespace: "hashicorp", Type: name}
-}
-
-// sourceOf is the provider of a local name, with no host unless one was written.
-func (m *Module) sourceOf(name string) addr.Provider {
-	if req := m.Requirements[name]; req != nil {
-		return req.Source
-	}
-	return impliedSource(name)
 }

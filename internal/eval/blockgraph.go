@@ -186,3 +186,29 @@ func (g *blockGraph) loops() hcl.Diagnostics {
 	}
 	return diags
 }
+
+// Vertex is one declaration in the graph of blocks.
+type Vertex struct {
+	// Addr is like module.m.var.v. A module call has two vertices: Keys marks the one that decides its instances.
+	Addr   string
+	Module addr.Module
+	Keys   bool
+	// Resource is zero for other kinds of declaration.
+	Resource addr.Resource
+	RestsOn  []int32
+}
+
+// Vertices lists the graph of blocks, for drawing.
+func (p *Program) Vertices() []Vertex {
+	vertices := make([]Vertex, len(p.graph.decls))
+	for v, d := range p.graph.decls {
+		vertices[v] = Vertex{
+			Addr: d.String(), Module: d.module.tree.Path, Keys: d.kind == callDecl && d.vertex == int32(v),
+			RestsOn: slices.Compact(slices.Sorted(slices.Values(p.graph.all[v]))),
+		}
+		if d.kind == resourceDecl {
+			vertices[v].Resource = d.resource.Addr
+		}
+	}
+	return vertices
+}

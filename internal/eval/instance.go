@@ -115,27 +115,3 @@ type Handle struct{ cell *cell }
 
 // Handle names the scope's cell.
 func (s *Scope) Handle() Handle { return Handle{s.cell} }
-
-// Revisit gives a fresh scope for an instance, apart from its cell, for the applier to evaluate it again.
-// It is nil if the configuration does not have the instance.
-func (t *Task) Revisit(a addr.Instance) (*Instance, Fate) {
-	c, fate := t.find(a)
-	if c == nil {
-		return nil, fate
-	}
-	return t.visitor(c.module, c.decl, c.set, c.index), fate
-}
-
-// Former gives a scope for an instance that is gone though its block is not, or nil.
-func (t *Task) Former(a addr.Instance) *Instance {
-	d := t.ev.program.resource(a.Block())
-	if d.member(a.Key) == nil {
-		return nil
-	}
-	mi, _ := t.descend(a.Module, true)
-	return t.visitor(mi, d, formerSet(a.Key), 0)
-}
-
-func (t *Task) visitor(mi *moduleInstance, d *decl, set *keySet, index int32) *Instance {
-	return (&Scope{task: t, cell: &cell{decl: d, module: mi, role: visitorRole, set: set, index: index}}).asInstance()
-}

@@ -27,3 +27,17 @@ func (p *planner) remarks(result *plan.Plan) hcl.Diagnostics {
 	}
 	return diags
 }
+
+// checkReplacements warns of a -replace that names nothing to replace.
+func (p *planner) checkReplacements() {
+	for _, a := range p.Replace {
+		if p.entries[addr.Object{Instance: a}] != nil || p.Partial() {
+			continue
+		}
+		hint := "The configuration has no such instance."
+		if r := p.Program.Resource(a); r != nil && a.Key == addr.NoKey && (r.Count != nil || r.ForEach != nil) {
+			hint = "The block has count or for_each, so name each instance with its key."
+		}
+		p.ev.Report(diag.Warning(nil, "Nothing to replace", "-replace=%s has no effect. %s", a, hint))
+	}
+}

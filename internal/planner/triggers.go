@@ -31,7 +31,7 @@ func (p *planner) triggered(in *eval.Instance) *plan.Cause {
 			in.Report(diag.Error(expr.Range().Ptr(), "Invalid replace_triggered_by entry", "Neither the configuration nor state has %s.", source))
 			return nil
 		}
-		if from, fires := p.fires(source, rest); fires {
+		if from, fires := p.changes(source, rest); fires {
 			cause := &plan.Cause{Kind: plan.CauseUpstream, Forces: true, Range: expr.Range(), From: from}
 			if len(rest) > 0 {
 				cause.FromAttribute = ref.StepName(rest[0])
@@ -67,7 +67,8 @@ func (p *planner) knowsOf(a addr.Instance) bool {
 	return p.entries[addr.Object{Instance: a}] != nil || p.at[addr.Object{Instance: a}] != nil
 }
 
-func (p *planner) fires(source addr.Instance, attribute hcl.Traversal) (addr.Instance, bool) {
+// changes reports whether an instance, or any of a whole resource, is updated or replaced, and in the attribute if one is given.
+func (p *planner) changes(source addr.Instance, attribute hcl.Traversal) (addr.Instance, bool) {
 	p.mu.Lock()
 	first, touched := p.touched[source]
 	e := p.entries[addr.Object{Instance: source}]
@@ -99,18 +100,4 @@ func fixSteps(scope *eval.Scope, expr hcl.Expression) (hcl.Traversal, bool) {
 	}
 	steps, diags := hcl.AbsTraversalForExpr(expr)
 	return steps, !diags.HasErrors()
-}
-
-// checkReplacements warns of a -replace that names nothing to replace.
-func (p *planner) checkReplacements() {
-	for _, a := range p.Replace {
-		if p.entries[addr.Object{Instance: a}] != nil || p.Partial() {
-			continue
-		}
-		hint := "The configuration has no such instance."
-		if r := p.Program.Resource(a); r != nil && a.Key == addr.NoKey && (r.Count != nil || r.ForEach != nil) {
-			hint = "The block has count or for_each, so name each instance with its key."
-		}
-		p.ev.Report(diag.Warning(nil, "Nothing to replace", "-replace=%s has no effect. %s", a, hint))
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
 )
 
 // shared borrows an instance for each call, so it outlasts any one of them. It offers only the calls that need no configuration.
@@ -18,7 +19,7 @@ type shared struct {
 func (s shared) with(ctx context.Context, call func(Provider) hcl.Diagnostics) hcl.Diagnostics {
 	p, release, err := s.entry.borrow(ctx)
 	if err != nil {
-		return Errorf("Cannot start the provider", "%s.", err)
+		return diag.Error(nil, "Cannot start the provider", "%s.", err)
 	}
 	defer release()
 	return call(p)

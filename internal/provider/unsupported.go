@@ -2,22 +2,17 @@ package provider
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
 )
-
-// Errorf makes one error diagnostic.
-func Errorf(summary, format string, args ...any) hcl.Diagnostics {
-	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: fmt.Sprintf(format, args...)}}
-}
 
 // ErrorAt makes one error diagnostic about a part of a configuration.
 func ErrorAt(path cty.Path, summary, format string, args ...any) hcl.Diagnostics {
-	diags := Errorf(summary, format, args...)
+	diags := diag.Error(nil, summary, format, args...)
 	diags[0].Extra = AttributePath(path)
 	return diags
 }
@@ -28,7 +23,7 @@ type Unsupported struct{}
 var _ Provider = Unsupported{}
 
 func refuse(what, typeName string) hcl.Diagnostics {
-	return Errorf("Unsupported operation", "The provider cannot %s %s.", what, typeName)
+	return diag.Error(nil, "Unsupported operation", "The provider cannot %s %s.", what, typeName)
 }
 
 func (Unsupported) ValidateProvider(context.Context, cty.Value) hcl.Diagnostics { return nil }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -80,22 +79,6 @@ func (f stored) usable(slot backend.Slot, cipher Cipher) error {
 		return fmt.Errorf("it is empty, but its backup is not, so objects may exist.\n\n%s. To start from nothing, delete the empty file", restore)
 	}
 	return nil
-}
-
-// goodBackup is the path of a backup that may record objects, or empty.
-func goodBackup(slot backend.Slot, cipher Cipher) string {
-	file, ok := slot.(backend.File)
-	if !ok {
-		return ""
-	}
-	// Commands differ in where they put backups, but the usual place is evidence for all of them.
-	for _, path := range []string{file.BackupPath(), file.Location() + ".backup"} {
-		raw, _ := os.ReadFile(path)
-		if found, err := parseStored(raw, cipher); err != nil || found.state != nil && len(found.state.Objects) > 0 {
-			return path
-		}
-	}
-	return ""
 }
 
 // Peek reads another configuration's state, with no lock and no journal. It gives nil if there is none. cipher may be nil.

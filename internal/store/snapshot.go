@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -13,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/loam-iac/loam/internal/bom"
 	"github.com/loam-iac/loam/internal/durable"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -198,31 +196,6 @@ func (s *Store) write(sealed []byte) error {
 	ctx, cancel := context.WithTimeout(s.ctx, callTimeout)
 	defer cancel()
 	return s.slot.Write(ctx, sealed)
-}
-
-// baseText is the state that the run started from. Its text is too large to keep through a run, so the file is read
-// anew. Should someone have changed that meanwhile, the backup must still hold what it did.
-func (s *Store) baseText() []byte {
-	raw, _ := s.slot.Read(s.ctx)
-	if plain, _, _ := s.opts.Encryption.Open(bom.Trim(raw)); hash(plain) == s.saved.baseHash() {
-		return plain
-	}
-	return state.Encode(s.saved.state)
-}
-
-// backUp seals the text anew, so that turning encryption on leaves no plain copy.
-func (s *Store) backUp(plain func() []byte) error {
-	if s.file == nil || s.file.BackupPath() == "" {
-		return nil
-	}
-	sealed, err := s.opts.Encryption.Seal(plain())
-	if err == nil {
-		err = durable.ReplaceLazily(s.file.BackupPath(), sealed)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write the backup: %w", err)
-	}
-	return nil
 }
 
 func (s *Store) finish() hcl.Diagnostics {

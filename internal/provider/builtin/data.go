@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/schema"
 	"github.com/loam-iac/loam/internal/value"
@@ -35,10 +36,10 @@ func decodeStored(stored provider.Stored, ty cty.Type) (cty.Value, hcl.Diagnosti
 		v, err = value.FromJSON(provider.StripRemoved(stored.JSON, ty), ty)
 	}
 	if err != nil {
-		return v, provider.Errorf("Invalid object in state", "The stored %s cannot be read: %s.", stored.Type, value.ErrorText(err))
+		return v, diag.Error(nil, "Invalid object in state", "The stored %s cannot be read: %s.", stored.Type, value.ErrorText(err))
 	}
 	if v.IsNull() {
-		return v, provider.Errorf("Invalid object in state", "The stored %s has no attributes.", stored.Type)
+		return v, diag.Error(nil, "Invalid object in state", "The stored %s has no attributes.", stored.Type)
 	}
 	return v, nil
 }
@@ -48,7 +49,7 @@ func (p *builtin) Upgrade(ctx context.Context, stored provider.Stored) (provider
 		return p.Unsupported.Upgrade(ctx, stored)
 	}
 	if stored.Version > 0 {
-		return provider.Object{}, provider.Errorf("State is newer than the provider", "This %s was stored with schema version %d, and loam knows only version 0.", dataType, stored.Version)
+		return provider.Object{}, diag.Error(nil, "State is newer than the provider", "This %s was stored with schema version %d, and loam knows only version 0.", dataType, stored.Version)
 	}
 	v, diags := decodeStored(stored, p.data.ImpliedType())
 	return provider.Object{Value: v, Private: stored.Private}, diags
@@ -114,7 +115,7 @@ func (p *builtin) Apply(_ context.Context, req provider.ApplyRequest) (provider.
 
 func (p *builtin) Import(_ context.Context, typeName, id string, identity cty.Value) ([]provider.Imported, hcl.Diagnostics) {
 	if !identity.IsNull() {
-		return nil, provider.Errorf("Unsupported import", "%s has no identity. Import it by id.", typeName)
+		return nil, diag.Error(nil, "Unsupported import", "%s has no identity. Import it by id.", typeName)
 	}
 	return []provider.Imported{{Type: dataType, Object: dataObject(cty.StringVal(id), null(), null(), null())}}, nil
 }

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/value"
 )
@@ -105,7 +106,7 @@ func (p *instance) tryCreate(ctx context.Context, id identity, manifest cty.Valu
 	case errors.Is(err, errNotServed), errors.Is(err, errUnknownCluster):
 		return false, nil
 	case apierrors.IsUnauthorized(err):
-		return false, provider.Errorf("Kubernetes refused the credentials", "Log in again, or check the kubeconfig: %s.", err)
+		return false, diag.Error(nil, "Kubernetes refused the credentials", "Log in again, or check the kubeconfig: %s.", err)
 	case err != nil:
 		return false, p.warn("Cluster was not asked", "New objects are planned without a dry run, and any that exists already will be adopted: %s.", err)
 	case p.isComing(namespaceNamed(at.id.namespace)):

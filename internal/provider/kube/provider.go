@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/kubeconfig"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/schema"
@@ -120,10 +121,10 @@ func (p *instance) Close() error {
 func (p *instance) Upgrade(_ context.Context, stored provider.Stored) (provider.Object, hcl.Diagnostics) {
 	v, err := value.FromJSON(stored.JSON, p.block.ImpliedType())
 	if err != nil {
-		return provider.Object{}, provider.Errorf("Invalid object in state", "The stored %s cannot be read: %s.", Type, value.ErrorText(err))
+		return provider.Object{}, diag.Error(nil, "Invalid object in state", "The stored %s cannot be read: %s.", Type, value.ErrorText(err))
 	}
 	if _, named := identify(attribute(v, Manifest)); !named {
-		return provider.Object{}, provider.Errorf("Invalid object in state", "The stored %s does not name a Kubernetes object.", Type)
+		return provider.Object{}, diag.Error(nil, "Invalid object in state", "The stored %s does not name a Kubernetes object.", Type)
 	}
 	return provider.Object{Value: v, Private: stored.Private}, nil
 }
@@ -143,5 +144,5 @@ func (p *instance) none() provider.Object {
 }
 
 func failure(summary string, id identity, err error) hcl.Diagnostics {
-	return provider.Errorf(summary, "%s: %s.", id, err)
+	return diag.Error(nil, summary, "%s: %s.", id, err)
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/provider"
 )
 
@@ -36,7 +37,7 @@ func (p *instance) Read(ctx context.Context, req provider.ReadRequest) (provider
 		return provider.Object{}, failure(unreadable, id, err)
 	}
 	if was := string(req.Prior.Private); p.Cluster != nil && was != "" && was != c.host && (live == nil || string(live.GetUID()) != text(req.Prior.Value, "uid")) {
-		return provider.Object{}, provider.Errorf("Objects are in another cluster",
+		return provider.Object{}, diag.Error(nil, "Objects are in another cluster",
 			"They were made at %s, and the kubeconfig leads to %s, which does not have them. Use the right kubeconfig or, "+
 				"if that cluster is gone, forget them with \"loam state rm\".", was, c.host)
 	}
@@ -86,7 +87,7 @@ func (p *instance) refreshed(ctx context.Context, at *endpoint, manifest cty.Val
 func (p *instance) Import(ctx context.Context, _, name string, _ cty.Value) ([]provider.Imported, hcl.Diagnostics) {
 	parts := strings.SplitN(name, ":", 3)
 	if len(parts) < 3 || !validAPIVersion(parts[0]) {
-		return nil, provider.Errorf("Invalid import id", "Write apiVersion:Kind:namespace:name, without the namespace for a kind that has none.")
+		return nil, diag.Error(nil, "Invalid import id", "Write apiVersion:Kind:namespace:name, without the namespace for a kind that has none.")
 	}
 	id := identity{apiVersion: parts[0], kind: parts[1], name: parts[2]}
 	at, err := p.locate(ctx, id)

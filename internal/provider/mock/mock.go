@@ -9,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/schema"
 	"github.com/loam-iac/loam/internal/value"
@@ -49,7 +50,7 @@ func (p *Provider) Upgrade(ctx context.Context, stored provider.Stored) (provide
 	}
 	v, err := value.FromJSON(stored.JSON, p.Schema.ImpliedType())
 	if err != nil {
-		return provider.Object{}, provider.Errorf("Stored object cannot be read", "%s.", value.ErrorText(err))
+		return provider.Object{}, diag.Error(nil, "Stored object cannot be read", "%s.", value.ErrorText(err))
 	}
 	return provider.Object{Value: v, Private: stored.Private}, nil
 }
@@ -105,7 +106,7 @@ func (p *Provider) Apply(ctx context.Context, req provider.ApplyRequest) (provid
 		return provider.Applied{Object: provider.Object{Value: req.Planned.Value}}, nil
 	case deletes && !p.Configured:
 		return provider.Applied{Object: provider.Object{Value: req.Prior, Private: req.Planned.Private}},
-			provider.Errorf("A mock cannot delete a real object", "An earlier run made this object with the real provider. Give one of the runs a state_key of its own.")
+			diag.Error(nil, "A mock cannot delete a real object", "An earlier run made this object with the real provider. Give one of the runs a state_key of its own.")
 	case deletes || !p.handles(req.Planned.Private):
 		return p.Provider.Apply(ctx, req)
 	}

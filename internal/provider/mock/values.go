@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/schema"
 	"github.com/loam-iac/loam/internal/value"
 )
@@ -111,7 +111,7 @@ func (f *filler) nested(nesting schema.Nesting, attrs map[string]*schema.Attribu
 func (f *filler) computed(ty cty.Type, given cty.Value, path string) cty.Value {
 	v, err := value.Convert(f.complete(ty, given, path), ty)
 	if err != nil {
-		f.diags = append(f.diags, provider.Errorf("Invalid mock value", "The value that the test gives to %s does not fit its type, %s: %s.",
+		f.diags = append(f.diags, diag.Error(nil, "Invalid mock value", "The value that the test gives to %s does not fit its type, %s: %s.",
 			path[1:], ty.FriendlyName(), value.ErrorText(err))...)
 		return cty.NullVal(ty)
 	}

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/provider/plugin/wire"
 	"github.com/loam-iac/loam/internal/schema"
@@ -38,7 +39,7 @@ func (c *client) aboutProvider() *call {
 }
 
 func (k *call) fail(summary, format string, args ...any) {
-	k.diags = append(k.diags, provider.Errorf(summary, format, args...)...)
+	k.diags = append(k.diags, diag.Error(nil, summary, format, args...)...)
 }
 
 func (k *call) invalid(format string, args ...any) {

@@ -20,7 +20,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/loam-iac/loam/internal/addr"
-	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/diag"
 )
 
 // exitWait is how long a broken connection waits to learn that its process has ended.
@@ -89,21 +89,21 @@ func (c *connection) explain(ctx context.Context, name string, err error) hcl.Di
 	case err == nil:
 		return nil
 	case ctx.Err() != nil || c.closed.Load():
-		return provider.Errorf("Provider call interrupted", "The call %s to %s was cut short.", name, c.provider)
+		return diag.Error(nil, "Provider call interrupted", "The call %s to %s was cut short.", name, c.provider)
 	case code == codes.Unimplemented:
-		return provider.Errorf("Unsupported operation", "The provider %s does not offer %s. A newer version may.", c.provider, name)
+		return diag.Error(nil, "Unsupported operation", "The provider %s does not offer %s. A newer version may.", c.provider, name)
 	case code == codes.Unavailable || c.process != nil && c.process.ended():
 		c.crashOnce.Do(func() {
 			if c.process != nil && c.process.endsWithin(exitWait) {
-				c.crash = provider.Errorf("Provider crashed", "The provider %s ended unexpectedly (%s). If nothing else ended it, report this to its maintainers.%s",
+				c.crash = diag.Error(nil, "Provider crashed", "The provider %s ended unexpectedly (%s). If nothing else ended it, report this to its maintainers.%s",
 					c.provider, c.process.cmd.ProcessState, c.process.output.lastWords())[0]
 			} else {
-				c.crash = provider.Errorf("Provider connection lost", "The provider %s cannot be reached: %s.", c.provider, status.Convert(err).Message())[0]
+				c.crash = diag.Error(nil, "Provider connection lost", "The provider %s cannot be reached: %s.", c.provider, status.Convert(err).Message())[0]
 			}
 		})
 		return hcl.Diagnostics{c.crash}
 	}
-	return provider.Errorf("Provider call failed", "The call %s to %s failed: %s.", name, c.provider, status.Convert(err).Message())
+	return diag.Error(nil, "Provider call failed", "The call %s to %s failed: %s.", name, c.provider, status.Convert(err).Message())
 }
 
 // describe fetches the schemas without decoding them: an empty message keeps all that it is sent as unknown fields.

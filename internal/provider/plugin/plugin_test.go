@@ -20,6 +20,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/schema"
 	"github.com/loam-iac/loam/internal/testprovider/mirror"
@@ -125,7 +126,7 @@ func (r rig) create(src string) (provider.Applied, hcl.Diagnostics) {
 	}
 	applied, diags := r.Apply(ctx, provider.ApplyRequest{Type: "test_object", Planned: plan.Object, Config: config})
 	if errs := append(r.object.CheckPlan(cty.NilVal, config, plan.Value), r.object.CheckResult(plan.Value, applied.Value)...); diags == nil && errs != nil {
-		diags = provider.Errorf("Check", "%v", errs)
+		diags = diag.Error(nil, "Check", "%v", errs)
 	}
 	return applied, diags
 }

@@ -13,12 +13,7 @@ import (
 	"github.com/loam-iac/loam/internal/value"
 )
 
-var (
-	variableSchema = newSchema([]string{"description", "default", "type", "sensitive", "nullable", "ephemeral", "const", "deprecated"}, "validation")
-	outputSchema   = newSchema([]string{"description", "value", "type", "sensitive", "ephemeral", "deprecated", "depends_on"}, "precondition")
-	ruleSchema     = newSchema([]string{"condition", "error_message"})
-	checkSchema    = newSchema(nil, "data type name", "assert")
-)
+var variableSchema = newSchema([]string{"description", "default", "type", "sensitive", "nullable", "ephemeral", "const", "deprecated"}, "validation")
 
 // DecodeVariable reads a variable block.
 func DecodeVariable(block *hcl.Block) (*Variable, hcl.Diagnostics) {
@@ -110,67 +105,4 @@ func (d *decoder) deprecation(f fields) string {
 		return "No reason is given."
 	}
 	return message
-}
-
-func (d *decoder) output(decl declaration) *Output {
-	f := d.merged(decl, func(block *hcl.Block) fields { return d.closed(block, outputSchema) })
-	o := &Output{
-		Name: decl[0].Labels[0], Description: d.text(f, "description"), Expr: d.required(f, "value"),
-		Sensitive: d.flag(f, "sensitive", false), Ephemeral: d.flag(f, "ephemeral", false), Deprecated: d.deprecation(f),
-		DependsOn: d.dependsOn(f), Preconditions: d.rules(f, "precondition"), Range: f.header,
-	}
-	d.checkName(o.Name, decl[0].LabelRanges[0], "output name")
-	o.Type, o.Defaults = d.typeOf(f.expr("type"))
-	return o
-}
-
-// DecodeRule reads a block with a condition and an error message. The rule is nil if either is missing.
-func DecodeRule(block *hcl.Block) (*Rule, hcl.Diagnostics) {
-	var d decoder
-	rule := d.rule(block)
-	return rule, d.diags
-}
-
-func (d *decoder) rule(block *hcl.Block) *Rule {
-	f := d.closed(block, ruleSchema)
-	rule := &Rule{Condition: d.required(f, "condition"), Message: d.required(f, "error_message"), Range: block.DefRange}
-	if rule.Condition == nil || rule.Message == nil {
-		return nil
-	}
-	if block.Type != "validation" && len(rule.Condition.Variables()) == 0 {
-		d.fail(rule.Condition.Range(), "Invalid condition", "This condition refers to nothing, so it checks nothing. Use a value from the configuration in it.")
-	}
-	return rule
-}
-
-func (d *decoder) rules(f fields, blockType string) (rules []*Rule) {
-	for _, block := range f.blocks.OfType(blockType) {
-		rules = appendValid(rules, d.rule(block))
-	}
-	return rules
-}
-
-func (b *builder) check(block *hcl.Block) *Check {
-	d := &b.decoder
-	f := d.closed(block, checkSchema)
-	c := &Check{Name: block.Labels[0], Asserts: d.rules(f, "assert"), Range: block.DefRange}
-	d.checkName(c.Name, block.LabelRanges[0], "check name")
-	if len(f.blocks.OfType("assert")) == 0 {
-		d.fail(block.DefRange, "Check has no assertion", "Give it at least one assert block.")
-	}
-	if data := d.single(f, "data"); data != nil {
-		h := header{"data", data.Labels[0], data.Labels[1]}
-		c.Data = d.resource(append(declaration{data}, b.unmatched[h]...))
-		delete(b.unmatched, h)
-		if lifecycle := d.single(d.open(data, readSchema), "lifecycle"); lifecycle != nil {
-			d.fail(lifecycle.DefRange, "Invalid data block in a check", "It cannot have a lifecycle block. Write its conditions as assert blocks.")
-		}
-		c.Data.Check = c.Name
-		for _, expr := range []hcl.Expression{c.Data.Count, c.Data.ForEach} {
-			if expr != nil {
-				d.fail(expr.Range(), "Invalid data block in a check", "It has exactly one instance, so it cannot use count or for_each.")
-			}
-		}
-	}
-	return c
 }

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/bom"
+	"github.com/loam-iac/loam/internal/durable"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// baseText is the state that the run started from. Its text is too large to keep through a run, so the file is read
+// anew. Should someone have changed that meanwhile, the backup must still hold what it did.
+func (s *Store) baseText() []byte {
+	raw, _ := s.slot.Read(s.ctx)
+	if plain, _, _ := s.opts.Encryption.Open(bom.Trim(raw)); hash(plain) == s.saved.baseHash() {
+		return plain
+	}
+	return state.Encode(s.saved.state)
+}
+
+// backUp seals the text anew, so that turning encryption on leaves no plain copy.
+func (s *Store) backUp(plain func() []byte) error {
+	if s.file == nil || s.file.BackupPath() == "" {
+		return nil
+	}
+	sealed, err := s.opts.Encryption.Seal(plain())
+	if err == nil {
+		err = durable.ReplaceLazily(s.file.BackupPath(), sealed)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the backup: %w", err)
+	}
+	return nil
+}
+
+// goodBackup is the path of a backup that may record objects, or empty.
+func goodBackup(slot backend.Slot, cipher Cipher) string {
+	file, ok := slot.(backend.File)
+	if !ok {
+		return ""
+	}
+	// Commands differ in where they put backups, but the usual place is evidence for all of them.
+	for _, path := range []string{file.BackupPath(), file.Location() + ".backup"} {
+		raw, _ := os.ReadFile(path)
+		if found, err := parseStored(raw, cipher); err != nil || found.state != nil && len(found.state.Objects) > 0 {
+			return path
+		}
+	}
+	return ""
+}

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/loam-iac/loam/internal/backend"
+	"github.com/loam-iac/loam/internal/filelock"
+)
+
+// claim is a locked file beside the journal. It gives the journal one writer, even where the backend has no lock.
+// It also lists the backend locks that its holders asked for: whoever gets the claim knows that those are dead.
+type claim struct {
+	file    *os.File
+	madeDir bool
+	// dead are the IDs of locks that earlier holders, on this machine and in this folder, may have left.
+	dead []string
+	// unsure is set while a lock that the file lists may still be held.
+	unsure bool
+}
+
+// claimNote is one line of the file. A copy of the folder has the same lines, but not the same place.
+type claimNote struct {
+	Host, Path string
+	Lock       backend.LockInfo
+}
+
+func parseNotes(data []byte) (notes []claimNote) {
+	for line := range bytes.Lines(data) {
+		var note claimNote
+		if json.Unmarshal(line, &note) == nil {
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
+func takeClaim(p paths, info backend.LockInfo, remote bool) (*claim, error) {
+	c := &claim{}
+	var err error
+	if c.file, _, err = filelock.Open(p.claim); errors.Is(err, os.ErrNotExist) {
+		if err = os.MkdirAll(p.dir, 0o755); err == nil {
+			c.madeDir = true
+			c.file, _, err = filelock.Open(p.claim)
+		}
+	}
+	if errors.Is(err, filelock.ErrHeld) {
+		locked := &backend.LockedError{Transient: true}
+		data, _ := os.ReadFile(p.claim)
+		if notes := parseNotes(data); len(notes) > 0 {
+			locked.Holder = notes[len(notes)-1].Lock
+		}
+		return nil, locked
+	} else if err != nil {
+		return nil, err
+	}
+	own := claimNote{Lock: info}
+	own.Host, _ = os.Hostname()
+	own.Path, _ = filepath.Abs(p.claim)
+	data, _ := io.ReadAll(c.file)
+	for _, note := range parseNotes(data) {
+		if note.Host == own.Host && note.Path == own.Path && note.Lock.ID != "" {
+			c.dead = append(c.dead, note.Lock.ID)
+		}
+	}
+	c.unsure = remote && len(c.dead) > 0
+	// Without the note, the worst is a lock that needs force-unlock.
+	line, _ := json.Marshal(own)
+	if _, err := c.file.Write(append([]byte("\n"), line...)); err == nil && remote {
+		_ = c.file.Sync()
+	}
+	return c, nil
+}
+
+func (s *Store) releaseClaim() {
+	c := s.claim
+	if s.claim = nil; c == nil {
+		return
+	}
+	if c.unsure {
+		_ = filelock.Close(c.file)
+		return
+	}
+	_ = filelock.Remove(c.file)
+	if c.madeDir {
+		_ = os.Remove(s.paths.dir) // only if it is empty
+	}
+}

@@ -67,7 +67,8 @@ func TestHardInput(t *testing.T) {
 		product = "setproduct(range(1000), range(1000), range(1000))"
 		call    = "module \"m\" {\n  source = \"./m\"\n  count = 1000\n}\n"
 	)
-	loops := strings.Repeat("[for a in [0, 1, 2, 3, 4, 5, 6, 7, 8, 9] : ", 12) + "a" + strings.Repeat("]", 12)
+	// Each loop reads the one around it, so that none can be hoisted.
+	loops := "[for a in [0] : " + strings.Repeat("[for a in [a, 1, 2, 3, 4, 5, 6, 7, 8, 9] : ", 12) + "a" + strings.Repeat("]", 13)
 	asJSON := func(text string) map[string]string {
 		return beside("main.tf.json", strings.ReplaceAll(text, "LOOPS", "${"+loops+"}"))
 	}

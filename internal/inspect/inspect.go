@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/bound"
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/ref"
@@ -63,7 +64,7 @@ func (i *Inspector) Value(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 	if diags.HasErrors() {
 		return cty.DynamicVal, diags
 	}
-	v, more := expr.Value(ctx)
+	v, more := bound.Expr(expr).Value(ctx)
 	return v, append(diags, more...)
 }
 

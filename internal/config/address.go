@@ -78,13 +78,13 @@ func (d *decoder) traversal(expr hclsyntax.Expression) hcl.Traversal {
 	}
 	t, diags := hcl.AbsTraversalForExpr(expr)
 	if diags.HasErrors() {
-		d.fail(expr.Range(), "Invalid reference", "Only names and literal keys can stand here, with no calls, operators or templates.")
+		d.Fail(expr.Range(), "Invalid reference", "Only names and literal keys can stand here, with no calls, operators or templates.")
 	}
 	return t
 }
 
 func (d *decoder) dependsOn(f fields) (refs []hcl.Traversal) {
-	for _, expr := range d.list(f.expr("depends_on")) {
+	for _, expr := range d.List(f.attrs["depends_on"]) {
 		if t := d.traversal(d.unquoted(expr)); t != nil {
 			refs = append(refs, t)
 		}

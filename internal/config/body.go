@@ -139,7 +139,7 @@ func without(body hcl.Body, names map[string]bool) hcl.Body {
 	if len(kinds) > 0 && len(kept) == 0 {
 		hide = append(hide, "dynamic")
 	}
-	_, rest, _ := body.PartialContent(newSchema(hide))
+	_, rest, _ := body.PartialContent(NewSchema(hide))
 	if len(kept) > 0 && len(kept) < len(kinds) {
 		return &fewerDynamic{rest, names}
 	}

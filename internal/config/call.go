@@ -1,9 +1,9 @@
 package config
 
 var (
-	callSchema = newSchema([]string{"source", "version", "count", "for_each", "depends_on", "providers"},
+	callSchema = NewSchema([]string{"source", "version", "count", "for_each", "depends_on", "providers"},
 		"_", "lifecycle", "locals", "provider type")
-	callLifecycleSchema = newSchema([]string{"enabled"})
+	callLifecycleSchema = NewSchema([]string{"enabled"})
 )
 
 func (d *decoder) call(decl declaration) *Call {
@@ -15,7 +15,7 @@ func (d *decoder) call(decl declaration) *Call {
 	}
 	d.checkName(c.Name, decl[0].LabelRanges[0], "module name")
 	args, diags := f.rest.JustAttributes()
-	d.add(diags)
+	d.Add(diags)
 	c.Args = args
 	return c
 }

@@ -43,20 +43,20 @@ func (d *decoder) checkChild(t *Tree) {
 		d.warn(t.Backend.Range, "Backend is ignored", "Only the root module decides where state is kept.")
 	}
 	if len(t.Imports) > 0 {
-		d.fail(t.Imports[0].Range, "Import in a called module", "Only the root module can import. Move the block there, with the resource's full address.")
+		d.Fail(t.Imports[0].Range, "Import in a called module", "Only the root module can import. Move the block there, with the resource's full address.")
 	}
 }
 
 func (d *decoder) checkArguments(t *Tree) {
 	for _, attr := range ref.InWrittenOrder(t.Call.Args, func(a *hcl.Attribute) hcl.Range { return a.Range }) {
 		if t.Variables[attr.Name] == nil {
-			d.fail(attr.NameRange, "Unsupported argument", "The module in %q has no variable %q.%s",
+			d.Fail(attr.NameRange, "Unsupported argument", "The module in %q has no variable %q.%s",
 				t.Dir, attr.Name, diag.Suggest(attr.Name, slices.Collect(maps.Keys(t.Variables))))
 		}
 	}
 	for name, v := range t.Variables {
 		if v.Default.Type() == cty.NilType && t.Call.Args[name] == nil {
-			d.fail(t.Call.Range, "Missing required argument", "The variable %q of this module has no default, so the call must set it.", name)
+			d.Fail(t.Call.Range, "Missing required argument", "The variable %q of this module has no default, so the call must set it.", name)
 		}
 	}
 }
@@ -68,7 +68,7 @@ func (t *Tree) CheckRemoved() hcl.Diagnostics {
 	for at := range t.All() {
 		d.checkRemoved(at)
 	}
-	return diag.Tidy(d.diags)
+	return diag.Tidy(d.Diags)
 }
 
 func (d *decoder) checkRemoved(t *Tree) {
@@ -80,7 +80,7 @@ func (d *decoder) checkRemoved(t *Tree) {
 			at = &in.Resources[r.From.Resource].Range
 		}
 		if at != nil {
-			d.fail(*at, "Removed object is still declared", "The block at %s says that %s is removed. Delete one of the two blocks.", place(r.Range), r.From)
+			d.Fail(*at, "Removed object is still declared", "The block at %s says that %s is removed. Delete one of the two blocks.", place(r.Range), r.From)
 		}
 	}
 }
@@ -91,9 +91,9 @@ func (d *decoder) checkProviderKeys(t *Tree) {
 		block := t.Providers[ref.ProviderName]
 		switch repeated := block != nil && block.ForEach != nil; {
 		case repeated && ref.Key == nil:
-			d.fail(ref.Range, "Provider instance needs a key", "%s has for_each. Pick an instance with %[1]s[KEY].", ref.ProviderName)
+			d.Fail(ref.Range, "Provider instance needs a key", "%s has for_each. Pick an instance with %[1]s[KEY].", ref.ProviderName)
 		case !repeated && ref.Key != nil:
-			d.fail(ref.Range, "Provider takes no key", "No provider block %s with for_each is in this module. Remove the key.", ref.ProviderName)
+			d.Fail(ref.Range, "Provider takes no key", "No provider block %s with for_each is in this module. Remove the key.", ref.ProviderName)
 		}
 	}
 	for _, r := range t.Resources {
@@ -122,7 +122,7 @@ func (d *decoder) checkOwnProviders(t *Tree) {
 			places = append(places, ref.SourceRange())
 		}
 		if places != nil {
-			d.fail(places[0], "Module has its own provider blocks",
+			d.Fail(places[0], "Module has its own provider blocks",
 				"The module in %q configures providers, so no call above it can use count, for_each, enabled or depends_on. "+
 					"Move those blocks to the root module and pass them in the providers argument.", t.Dir)
 			return
@@ -139,10 +139,10 @@ func (d *decoder) checkPassing(t *Tree) {
 		wanted, given := t.sourceOf(name.Name), t.Parent.sourceOf(pass.InParent.Name)
 		switch {
 		case block != nil && !block.IsProxy():
-			d.fail(pass.InChild.Range, "Cannot override provider configuration",
+			d.Fail(pass.InChild.Range, "Cannot override provider configuration",
 				"The module configures %s itself, at %s. Remove that block, or this entry.", name, place(block.Range))
 		case !sameProvider(wanted, given):
-			d.fail(pass.InChild.Range, "Provider type mismatch",
+			d.Fail(pass.InChild.Range, "Provider type mismatch",
 				"In the module, %s is %s, but %s here is %s. Give both the same source in required_providers.", name, wanted, pass.InParent.ProviderName, given)
 		case block == nil && (req == nil || name.Alias != "" && !slices.Contains(req.Aliases, name)):
 			d.warn(pass.InChild.Range, "Module does not declare this provider", "Add %s to required_providers in %q; an alias goes in configuration_aliases.", name, t.Dir)
@@ -151,7 +151,7 @@ func (d *decoder) checkPassing(t *Tree) {
 	for _, req := range t.Requirements {
 		for _, name := range req.Aliases {
 			if block := t.Providers[name]; !passed[name] && (block == nil || block.IsProxy()) {
-				d.fail(t.Call.Range, "Provider configuration is missing", "The module expects %s. Pass it in the providers argument.", name)
+				d.Fail(t.Call.Range, "Provider configuration is missing", "The module expects %s. Pass it in the providers argument.", name)
 			}
 		}
 	}

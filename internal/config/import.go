@@ -9,7 +9,7 @@ import (
 	"github.com/loam-iac/loam/internal/addr"
 )
 
-var importSchema = newSchema([]string{"to", "id", "identity", "for_each", "provider"})
+var importSchema = NewSchema([]string{"to", "id", "identity", "for_each", "provider"})
 
 func (d *decoder) importBlock(block *hcl.Block) *Import {
 	f := d.closed(block, importSchema)
@@ -18,7 +18,7 @@ func (d *decoder) importBlock(block *hcl.Block) *Import {
 		Provider: d.providerRef(f.expr("provider")), Range: block.DefRange,
 	}
 	if (im.ID == nil) == (im.Identity == nil) {
-		d.fail(block.DefRange, "Invalid import block", "Set exactly one of id and identity.")
+		d.Fail(block.DefRange, "Invalid import block", "Set exactly one of id and identity.")
 		return nil
 	}
 	to := d.required(f, "to")
@@ -39,14 +39,14 @@ func (d *decoder) importBlock(block *hcl.Block) *Import {
 		steps = steps[1:]
 	}
 	if !isAddress(steps, 2) || slices.Contains([]string{"module", "data", "ephemeral"}, steps[0].name) {
-		d.fail(im.ToRange, "Invalid import address", "The value of to must be the address of a managed resource, such as TYPE.NAME or module.NAME.TYPE.NAME[KEY].")
+		d.Fail(im.ToRange, "Invalid import address", "The value of to must be the address of a managed resource, such as TYPE.NAME or module.NAME.TYPE.NAME[KEY].")
 		return nil
 	}
 	im.To.Resource, im.Keys = addr.Resource{Type: steps[0].name, Name: steps[1].name}, append(im.Keys, steps[1].key)
 	for _, key := range im.Keys {
 		if literal, ok := key.(*hclsyntax.LiteralValueExpr); ok {
 			if _, ok := addr.KeyOf(literal.Val); !ok {
-				d.fail(im.ToRange, "Invalid import address", "A key is a string or a whole number.")
+				d.Fail(im.ToRange, "Invalid import address", "A key is a string or a whole number.")
 				return nil
 			}
 		}
@@ -81,7 +81,7 @@ func (d *decoder) checkImports(m *Module) {
 	seen := map[addr.Instance]*Import{}
 	for _, im := range m.Imports {
 		if in, ok := im.fixedTarget(); ok && seen[in] != nil {
-			d.fail(im.Range, "Duplicate import block", "%s is imported already at %s. Remove one of the two.", in, place(seen[in].Range))
+			d.Fail(im.Range, "Duplicate import block", "%s is imported already at %s. Remove one of the two.", in, place(seen[in].Range))
 		} else if ok {
 			seen[in] = im
 		}
@@ -89,9 +89,9 @@ func (d *decoder) checkImports(m *Module) {
 			continue
 		}
 		if im.To.Module != "" {
-			d.fail(im.Provider.Range, "Invalid provider for import", "A resource in a module takes its provider from the module call. Remove this argument.")
+			d.Fail(im.Provider.Range, "Invalid provider for import", "A resource in a module takes its provider from the module call. Remove this argument.")
 		} else if r := m.Resources[im.To.Resource]; r != nil && (r.Provider.ProviderName != im.Provider.ProviderName || r.Provider.Range == r.Range) {
-			d.fail(im.Provider.Range, "Invalid provider for import", "The block of %s decides its provider. Remove this argument, or write the same one there.", r.Addr)
+			d.Fail(im.Provider.Range, "Invalid provider for import", "The block of %s decides its provider. Remove this argument, or write the same one there.", r.Addr)
 		}
 	}
 }

@@ -22,12 +22,12 @@ type Finder func(parent *Tree, call *Call) (Found, hcl.Diagnostics)
 func (p *Parser) Load(dir string, find Finder) (*Tree, hcl.Diagnostics) {
 	module, diags := p.Module(dir)
 	root := &Tree{Module: module, Children: map[string]*Tree{}}
-	l := loader{decoder: decoder{diags}, parser: p, find: find, reported: map[*Module]bool{module: true}}
+	l := loader{decoder: decoder{Reader{diags}}, parser: p, find: find, reported: map[*Module]bool{module: true}}
 	l.expand(root, 0)
-	if !l.diags.HasErrors() {
+	if !l.Diags.HasErrors() {
 		l.checkTree(root)
 	}
-	return root, diag.Tidy(l.diags)
+	return root, diag.Tidy(l.Diags)
 }
 
 type loader struct {
@@ -48,7 +48,7 @@ func (l *loader) expand(t *Tree, depth int) {
 		if !l.admit(t, call, depth) {
 			return
 		}
-		if found, diags := l.find(t, call); l.add(diags) && found.Dir != "" {
+		if found, diags := l.find(t, call); l.Add(diags) && found.Dir != "" {
 			dirs = append(dirs, found.Dir)
 			children = append(children, &Tree{
 				Path: t.Path.Child(name), Parent: t, Call: call, Children: map[string]*Tree{},
@@ -63,7 +63,7 @@ func (l *loader) expand(t *Tree, depth int) {
 		module, diags := l.parser.Module(dirs[i])
 		if !l.reported[module] {
 			l.reported[module] = true
-			l.add(diags)
+			l.Add(diags)
 		}
 		child.Module, t.Children[child.Call.Name] = module, child
 		l.declarations += len(module.Resources) + len(module.Variables) + len(module.Locals) + len(module.Outputs)
@@ -76,11 +76,11 @@ func (l *loader) admit(t *Tree, call *Call, depth int) bool {
 	switch {
 	case l.stopped:
 	case callsItself(t, call):
-		l.fail(call.Range, "Module calls itself", "This call leads back to the module in %q that holds it, without end. Change its source.", t.Dir)
+		l.Fail(call.Range, "Module calls itself", "This call leads back to the module in %q that holds it, without end. Change its source.", t.Dir)
 	case depth >= MaxModuleDepth:
-		l.fail(call.Range, "Modules are nested too deeply", "The limit is %d calls deep. Look for a module that calls itself.", MaxModuleDepth)
+		l.Fail(call.Range, "Modules are nested too deeply", "The limit is %d calls deep. Look for a module that calls itself.", MaxModuleDepth)
 	case l.modules > MaxModules || l.declarations > MaxDeclarations:
-		l.fail(call.Range, "Too many modules", "The limits are %d module calls and %d declarations in all. Use for_each in place of repeated calls, or split the configuration.",
+		l.Fail(call.Range, "Too many modules", "The limits are %d module calls and %d declarations in all. Use for_each in place of repeated calls, or split the configuration.",
 			MaxModules, MaxDeclarations)
 	default:
 		return true

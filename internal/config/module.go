@@ -11,7 +11,7 @@ import (
 	"github.com/loam-iac/loam/internal/diag"
 )
 
-var fileSchema = newSchema(nil,
+var fileSchema = NewSchema(nil,
 	"terraform", "provider name", "variable name", "locals", "output name", "module name",
 	"resource type name", "data type name", "ephemeral type name", "action type name",
 	"check name", "moved", "removed", "import")
@@ -41,7 +41,7 @@ func (p *Parser) Module(dir string) (*Module, hcl.Diagnostics) {
 		for _, f := range files {
 			diags = append(diags, f.diags...)
 			content, more := f.Body.Content(fileSchema)
-			b.add(more)
+			b.Add(more)
 			for _, block := range content.Blocks {
 				b.collect(block, f.override)
 			}
@@ -53,7 +53,7 @@ func (p *Parser) Module(dir string) (*Module, hcl.Diagnostics) {
 		case diags.HasErrors(): // what is missing from a file with broken syntax is only an echo
 			return b.Module, diags
 		}
-		return b.Module, diag.Tidy(append(diags, b.diags...))
+		return b.Module, diag.Tidy(append(diags, b.Diags...))
 	})
 }
 
@@ -120,7 +120,7 @@ func (b *builder) collect(block *hcl.Block, override bool) {
 		return
 	case "moved", "removed", "import", "check":
 		if override {
-			b.fail(block.DefRange, "Cannot override "+block.Type+" blocks", "Move this block to a file that is not an override file.")
+			b.Fail(block.DefRange, "Cannot override "+block.Type+" blocks", "Move this block to a file that is not an override file.")
 			return
 		}
 	}
@@ -152,12 +152,12 @@ func (b *builder) decode() {
 		if len(decl) > 1 { // the original must be right by itself too
 			alone := newBuilder(b.Dir)
 			alone.declare(decl[:1])
-			b.add(alone.diags)
+			b.Add(alone.Diags)
 		}
 		b.declare(decl)
 	}
 	for h, decl := range b.unmatched {
-		b.fail(decl[0].DefRange, "Nothing to override", "No other file of this module has this %s block. Declare it in a file that is not an override file.", h.blockType)
+		b.Fail(decl[0].DefRange, "Nothing to override", "No other file of this module has this %s block. Declare it in a file that is not an override file.", h.blockType)
 	}
 }
 
@@ -216,14 +216,14 @@ func (b *builder) addResource(r *Resource) {
 
 func (b *builder) locals(block *hcl.Block, override bool) {
 	attrs, diags := block.Body.JustAttributes()
-	b.add(diags)
+	b.Add(diags)
 	for name, attr := range attrs {
 		b.checkName(name, attr.NameRange, "local value name")
 		switch first := b.Locals[name]; {
 		case first != nil && !override:
 			b.duplicate(attr.Range, first.Range, "local value")
 		case first == nil && override:
-			b.fail(attr.Range, "Nothing to override", "No other file of this module has a local value %q. Declare it in a file that is not an override file.", name)
+			b.Fail(attr.Range, "Nothing to override", "No other file of this module has a local value %q. Declare it in a file that is not an override file.", name)
 		default:
 			b.Locals[name] = &Local{Name: name, Expr: attr.Expr, Range: attr.Range}
 		}

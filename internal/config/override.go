@@ -17,8 +17,8 @@ func (d *decoder) merged(decl declaration, read func(*hcl.Block) fields) fields 
 	for _, block := range decl[1:] {
 		over := read(block)
 		if expr := over.expr("depends_on"); expr != nil {
-			if items := d.list(expr); len(items) > 0 {
-				d.fail(items[0].Range(), "Cannot override depends_on", "Set depends_on in the original block.")
+			if items := d.items(expr); len(items) > 0 {
+				d.Fail(items[0].Range(), "Cannot override depends_on", "Set depends_on in the original block.")
 			}
 			delete(over.attrs, "depends_on")
 		}
@@ -29,7 +29,7 @@ func (d *decoder) merged(decl declaration, read func(*hcl.Block) fields) fields 
 		for _, nested := range over.blocks {
 			switch nested.Type {
 			case "validation", "precondition", "postcondition":
-				d.fail(nested.DefRange, "Cannot override "+nested.Type+" blocks", "Write the condition in the original block.")
+				d.Fail(nested.DefRange, "Cannot override "+nested.Type+" blocks", "Write the condition in the original block.")
 			default:
 				f.blocks = slices.DeleteFunc(f.blocks, func(b *hcl.Block) bool { return b.Type == nested.Type })
 			}
@@ -47,7 +47,7 @@ func (d *decoder) withLifecycle(decl declaration, schema, lifecycleSchema *hcl.B
 	var lifecycles declaration
 	f = d.merged(decl, func(block *hcl.Block) fields {
 		f := d.open(block, schema)
-		if nested := d.single(f, "lifecycle"); nested != nil {
+		if nested := d.Single(f.blocks, "lifecycle"); nested != nil {
 			if block != decl[0] && lifecycles == nil {
 				lifecycles = declaration{{Body: hcl.EmptyBody()}}
 			}

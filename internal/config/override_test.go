@@ -59,7 +59,7 @@ func TestBodiesMergeInEverySyntax(t *testing.T) {
 				got = append(got, r.Name())
 			}
 			slices.Sort(got)
-			content, diags := body.Content(newSchema([]string{"kept", "arg", "count"}, "one", "two", "dynamic type"))
+			content, diags := body.Content(NewSchema([]string{"kept", "arg", "count"}, "one", "two", "dynamic type"))
 			if diags != nil {
 				t.Fatal(base, override, diags)
 			}
@@ -79,7 +79,7 @@ func TestOneOfTwoDynamicBlocksInJSON(t *testing.T) {
 		"main.tf.json": `{"resource": {"x_thing": {"a": {"dynamic": {"one": {}, "two": {}}}}}}`,
 		"override.tf":  "resource \"x_thing\" \"a\" {\none {}\n}",
 	}.load(t).Resources[thing].Body
-	content, diags := body.Content(newSchema(nil, "one", "dynamic type"))
+	content, diags := body.Content(NewSchema(nil, "one", "dynamic type"))
 	if diags != nil || len(content.Blocks) != 2 || content.Blocks[0].Labels[0] != "two" || content.Blocks[1].Type != "one" {
 		t.Errorf("got %v, %v", content.Blocks, diags)
 	}

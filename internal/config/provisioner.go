@@ -6,11 +6,11 @@ import (
 	"github.com/hashicorp/hcl/v2"
 )
 
-var provisionerSchema = newSchema([]string{"when", "on_failure"}, "_", "connection", "lifecycle")
+var provisionerSchema = NewSchema([]string{"when", "on_failure"}, "_", "connection", "lifecycle")
 
 // provisioners reads the provisioner and connection blocks of a resource or removed block.
 func (d *decoder) provisioners(f fields) (list []*Provisioner) {
-	shared := d.single(f, "connection")
+	shared := d.Single(f.blocks, "connection")
 	for _, block := range f.blocks.OfType("provisioner") {
 		own := d.open(block, provisionerSchema)
 		p := &Provisioner{
@@ -18,9 +18,9 @@ func (d *decoder) provisioners(f fields) (list []*Provisioner) {
 			OnDestroy: d.keyword(own, "when", "create", "destroy"), ContinueOnFailure: d.keyword(own, "on_failure", "fail", "continue"),
 		}
 		if slices.Contains([]string{"chef", "habitat", "puppet", "salt-masterless"}, p.Type) {
-			d.fail(block.DefRange, "Unsupported provisioner", "The %s provisioner no longer exists. Run its tool from remote-exec or local-exec.", p.Type)
+			d.Fail(block.DefRange, "Unsupported provisioner", "The %s provisioner no longer exists. Run its tool from remote-exec or local-exec.", p.Type)
 		}
-		for _, connection := range []*hcl.Block{shared, d.single(own, "connection")} {
+		for _, connection := range []*hcl.Block{shared, d.Single(own.blocks, "connection")} {
 			if connection != nil {
 				p.Connections = append(p.Connections, connection.Body)
 			}
@@ -44,7 +44,7 @@ func (d *decoder) checkOnlySelf(body hcl.Body) {
 	for _, attr := range attrs {
 		for _, t := range attr.Expr.Variables() {
 			if !isOwnKey(t) && !slices.Contains([]string{"self", "path", "terraform", "tofu"}, t.RootName()) {
-				d.fail(attr.Expr.Range(), "Invalid reference in a destroy provisioner",
+				d.Fail(attr.Expr.Range(), "Invalid reference in a destroy provisioner",
 					"A destroy provisioner and its connection can use only self, count.index, each.key, path and terraform. "+
 						"Keep the value in an attribute of the resource, and read it through self.")
 			}

@@ -7,9 +7,9 @@ import (
 )
 
 var (
-	movedSchema            = newSchema([]string{"from", "to"})
-	removedSchema          = newSchema([]string{"from"}, "lifecycle", "connection", "provisioner type")
-	removedLifecycleSchema = newSchema([]string{"destroy"})
+	movedSchema            = NewSchema([]string{"from", "to"})
+	removedSchema          = NewSchema([]string{"from"}, "lifecycle", "connection", "provisioner type")
+	removedLifecycleSchema = NewSchema([]string{"destroy"})
 )
 
 func (d *decoder) target(f fields, name string) (addr.Target, bool) {
@@ -27,10 +27,10 @@ func (d *decoder) target(f fields, name string) (addr.Target, bool) {
 		if _, moved := f.attrs["to"]; moved {
 			at = f.header
 		}
-		d.fail(at, "Invalid address", "State holds no actions or ephemeral resources, so they need no such block. Delete it.")
+		d.Fail(at, "Invalid address", "State holds no actions or ephemeral resources, so they need no such block. Delete it.")
 		return target, false
 	} else if err != nil {
-		d.fail(expr.Range(), "Invalid address", "The value of %s must be the address of a resource or module, such as TYPE.NAME or module.NAME.", name)
+		d.Fail(expr.Range(), "Invalid address", "The value of %s must be the address of a resource or module, such as TYPE.NAME or module.NAME.", name)
 		return target, false
 	}
 	return target, true
@@ -44,7 +44,7 @@ func (d *decoder) moved(block *hcl.Block) *Moved {
 		return nil
 	}
 	if from.IsModule() != to.IsModule() {
-		d.fail(block.DefRange, "Invalid moved block", "Its from and to must both be resources, or both be modules.")
+		d.Fail(block.DefRange, "Invalid moved block", "Its from and to must both be resources, or both be modules.")
 		return nil
 	}
 	return &Moved{From: from, To: to, Range: block.DefRange}
@@ -53,27 +53,27 @@ func (d *decoder) moved(block *hcl.Block) *Moved {
 func (d *decoder) removed(block *hcl.Block) *Removed {
 	f := d.closed(block, removedSchema)
 	r := &Removed{Provisioners: d.provisioners(f), Range: block.DefRange}
-	if nested := d.single(f, "lifecycle"); nested != nil {
+	if nested := d.Single(f.blocks, "lifecycle"); nested != nil {
 		lifecycle := d.closed(nested, removedLifecycleSchema)
-		r.Destroy, r.Stated = d.flag(lifecycle, "destroy", false), lifecycle.expr("destroy") != nil
+		r.Destroy, r.Stated = d.Flag(lifecycle.attrs["destroy"], false), lifecycle.expr("destroy") != nil
 	}
 	var ok bool
 	if r.From, ok = d.target(f, "from"); !ok {
 		return nil
 	}
 	if r.From.Key != addr.NoKey || r.From.Module != r.From.Module.Module().Unkeyed() {
-		d.fail(f.expr("from").Range(), "Invalid address", "A removed block covers every instance. Leave the keys out.")
+		d.Fail(f.expr("from").Range(), "Invalid address", "A removed block covers every instance. Leave the keys out.")
 		return nil
 	}
 	if r.From.Mode == addr.Data {
-		d.fail(f.expr("from").Range(), "Invalid address", "A data source needs no removed block. Delete its data block, and this one.")
+		d.Fail(f.expr("from").Range(), "Invalid address", "A data source needs no removed block. Delete its data block, and this one.")
 		return nil
 	}
 	for _, p := range r.Provisioners {
 		if r.From.IsModule() {
-			d.fail(p.Range, "Invalid provisioner", "Only a removed block for a resource can have provisioners.")
+			d.Fail(p.Range, "Invalid provisioner", "Only a removed block for a resource can have provisioners.")
 		} else if !p.OnDestroy {
-			d.fail(p.Range, "Invalid provisioner", "A provisioner in a removed block needs when = destroy.")
+			d.Fail(p.Range, "Invalid provisioner", "A provisioner in a removed block needs when = destroy.")
 		}
 	}
 	return r

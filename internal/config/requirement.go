@@ -13,12 +13,12 @@ import (
 
 func (b *builder) requiredProviders(block *hcl.Block, override bool) {
 	if first := b.settings.requirements; first != nil && !override {
-		b.fail(block.DefRange, "Duplicate required_providers block", "There is one already at %s. Merge the two.", place(first.DefRange))
+		b.Fail(block.DefRange, "Duplicate required_providers block", "There is one already at %s. Merge the two.", place(first.DefRange))
 		return
 	}
 	b.settings.requirements = block
 	attrs, diags := block.Body.JustAttributes()
-	b.add(diags)
+	b.Add(diags)
 	for name, attr := range attrs {
 		if b.checkProviderName(name, attr.Expr.Range()) {
 			b.Requirements[name] = b.requirement(attr)
@@ -33,7 +33,7 @@ func (d *decoder) requirement(attr *hcl.Attribute) *Requirement {
 		if v, _ := attr.Expr.Value(nil); v.Type().IsPrimitiveType() {
 			req.Version = d.constraint(attr.Expr)
 		} else {
-			d.fail(req.Range, "Invalid provider requirement", `Write an object such as { source = "NAMESPACE/TYPE", version = "~> 1.0" }.`)
+			d.Fail(req.Range, "Invalid provider requirement", `Write an object such as { source = "NAMESPACE/TYPE", version = "~> 1.0" }.`)
 		}
 	}
 	for _, pair := range pairs {
@@ -45,33 +45,33 @@ func (d *decoder) requirement(attr *hcl.Attribute) *Requirement {
 		case "source", "version":
 			v, _ := pair.Value.Value(nil)
 			if v.Type() != cty.String || v.IsNull() || !v.IsKnown() {
-				d.fail(pair.Value.Range(), "Invalid provider requirement", "The %s must be a literal string.", name)
+				d.Fail(pair.Value.Range(), "Invalid provider requirement", "The %s must be a literal string.", name)
 			} else if name == "version" {
 				req.Version = d.constraint(pair.Value)
 			} else if source, err := addr.ParseProvider(v.AsString()); err != nil {
-				d.fail(pair.Value.Range(), "Invalid provider source", "%s.", err)
+				d.Fail(pair.Value.Range(), "Invalid provider source", "%s.", err)
 			} else {
 				req.Source = source
 			}
 		case "configuration_aliases":
-			for _, expr := range d.list(pair.Value) {
+			for _, expr := range d.items(pair.Value) {
 				_, quoted := expr.(*hclsyntax.TemplateExpr)
 				if ref := d.providerRef(expr); ref != nil && (ref.Name != req.Name || ref.Key != nil || quoted) {
-					d.fail(pair.Value.Range(), "Invalid configuration alias", "Write %s.ALIAS, without quotes.", req.Name)
+					d.Fail(pair.Value.Range(), "Invalid configuration alias", "Write %s.ALIAS, without quotes.", req.Name)
 				} else if ref != nil {
 					req.Aliases = append(req.Aliases, ref.ProviderName)
 				}
 			}
 		default:
-			d.fail(pair.Key.Range(), "Invalid provider requirement", "%q is not source, version or configuration_aliases. A provider's settings go in a provider block.", name)
+			d.Fail(pair.Key.Range(), "Invalid provider requirement", "%q is not source, version or configuration_aliases. A provider's settings go in a provider block.", name)
 		}
 	}
 	if req.Source.IsBuiltin() && (req.Version != "" || req.Source != impliedSource(req.Source.Type)) {
-		d.fail(req.Range, "Invalid built-in provider", "The built-in providers are terraform and kube, and they have no versions.")
+		d.Fail(req.Range, "Invalid built-in provider", "The built-in providers are terraform and kube, and they have no versions.")
 	}
 	for term := range strings.SplitSeq(req.Version, ",") {
 		if strings.HasPrefix(strings.TrimLeft(term, " <>=!~"), "v") {
-			d.fail(req.Range, "Invalid version constraint", `Write the version without the "v" before it.`)
+			d.Fail(req.Range, "Invalid version constraint", `Write the version without the "v" before it.`)
 		}
 	}
 	return req

@@ -14,20 +14,20 @@ import (
 
 var (
 	metaArguments = []string{"count", "for_each", "provider", "depends_on"}
-	managedSchema = newSchema(metaArguments, "_", "locals", "lifecycle", "connection", "provisioner type")
-	readSchema    = newSchema(metaArguments, "_", "locals", "lifecycle")
+	managedSchema = NewSchema(metaArguments, "_", "locals", "lifecycle", "connection", "provisioner type")
+	readSchema    = NewSchema(metaArguments, "_", "locals", "lifecycle")
 
-	managedLifecycleSchema = newSchema(
+	managedLifecycleSchema = NewSchema(
 		[]string{"enabled", "create_before_destroy", "prevent_destroy", "destroy", "ignore_changes", "replace_triggered_by"},
 		"precondition", "postcondition", "action_trigger")
-	readLifecycleSchema = newSchema([]string{"enabled"}, "precondition", "postcondition")
+	readLifecycleSchema = NewSchema([]string{"enabled"}, "precondition", "postcondition")
 )
 
 // DecodeResource reads a resource block.
 func DecodeResource(block *hcl.Block) (*Resource, hcl.Diagnostics) {
 	var d decoder
 	r := d.resource(declaration{block})
-	return r, d.diags
+	return r, d.Diags
 }
 
 func (d *decoder) resource(decl declaration) *Resource {
@@ -42,7 +42,7 @@ func (d *decoder) resource(decl declaration) *Resource {
 	for _, rule := range slices.Concat(r.Preconditions, r.Postconditions) {
 		for _, t := range slices.Concat(rule.Condition.Variables(), rule.Message.Variables()) {
 			if leadsTo(t, r.Addr) {
-				d.fail(t.SourceRange(), "Condition names its own block", "Use self in a postcondition. A precondition is checked before the object exists.")
+				d.Fail(t.SourceRange(), "Condition names its own block", "Use self in a postcondition. A precondition is checked before the object exists.")
 			}
 		}
 	}
@@ -50,7 +50,7 @@ func (d *decoder) resource(decl declaration) *Resource {
 	r.PreventDestroy = d.condition(lifecycle, "prevent_destroy")
 	r.Destroy = d.condition(lifecycle, "destroy")
 	r.IgnoreChanges, r.IgnoreAll = d.ignoreChanges(lifecycle.expr("ignore_changes"))
-	for _, expr := range d.list(lifecycle.expr("replace_triggered_by")) {
+	for _, expr := range d.List(lifecycle.attrs["replace_triggered_by"]) {
 		if native := d.native(expr); native != nil && d.checkReplaceTrigger(native) {
 			r.ReplaceTriggeredBy = append(r.ReplaceTriggeredBy, native)
 		}
@@ -75,7 +75,7 @@ func (d *decoder) newResource(block *hcl.Block, f, lifecycle fields) *Resource {
 	} else {
 		r.Provider = ProviderRef{ProviderName: ProviderName{Name: strings.ToLower(r.Addr.ImpliedProvider())}, Range: block.DefRange}
 		if r.Provider.Name == "" {
-			d.fail(block.DefRange, "Invalid type name", "A type's name starts with that of its provider, as in aws_instance.")
+			d.Fail(block.DefRange, "Invalid type name", "A type's name starts with that of its provider, as in aws_instance.")
 		}
 	}
 	return r
@@ -88,14 +88,14 @@ func (d *decoder) repetition(f, lifecycle fields) Repetition {
 		d.warn(f.attrs["for_each"].NameRange, "Both count and for_each are set", "An override file brings the two together. Only count is used.")
 		r = Repetition{Count: r.Count}
 	case r.Count != nil && r.ForEach != nil:
-		d.fail(f.attrs["for_each"].NameRange, "Both count and for_each are set", "Each of them decides the block's instances. Keep one.")
+		d.Fail(f.attrs["for_each"].NameRange, "Both count and for_each are set", "Each of them decides the block's instances. Keep one.")
 		r = Repetition{Count: r.Count}
 	case r.Enabled != nil && (r.Count != nil || r.ForEach != nil):
 		at := r.Enabled.Range()
 		if other := cmp.Or(r.Count, r.ForEach).Range(); other.Filename == at.Filename && other.Start.Byte < at.Start.Byte {
 			at = other
 		}
-		d.fail(at, "Both enabled and count or for_each are set", "Each of them decides the block's instances. Keep one.")
+		d.Fail(at, "Both enabled and count or for_each are set", "Each of them decides the block's instances. Keep one.")
 		r.Enabled = nil
 	}
 	return r
@@ -119,9 +119,9 @@ func (d *decoder) ignoreChanges(expr hcl.Expression) (paths []hcl.Traversal, all
 	if hcl.ExprAsKeyword(expr) == "all" {
 		return nil, true
 	}
-	for _, item := range d.list(expr) {
+	for _, item := range d.items(expr) {
 		if v, _ := item.Value(nil); v.RawEquals(cty.StringVal("*")) {
-			d.fail(item.Range(), "Invalid ignore_changes", "To ignore every change, write ignore_changes = all.")
+			d.Fail(item.Range(), "Invalid ignore_changes", "To ignore every change, write ignore_changes = all.")
 		} else if t := d.traversal(d.unquoted(item)); t != nil {
 			paths = append(paths, slices.Concat(hcl.Traversal{hcl.TraverseAttr{Name: t.RootName(), SrcRange: t[0].SourceRange()}}, t[1:]))
 		}
@@ -142,7 +142,7 @@ func (d *decoder) checkReplaceTrigger(expr hclsyntax.Expression) bool {
 		}
 	}
 	if resources != 1 || others > 0 {
-		d.fail(expr.Range(), "Invalid replace_triggered_by",
+		d.Fail(expr.Range(), "Invalid replace_triggered_by",
 			"Each entry names one resource or an attribute of it, and its keys can use only count.index and each.key. "+
 				"To react to another value, put it in a terraform_data resource and name that.")
 		return false

@@ -5,15 +5,15 @@ import (
 )
 
 var (
-	ruleSchema  = newSchema([]string{"condition", "error_message"})
-	checkSchema = newSchema(nil, "data type name", "assert")
+	ruleSchema  = NewSchema([]string{"condition", "error_message"})
+	checkSchema = NewSchema(nil, "data type name", "assert")
 )
 
 // DecodeRule reads a block with a condition and an error message. The rule is nil if either is missing.
 func DecodeRule(block *hcl.Block) (*Rule, hcl.Diagnostics) {
 	var d decoder
 	rule := d.rule(block)
-	return rule, d.diags
+	return rule, d.Diags
 }
 
 func (d *decoder) rule(block *hcl.Block) *Rule {
@@ -23,7 +23,7 @@ func (d *decoder) rule(block *hcl.Block) *Rule {
 		return nil
 	}
 	if block.Type != "validation" && len(rule.Condition.Variables()) == 0 {
-		d.fail(rule.Condition.Range(), "Invalid condition", "This condition refers to nothing, so it checks nothing. Use a value from the configuration in it.")
+		d.Fail(rule.Condition.Range(), "Invalid condition", "This condition refers to nothing, so it checks nothing. Use a value from the configuration in it.")
 	}
 	return rule
 }
@@ -41,19 +41,19 @@ func (b *builder) check(block *hcl.Block) *Check {
 	c := &Check{Name: block.Labels[0], Asserts: d.rules(f, "assert"), Range: block.DefRange}
 	d.checkName(c.Name, block.LabelRanges[0], "check name")
 	if len(f.blocks.OfType("assert")) == 0 {
-		d.fail(block.DefRange, "Check has no assertion", "Give it at least one assert block.")
+		d.Fail(block.DefRange, "Check has no assertion", "Give it at least one assert block.")
 	}
-	if data := d.single(f, "data"); data != nil {
+	if data := d.Single(f.blocks, "data"); data != nil {
 		h := header{"data", data.Labels[0], data.Labels[1]}
 		c.Data = d.resource(append(declaration{data}, b.unmatched[h]...))
 		delete(b.unmatched, h)
-		if lifecycle := d.single(d.open(data, readSchema), "lifecycle"); lifecycle != nil {
-			d.fail(lifecycle.DefRange, "Invalid data block in a check", "It cannot have a lifecycle block. Write its conditions as assert blocks.")
+		if lifecycle := d.Single(d.open(data, readSchema).blocks, "lifecycle"); lifecycle != nil {
+			d.Fail(lifecycle.DefRange, "Invalid data block in a check", "It cannot have a lifecycle block. Write its conditions as assert blocks.")
 		}
 		c.Data.Check = c.Name
 		for _, expr := range []hcl.Expression{c.Data.Count, c.Data.ForEach} {
 			if expr != nil {
-				d.fail(expr.Range(), "Invalid data block in a check", "It has exactly one instance, so it cannot use count or for_each.")
+				d.Fail(expr.Range(), "Invalid data block in a check", "It has exactly one instance, so it cannot use count or for_each.")
 			}
 		}
 	}

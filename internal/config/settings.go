@@ -17,8 +17,8 @@ const (
 )
 
 var (
-	storageSchema   = newSchema(nil, "backend type", "cloud", "encryption")
-	terraformSchema = newSchema([]string{"required_version", "experiments", "language"},
+	storageSchema   = NewSchema(nil, "backend type", "cloud", "encryption")
+	terraformSchema = NewSchema([]string{"required_version", "experiments", "language"},
 		"backend type", "cloud", "encryption", "required_providers", "provider_meta provider")
 )
 
@@ -46,10 +46,10 @@ func (b *builder) terraform(block *hcl.Block, override bool) {
 		}
 	}
 	if expr := f.expr("language"); expr != nil && hcl.ExprAsKeyword(expr) != "TF2021" {
-		b.fail(expr.Range(), "Unsupported language edition", "The only edition is TF2021. Remove this argument.")
+		b.Fail(expr.Range(), "Unsupported language edition", "The only edition is TF2021. Remove this argument.")
 	}
 	if expr := f.expr("experiments"); expr != nil {
-		b.fail(expr.Range(), "Unsupported experiment", "There are no language experiments to turn on. Remove this argument.")
+		b.Fail(expr.Range(), "Unsupported experiment", "There are no language experiments to turn on. Remove this argument.")
 	}
 	for _, nested := range f.blocks {
 		switch nested.Type {
@@ -73,7 +73,7 @@ func (d *decoder) constraint(expr hcl.Expression) string {
 		return ""
 	}
 	if _, err := version.NewConstraint(v.AsString()); err != nil {
-		d.fail(expr.Range(), "Invalid version constraint", `Write terms such as ">= 1.2" or "~> 1.2.3", with commas between.`)
+		d.Fail(expr.Range(), "Invalid version constraint", `Write terms such as ">= 1.2" or "~> 1.2.3", with commas between.`)
 		return ""
 	}
 	return v.AsString()

@@ -19,7 +19,7 @@ func (b *builder) storage(block *hcl.Block, override bool) {
 		case override:
 			first.Body = overlayByHeader(first.Body, block.Body)
 		default:
-			b.fail(block.DefRange, "Duplicate encryption block", "There is one already at %s. Merge the two.", place(first.Range))
+			b.Fail(block.DefRange, "Duplicate encryption block", "There is one already at %s. Merge the two.", place(first.Range))
 		}
 		return
 	}
@@ -28,7 +28,7 @@ func (b *builder) storage(block *hcl.Block, override bool) {
 		if block.Type == "cloud" && first.Type != "cloud" {
 			at, other = other, at
 		}
-		b.fail(at, "Duplicate backend", "A module has one backend or cloud block, and there is another at %s. Remove one of the two.", place(other))
+		b.Fail(at, "Duplicate backend", "A module has one backend or cloud block, and there is another at %s. Remove one of the two.", place(other))
 		return
 	}
 	b.Backend = &Backend{Type: "cloud", Body: block.Body, Range: block.DefRange}
@@ -52,12 +52,12 @@ func (p *Parser) Settings(dir string) (*Module, hcl.Diagnostics) {
 			case "variable", "locals":
 				b.collect(block, f.override)
 			case "terraform":
-				b.diags = nil
+				b.Diags = nil
 				settings, _, more := block.Body.PartialContent(storageSchema)
 				for _, nested := range settings.Blocks {
 					b.storage(nested, f.override)
 				}
-				diags = slices.Concat(diags, more, b.diags)
+				diags = slices.Concat(diags, more, b.Diags)
 			}
 		}
 	}

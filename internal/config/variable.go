@@ -13,30 +13,30 @@ import (
 	"github.com/loam-iac/loam/internal/value"
 )
 
-var variableSchema = newSchema([]string{"description", "default", "type", "sensitive", "nullable", "ephemeral", "const", "deprecated"}, "validation")
+var variableSchema = NewSchema([]string{"description", "default", "type", "sensitive", "nullable", "ephemeral", "const", "deprecated"}, "validation")
 
 // DecodeVariable reads a variable block.
 func DecodeVariable(block *hcl.Block) (*Variable, hcl.Diagnostics) {
 	var d decoder
 	v := d.variable(declaration{block})
-	return v, d.diags
+	return v, d.Diags
 }
 
 func (d *decoder) variable(decl declaration) *Variable {
 	f := d.merged(decl, func(block *hcl.Block) fields { return d.closed(block, variableSchema) })
 	v := &Variable{
-		Name: decl[0].Labels[0], Description: d.text(f, "description"), Deprecated: d.deprecation(f),
-		Nullable: d.flag(f, "nullable", true), Sensitive: d.flag(f, "sensitive", false),
-		Ephemeral: d.flag(f, "ephemeral", false), Const: d.flag(f, "const", false),
+		Name: decl[0].Labels[0], Description: d.Text(f.attrs["description"]), Deprecated: d.deprecation(f),
+		Nullable: d.Flag(f.attrs["nullable"], true), Sensitive: d.Flag(f.attrs["sensitive"], false),
+		Ephemeral: d.Flag(f.attrs["ephemeral"], false), Const: d.Flag(f.attrs["const"], false),
 		Range: f.header,
 	}
 	d.checkName(v.Name, decl[0].LabelRanges[0], "variable name")
 	switch v.Name {
 	case "source", "version", "providers", "count", "for_each", "depends_on", "lifecycle", "locals", "provider", "_":
-		d.fail(decl[0].LabelRanges[0], "Invalid variable name", "%q has a meaning of its own in module blocks. Choose another name.", v.Name)
+		d.Fail(decl[0].LabelRanges[0], "Invalid variable name", "%q has a meaning of its own in module blocks. Choose another name.", v.Name)
 	}
 	if v.Const && (v.Sensitive || v.Ephemeral) {
-		d.fail(f.header, "Invalid const variable", "A const variable cannot be sensitive or ephemeral. Remove one of those arguments.")
+		d.Fail(f.header, "Invalid const variable", "A const variable cannot be sensitive or ephemeral. Remove one of those arguments.")
 	}
 	v.Type, v.Defaults = d.typeOf(f.expr("type"))
 	v.Literal = f.expr("type") == nil || v.Type.IsPrimitiveType()
@@ -50,7 +50,7 @@ func (d *decoder) variable(decl declaration) *Variable {
 	v.Validations = d.rules(f, "validation")
 	for _, rule := range v.Validations {
 		if !slices.ContainsFunc(rule.Condition.Variables(), func(t hcl.Traversal) bool { return t.RootName() == "var" && stepName(t, 1) == v.Name }) {
-			d.fail(rule.Condition.Range(), "Invalid validation condition", "The condition must use var.%s, the value that it checks.", v.Name)
+			d.Fail(rule.Condition.Range(), "Invalid validation condition", "The condition must use var.%s, the value that it checks.", v.Name)
 		}
 	}
 	return v
@@ -58,7 +58,7 @@ func (d *decoder) variable(decl declaration) *Variable {
 
 func (d *decoder) defaultOf(v *Variable, expr hcl.Expression, at hcl.Range) cty.Value {
 	given, diags := bound.Constant(expr)
-	if !d.add(diags) {
+	if !d.Add(diags) {
 		return cty.DynamicVal
 	}
 	if v.Defaults != nil && !given.IsNull() {
@@ -66,11 +66,11 @@ func (d *decoder) defaultOf(v *Variable, expr hcl.Expression, at hcl.Range) cty.
 	}
 	given, err := value.Convert(given, v.Type)
 	if err != nil {
-		d.fail(at, "Invalid default value", "The default of %q does not fit its type: %s.", v.Name, err)
+		d.Fail(at, "Invalid default value", "The default of %q does not fit its type: %s.", v.Name, err)
 		return cty.DynamicVal
 	}
 	if given.IsNull() && !v.Nullable {
-		d.fail(at, "Invalid default value", "The default of %q cannot be null, since nullable is false.", v.Name)
+		d.Fail(at, "Invalid default value", "The default of %q cannot be null, since nullable is false.", v.Name)
 	}
 	return given
 }
@@ -81,7 +81,7 @@ func (d *decoder) typeOf(expr hcl.Expression) (cty.Type, *typeexpr.Defaults) {
 	}
 	native := d.native(expr)
 	if _, quoted := native.(*hclsyntax.TemplateExpr); quoted {
-		d.fail(expr.Range(), "Invalid type", "A type is written without quotes, such as string or list(string).")
+		d.Fail(expr.Range(), "Invalid type", "A type is written without quotes, such as string or list(string).")
 		return cty.DynamicPseudoType, nil
 	} else if native == nil {
 		return cty.DynamicPseudoType, nil
@@ -93,14 +93,14 @@ func (d *decoder) typeOf(expr hcl.Expression) (cty.Type, *typeexpr.Defaults) {
 		return cty.Map(cty.DynamicPseudoType), nil
 	}
 	ty, defaults, diags := typeexpr.TypeConstraintWithDefaults(native)
-	if !d.add(diags) {
+	if !d.Add(diags) {
 		return cty.DynamicPseudoType, nil
 	}
 	return ty, defaults
 }
 
 func (d *decoder) deprecation(f fields) string {
-	message := d.text(f, "deprecated")
+	message := d.Text(f.attrs["deprecated"])
 	if f.expr("deprecated") != nil && strings.TrimSpace(message) == "" {
 		return "No reason is given."
 	}

@@ -12,7 +12,7 @@ import (
 func (d *decoder) file(name string) *File {
 	f := &File{Name: name, Declared: map[string]*config.Variable{}, Providers: map[config.ProviderName]*Provider{}}
 	parsed, diags := d.parser.File(name)
-	if d.src = parsed.Bytes; !d.add(diags) {
+	if d.src = parsed.Bytes; !d.Add(diags) {
 		return f
 	}
 	content := d.open(parsed.Body, "", slices.Concat(overrideBlocks, []string{"test", "variables", "variable name", "provider name", "mock_provider name", "run name"})...)
@@ -22,7 +22,7 @@ func (d *decoder) file(name string) *File {
 	for _, block := range content.Blocks {
 		switch block.Type {
 		case "test":
-			d.flag(d.open(block.Body, "parallel").Attributes["parallel"], false) // runs that may overlap give the same results in turn
+			d.Flag(d.open(block.Body, "parallel").Attributes["parallel"], false) // runs that may overlap give the same results in turn
 		case "variables":
 			f.Variables = d.variables(block)
 		case "variable":
@@ -32,7 +32,7 @@ func (d *decoder) file(name string) *File {
 		case "run":
 			run := d.run(block)
 			if runs[run.Name] {
-				d.fail(run.Range, "Duplicate run block", "This file has a run named %q already.", run.Name)
+				d.Fail(run.Range, "Duplicate run block", "This file has a run named %q already.", run.Name)
 			}
 			runs[run.Name], f.Runs = true, append(f.Runs, run)
 		}
@@ -40,9 +40,9 @@ func (d *decoder) file(name string) *File {
 	for _, run := range f.Runs {
 		for _, passed := range run.Providers {
 			if f.Providers[passed.InParent.ProviderName] == nil {
-				d.fail(passed.InParent.Range, "Provider configuration is missing", "%s has no provider or mock_provider block for %s.", path.Base(name), passed.InParent.ProviderName)
+				d.Fail(passed.InParent.Range, "Provider configuration is missing", "%s has no provider or mock_provider block for %s.", path.Base(name), passed.InParent.ProviderName)
 			} else if passed.InParent.Key != nil {
-				d.fail(passed.InParent.Range, "Provider instance in a run is not supported", "Pass the whole block, without a key.")
+				d.Fail(passed.InParent.Range, "Provider instance in a run is not supported", "Pass the whole block, without a key.")
 			}
 		}
 	}
@@ -51,12 +51,12 @@ func (d *decoder) file(name string) *File {
 
 func (d *decoder) declare(f *File, block *hcl.Block) {
 	v, diags := config.DecodeVariable(block)
-	d.add(diags)
+	d.Add(diags)
 	if f.Declared[v.Name] != nil {
-		d.fail(v.Range, "Duplicate variable block", "This file declares %q already.", v.Name)
+		d.Fail(v.Range, "Duplicate variable block", "This file declares %q already.", v.Name)
 	}
 	if len(v.Validations) > 0 {
-		d.fail(v.Validations[0].Range, "Validation in a test file is not supported", "Move the rule to the module's own variable.")
+		d.Fail(v.Validations[0].Range, "Validation in a test file is not supported", "Move the rule to the module's own variable.")
 	}
 	f.Declared[v.Name] = v
 }
@@ -67,20 +67,20 @@ func (d *decoder) provider(f *File, block *hcl.Block) {
 	if block.Type == "mock_provider" {
 		var diags hcl.Diagnostics
 		own, plain.Body, diags = block.Body.PartialContent(&hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "source"}}})
-		d.add(diags)
+		d.Add(diags)
 	}
 	decoded, diags := config.DecodeProvider(&plain)
-	if !d.add(diags) {
+	if !d.Add(diags) {
 		return
 	}
 	p := &Provider{Provider: decoded}
 	if block.Type == "mock_provider" {
 		p.Mock = d.mock(p.Body, own.Attributes["source"])
 	} else if p.Version != "" {
-		d.fail(p.Range, "Version in a test's provider block is not supported", "Put the constraint in the module's required_providers.")
+		d.Fail(p.Range, "Version in a test's provider block is not supported", "Put the constraint in the module's required_providers.")
 	}
 	if f.Providers[p.ProviderName] != nil {
-		d.fail(p.Range, "Duplicate provider block", "This file configures or mocks %s already. Give one of the two an alias.", p.ProviderName)
+		d.Fail(p.Range, "Duplicate provider block", "This file configures or mocks %s already. Give one of the two an alias.", p.ProviderName)
 	}
 	f.Providers[p.ProviderName] = p
 }

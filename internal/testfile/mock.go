@@ -37,7 +37,7 @@ func (d *decoder) overrides(blocks hcl.Blocks) []*Override {
 		}
 		if o := d.override(block); o != nil {
 			if seen[o.Target] {
-				d.fail(o.Range, "Duplicate "+block.Type+" block", "%s is overridden here already.", o.Target)
+				d.Fail(o.Range, "Duplicate "+block.Type+" block", "%s is overridden here already.", o.Target)
 			}
 			seen[o.Target], list = true, append(list, o)
 		}
@@ -63,7 +63,7 @@ func (d *decoder) override(block *hcl.Block) *Override {
 		fitting = "override_module"
 	}
 	if fitting != block.Type {
-		d.fail(attrs["target"].Expr.Range(), "Invalid override target", "%s is not of the kind that %s takes.", target, block.Type)
+		d.Fail(attrs["target"].Expr.Range(), "Invalid override target", "%s is not of the kind that %s takes.", target, block.Type)
 	}
 	return &Override{Target: target, Values: exprOf(attrs[values]), During: d.during(attrs), Range: block.DefRange}
 }
@@ -91,7 +91,7 @@ func (d *decoder) mock(body hcl.Body, source *hcl.Attribute) *Mock {
 	if source != nil {
 		defer func(src []byte) { d.src = src }(d.src)
 		for _, name := range d.mockFiles(source) {
-			if parsed, diags := d.parser.File(name); d.add(diags) {
+			if parsed, diags := d.parser.File(name); d.Add(diags) {
 				d.src = parsed.Bytes
 				d.extend(m, d.open(parsed.Body, "", mockBlocks...).Blocks)
 			}
@@ -111,7 +111,7 @@ func (d *decoder) extend(m *Mock, blocks hcl.Blocks) {
 		}
 		kind, attrs := addr.Resource{Mode: mode, Type: block.Labels[0]}, d.open(block.Body, "defaults override_during").Attributes
 		if seen[kind] {
-			d.fail(block.DefRange, "Duplicate "+block.Type+" block", "%s has defaults here already.", kind.Type)
+			d.Fail(block.DefRange, "Duplicate "+block.Type+" block", "%s has defaults here already.", kind.Type)
 		}
 		if seen[kind] = true; m.Defaults[kind] == nil {
 			m.Defaults[kind] = &Override{Values: exprOf(attrs["defaults"]), During: d.during(attrs), Range: block.DefRange}
@@ -124,13 +124,13 @@ func isMockFile(name string) bool {
 }
 
 func (d *decoder) mockFiles(source *hcl.Attribute) []string {
-	dir := path.Clean(d.text(source))
+	dir := path.Clean(d.Text(source))
 	if isMockFile(dir) {
 		return []string{dir}
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		d.fail(source.Expr.Range(), "Source of mocks cannot be read", "%s. Name a folder of .tfmock.hcl files, relative to the working folder.", err)
+		d.Fail(source.Expr.Range(), "Source of mocks cannot be read", "%s. Name a folder of .tfmock.hcl files, relative to the working folder.", err)
 	}
 	var names []string
 	for _, entry := range entries {

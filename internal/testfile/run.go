@@ -24,18 +24,18 @@ func (d *decoder) run(block *hcl.Block) *Run {
 		PlanOnly: d.keyword(attrs["command"], "plan", "apply") == "plan",
 	}
 	if !hclsyntax.ValidIdentifier(r.Name) {
-		d.fail(block.LabelRanges[0], "Invalid run block name", "A name starts with a letter or underscore, and has only letters, digits, underscores and dashes.")
+		d.Fail(block.LabelRanges[0], "Invalid run block name", "A name starts with a letter or underscore, and has only letters, digits, underscores and dashes.")
 	}
-	d.flag(attrs["parallel"], false)
-	if d.flag(attrs["skip_cleanup"], false) {
-		d.fail(attrs["skip_cleanup"].Range, "skip_cleanup is not supported", "loam always destroys what a test has made. Remove the argument.")
+	d.Flag(attrs["parallel"], false)
+	if d.Flag(attrs["skip_cleanup"], false) {
+		d.Fail(attrs["skip_cleanup"].Range, "skip_cleanup is not supported", "loam always destroys what a test has made. Remove the argument.")
 	}
 	if attr := attrs["providers"]; attr != nil {
 		passed, diags := config.DecodePassedProviders(attr.Expr)
-		d.add(diags)
+		d.Add(diags)
 		r.Providers = passed
 	}
-	for _, expr := range d.list(attrs["expect_failures"]) {
+	for _, expr := range d.List(attrs["expect_failures"]) {
 		d.expect(r, expr)
 	}
 	for _, block := range content.Blocks {
@@ -46,31 +46,31 @@ func (d *decoder) run(block *hcl.Block) *Run {
 			r.Variables = d.variables(block)
 		case "module":
 			attrs := d.open(block.Body, "source! version").Attributes
-			r.Helper = &Helper{Source: d.text(attrs["source"]), Version: d.text(attrs["version"]), Range: block.DefRange}
+			r.Helper = &Helper{Source: d.Text(attrs["source"]), Version: d.Text(attrs["version"]), Range: block.DefRange}
 			if r.StateKey = r.Helper.Source; strings.HasPrefix(r.StateKey, ".") {
 				r.StateKey = "./" + path.Clean(r.StateKey)
 			}
 		case "assert":
 			d.assert(r, block)
 		case "backend":
-			d.fail(block.DefRange, "A backend in a run is not supported", "The state of a test is kept in memory. Remove the block.")
+			d.Fail(block.DefRange, "A backend in a run is not supported", "The state of a test is kept in memory. Remove the block.")
 		}
 	}
 	if attr := attrs["state_key"]; attr != nil {
-		r.StateKey = d.text(attr)
+		r.StateKey = d.Text(attr)
 	}
 	return r
 }
 
 func (d *decoder) assert(r *Run, block *hcl.Block) {
-	if rule, diags := config.DecodeRule(block); d.add(diags) {
+	if rule, diags := config.DecodeRule(block); d.Add(diags) {
 		r.Asserts = append(r.Asserts, rule)
 	}
 }
 
 func (d *decoder) expect(r *Run, expr hcl.Expression) {
 	t, diags := hcl.AbsTraversalForExpr(expr)
-	if !d.add(diags) {
+	if !d.Add(diags) {
 		return
 	}
 	valid := len(t) == 2
@@ -79,28 +79,28 @@ func (d *decoder) expect(r *Run, expr hcl.Expression) {
 		valid = err == nil && !target.IsModule() && target.Module.IsRoot() && t.RootName() != "local"
 	}
 	if !valid {
-		d.fail(expr.Range(), "Invalid expect_failures entry", "Name a variable, output, check block, resource or data source of the module under test.")
+		d.Fail(expr.Range(), "Invalid expect_failures entry", "Name a variable, output, check block, resource or data source of the module under test.")
 	}
 	r.Expected = append(r.Expected, Expected{ref.Spell(t), expr.Range()})
 }
 
 func (d *decoder) planOptions(block *hcl.Block) plan.Options {
 	attrs := d.open(block.Body, "mode refresh replace target").Attributes
-	o := plan.Options{SkipRefresh: !d.flag(attrs["refresh"], true)}
+	o := plan.Options{SkipRefresh: !d.Flag(attrs["refresh"], true)}
 	if d.keyword(attrs["mode"], "normal", "refresh-only") == "refresh-only" {
 		if o.Mode = plan.RefreshOnly; o.SkipRefresh {
-			d.fail(block.DefRange, "Incompatible plan options", "refresh-only reads every object, so it does not go with refresh = false.")
+			d.Fail(block.DefRange, "Incompatible plan options", "refresh-only reads every object, so it does not go with refresh = false.")
 		}
 	}
-	for _, expr := range d.list(attrs["target"]) {
+	for _, expr := range d.List(attrs["target"]) {
 		if t, ok := d.target(expr); ok {
 			o.Targets = append(o.Targets, t)
 		}
 	}
-	for _, expr := range d.list(attrs["replace"]) {
+	for _, expr := range d.List(attrs["replace"]) {
 		t, ok := d.target(expr)
 		if ok && (t.IsModule() || t.Mode != addr.Managed) {
-			d.fail(expr.Range(), "Invalid address to replace", "Only an instance of a managed resource can be replaced.")
+			d.Fail(expr.Range(), "Invalid address to replace", "Only an instance of a managed resource can be replaced.")
 		}
 		o.Replace = append(o.Replace, t.Instance())
 	}
@@ -109,12 +109,12 @@ func (d *decoder) planOptions(block *hcl.Block) plan.Options {
 
 func (d *decoder) target(expr hcl.Expression) (addr.Target, bool) {
 	traversal, diags := hcl.AbsTraversalForExpr(expr)
-	if !d.add(diags) {
+	if !d.Add(diags) {
 		return addr.Target{}, false
 	}
 	t, err := addr.TargetOf(traversal)
 	if err != nil {
-		d.fail(expr.Range(), "Invalid address", "This is not the address of a resource or module: %s.", err)
+		d.Fail(expr.Range(), "Invalid address", "This is not the address of a resource or module: %s.", err)
 	}
 	return t, err == nil
 }

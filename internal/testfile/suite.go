@@ -76,7 +76,7 @@ func Load(parser *config.Parser, names []string) (Suite, hcl.Diagnostics) {
 	for _, name := range names {
 		suite = append(suite, d.file(name))
 	}
-	return suite, d.diags
+	return suite, d.Diags
 }
 
 // LoadHelpers gives each helper module its tree.

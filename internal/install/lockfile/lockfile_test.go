@@ -72,6 +72,7 @@ func TestChooseHost(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
 	f.Add(sample + sample)
+	f.Add(" #\x00")
 	f.Add(`provider "a.b/c/d" { version = "1.0.0-rc1+x" }`)
 	f.Add("/* a */ " + strings.ReplaceAll(sample, "\n", "\r\n"))
 	f.Fuzz(func(t *testing.T, src string) {

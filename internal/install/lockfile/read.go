@@ -54,7 +54,8 @@ func Parse(src []byte, filename string) (*File, error) {
 	if len(content.Blocks) > 0 {
 		src = src[:content.Blocks[0].DefRange.Start.Byte]
 	}
-	if header := strings.TrimSpace(strings.ReplaceAll(string(src), "\r\n", "\n")); header != "" {
+	// A damaged header gives way to loam's own, since written back it could make the file unreadable.
+	if header := strings.TrimSpace(strings.ReplaceAll(string(src), "\r\n", "\n")); header != "" && !strings.ContainsAny(header, "\x00\r") {
 		f.header = header + "\n"
 	}
 	return f, nil

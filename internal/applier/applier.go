@@ -65,7 +65,10 @@ type progress struct {
 // Apply carries out a plan that was made from the stored state. Once ctx is cancelled, the steps under way finish
 // and no other begins.
 func Apply(ctx context.Context, in session.Input, p *plan.Plan, stored *state.State, recorder Recorder) (Result, hcl.Diagnostics) {
-	steps, diags := schedule.Build(p)
+	steps, diags := p.Schedule, hcl.Diagnostics(nil)
+	if steps == nil {
+		steps, diags = schedule.Build(p)
+	}
 	if p.Errored || diags.HasErrors() {
 		return Result{}, diag.Error(nil, "Plan cannot be applied", "It is incomplete, because there were errors while it was made. Fix those, and plan again.")
 	}

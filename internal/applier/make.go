@@ -17,7 +17,6 @@ import (
 	"github.com/loam-iac/loam/internal/event"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/provider"
-	"github.com/loam-iac/loam/internal/schedule"
 	"github.com/loam-iac/loam/internal/session"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/value"
@@ -83,7 +82,7 @@ func (a *applier) recheck(task *eval.Task, c *plan.Change) bool {
 }
 
 // make creates or updates an object.
-func (a *applier) make(task *eval.Task, step schedule.Step) bool {
+func (a *applier) make(task *eval.Task, step plan.Step) bool {
 	c := step.Change
 	in, prepared, ok := a.prepare(task, c.Addr.Instance)
 	if !ok {
@@ -145,7 +144,7 @@ type product struct {
 
 // put has the provider make the change. It records the result before it reports a failure, because a create that
 // fails may still have made an object that costs money. One that is yet to be provisioned is tainted until it is.
-func (a *applier) put(in *eval.Instance, subject change.Subject, step schedule.Step, prior change.Object, outcome change.Outcome, unfinished bool) (made product, ok bool) {
+func (a *applier) put(in *eval.Instance, subject change.Subject, step plan.Step, prior change.Object, outcome change.Outcome, unfinished bool) (made product, ok bool) {
 	c, op := step.Change, operation(step)
 	remote := !subject.Traits.StateOnly
 	// Where only the sensitivity of values changes, or what was unknown has turned out the same, there is nothing to ask.

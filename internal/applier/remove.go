@@ -14,12 +14,11 @@ import (
 	"github.com/loam-iac/loam/internal/event"
 	"github.com/loam-iac/loam/internal/plan"
 	"github.com/loam-iac/loam/internal/ref"
-	"github.com/loam-iac/loam/internal/schedule"
 	"github.com/loam-iac/loam/internal/state"
 )
 
 // remove deletes or forgets an object.
-func (a *applier) remove(task *eval.Task, step schedule.Step) bool {
+func (a *applier) remove(task *eval.Task, step plan.Step) bool {
 	c := step.Change
 	if c.Action == plan.Forget {
 		work := a.Observer.Start(event.Event{Op: event.Forget, Addr: c.Addr, Provider: c.Provider})

@@ -11,12 +11,11 @@ import (
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/event"
 	"github.com/loam-iac/loam/internal/plan"
-	"github.com/loam-iac/loam/internal/schedule"
 )
 
 // queue hands out the steps whose turn has come. A step that fails never releases those that wait for it.
 type queue struct {
-	steps   []schedule.Step
+	steps   []plan.Step
 	waiters digraph.Graph
 
 	mu      sync.Mutex
@@ -32,7 +31,7 @@ type queue struct {
 }
 
 // run runs the steps, and reports whether all succeeded.
-func (a *applier) run(s schedule.Schedule) (complete bool, critical []event.Timing) {
+func (a *applier) run(s *plan.Schedule) (complete bool, critical []event.Timing) {
 	size := len(s.Steps)
 	q := &queue{
 		steps: s.Steps, waiters: s.Waits.Reversed(), left: size,
@@ -62,7 +61,7 @@ func (a *applier) run(s schedule.Schedule) (complete bool, critical []event.Timi
 	return q.left == 0, q.criticalPath()
 }
 
-func (a *applier) perform(task *eval.Task, step schedule.Step) (succeeded bool) {
+func (a *applier) perform(task *eval.Task, step plan.Step) (succeeded bool) {
 	defer func() {
 		if problem := recover(); problem != nil {
 			subject := "an action"
@@ -73,11 +72,11 @@ func (a *applier) perform(task *eval.Task, step schedule.Step) (succeeded bool) 
 		}
 	}()
 	switch {
-	case step.Kind == schedule.Remove:
+	case step.Kind == plan.RemoveStep:
 		return a.remove(task, step)
-	case step.Kind == schedule.Invoke:
+	case step.Kind == plan.InvokeStep:
 		return a.invoke(task, step.After)
-	case step.Kind == schedule.Recheck:
+	case step.Kind == plan.RecheckStep:
 		return a.recheck(task, step.Change)
 	case step.Change.Action == plan.Read:
 		return a.read(task, step.Change)
@@ -122,7 +121,7 @@ func (q *queue) done(step, by int32) {
 }
 
 func (q *queue) release(step, by int32) {
-	if q.releasedBy[step] = by; q.steps[step].Kind == schedule.Join {
+	if q.releasedBy[step] = by; q.steps[step].Kind == plan.JoinStep {
 		q.done(step, by)
 	} else {
 		q.ready = append(q.ready, step)
@@ -132,11 +131,11 @@ func (q *queue) release(step, by int32) {
 func (q *queue) criticalPath() []event.Timing {
 	var path []event.Timing
 	for at := q.last; at != 0; at = q.releasedBy[at] {
-		if step := q.steps[at]; step.Kind == schedule.Invoke {
+		if step := q.steps[at]; step.Kind == plan.InvokeStep {
 			t := event.Timing{Op: event.Invoke, Elapsed: q.elapsed[at]}
 			t.Addr.Instance = step.After[0].Action
 			path = append(path, t)
-		} else if step.Kind != schedule.Recheck {
+		} else if step.Kind != plan.RecheckStep {
 			path = append(path, event.Timing{Op: operation(step), Addr: step.Change.Addr, Elapsed: q.elapsed[at]})
 		}
 	}
@@ -144,11 +143,11 @@ func (q *queue) criticalPath() []event.Timing {
 	return path
 }
 
-func operation(step schedule.Step) event.Op {
+func operation(step plan.Step) event.Op {
 	switch action := step.Change.Action; {
 	case action == plan.Forget:
 		return event.Forget
-	case step.Kind == schedule.Remove:
+	case step.Kind == plan.RemoveStep:
 		return event.Delete
 	case action == plan.Read:
 		return event.Read

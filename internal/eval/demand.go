@@ -2,7 +2,6 @@ package eval
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -45,41 +44,18 @@ func (s *Scope) read(mi *moduleInstance, r *reads, instance *cell) {
 		default:
 			// The names in a key come earlier, and need to be in the context by now.
 			if nested < len(s.bindings) && (nested == 0 || u.refs[0].NestedKey) {
-				nest(s.ctx.Variables, s.bindings, 0)
+				nest(s.ctx.Variables, s.bindings)
 				nested = len(s.bindings)
 			}
 			s.readKeyed(mi, r, u)
 		}
 	}
-	nest(s.ctx.Variables, s.bindings, 0)
+	nest(s.ctx.Variables, s.bindings)
 }
 
 func (s *Scope) bind(u *use, v cty.Value, steps ...string) {
 	if !u.waits {
 		s.bindings = append(s.bindings, binding{append(slices.Clip(u.refs[0].Names), steps...), v})
-	}
-}
-
-// nest builds objects that hold the bindings. A value for a whole name wins over those for its parts,
-// and cty.NilVal asks only that the name be an object.
-func nest(into map[string]cty.Value, bindings []binding, depth int) {
-	slices.SortStableFunc(bindings, func(a, b binding) int { return strings.Compare(a.path[depth], b.path[depth]) })
-	for len(bindings) > 0 {
-		name, size, whole := bindings[0].path[depth], 0, cty.NilVal
-		for ; size < len(bindings) && bindings[size].path[depth] == name; size++ {
-			if b := bindings[size]; len(b.path) == depth+1 && b.value.Type() != cty.NilType {
-				whole = b.value
-			}
-		}
-		if whole.Type() == cty.NilType {
-			parts, inner := bindings[:size], make(map[string]cty.Value, size)
-			if slices.ContainsFunc(parts, func(b binding) bool { return len(b.path) == depth+1 }) {
-				parts = slices.DeleteFunc(slices.Clone(parts), func(b binding) bool { return len(b.path) == depth+1 })
-			}
-			nest(inner, parts, depth+1)
-			whole = cty.ObjectVal(inner)
-		}
-		into[name], bindings = whole, bindings[size:]
 	}
 }
 

@@ -28,12 +28,6 @@ type Scope struct {
 	missed []miss
 }
 
-// binding is the value of a name, or of something some steps into it.
-type binding struct {
-	path  []string
-	value cty.Value
-}
-
 // miss is an index that names no usable instance. It is an error only if HCL comes to use it.
 type miss struct {
 	use    *use
@@ -169,7 +163,7 @@ func (s *Scope) WithSelf(self cty.Value) *hcl.EvalContext {
 		for _, path := range s.selves {
 			bindings = append(bindings, binding{path, self})
 		}
-		nest(ctx.Variables, bindings, 0)
+		nest(ctx.Variables, bindings)
 	}
 	return ctx
 }

@@ -70,6 +70,8 @@ type Plan struct {
 	Exports []Export
 	// Nodes is the graph of what rests on what in the configuration.
 	Nodes []Node
+	// Schedule is what planning proved the plan by. A plan from a file has none, and gets the same one when it is applied.
+	Schedule *Schedule
 	// Schemas covers every type in the configuration and in Prior; ProviderSchemas, every provider block.
 	Schemas         map[Type]*schema.Resource
 	ProviderSchemas map[addr.Provider]*schema.Block

@@ -90,7 +90,8 @@ func Plan(ctx context.Context, in session.Input, from *state.State, o plan.Optio
 	}
 	p.assemble(result)
 	if result.Errored = diags.HasErrors(); !result.Errored {
-		_, more := schedule.Build(result)
+		var more hcl.Diagnostics
+		result.Schedule, more = schedule.Build(result)
 		diags, result.Errored = append(diags, more...), more.HasErrors()
 	}
 	return result, append(p.remarks(result), diags...)

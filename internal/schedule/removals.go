@@ -128,17 +128,17 @@ func (b *builder) warnOf(lost []digraph.Edge) {
 	for _, e := range lost {
 		waiter, awaited := b.Steps[e.From], b.Steps[e.To]
 		// An object cannot be deleted until its provider is ready, so what that reads is made first as a matter of course.
-		if waiter.Kind == Make && awaited.Change.ProviderNode != 0 || waiter.Change.Action == plan.Forget || awaited.Change.Action == plan.Forget {
+		if waiter.Kind == plan.MakeStep && awaited.Change.ProviderNode != 0 || waiter.Change.Action == plan.Forget || awaited.Change.Action == plan.Forget {
 			continue
 		}
-		lines = append(lines, waiter.describe()+" does not wait for "+awaited.describe())
+		lines = append(lines, describe(waiter)+" does not wait for "+describe(awaited))
 	}
 	b.warn("Keeping every recorded dependency would make a loop", lines)
 }
 
-func (s Step) describe() string {
+func describe(s plan.Step) string {
 	verb := "creating "
-	if s.Kind == Remove {
+	if s.Kind == plan.RemoveStep {
 		verb = "deleting "
 	} else if s.Change.Action == plan.Update {
 		verb = "updating "

@@ -14,41 +14,9 @@ import (
 	"github.com/loam-iac/loam/internal/plan"
 )
 
-// Kind is what a step does.
-type Kind uint8
-
-// The kinds of step.
-const (
-	// Join does nothing. It stands between many steps and many others.
-	Join Kind = iota
-	// Make creates, updates or reads.
-	Make
-	// Remove deletes or forgets an object, or the one that a replacement leaves.
-	Remove
-	// Recheck judges the conditions of an unchanged object again.
-	Recheck
-	// Invoke runs the actions in After.
-	Invoke
-)
-
-// Step is one piece of an apply.
-type Step struct {
-	Kind Kind
-	// Change is nil for a Join and for -invoke.
-	Change *plan.Change
-	// Before and After are the actions that run, in order, within the step.
-	Before, After []*plan.Invocation
-}
-
-// Schedule is the steps of a plan, and for each the steps that it waits for.
-type Schedule struct {
-	Steps []Step
-	Waits digraph.Graph
-}
-
 // builder numbers a step as the plan numbers its node, and adds the steps that have no node after those.
 type builder struct {
-	Schedule
+	plan.Schedule
 	plan *plan.Plan
 	// makes and removes have the steps of each change, or zero.
 	makes, removes []int32
@@ -59,11 +27,11 @@ type builder struct {
 }
 
 // Build orders a plan's changes. Its warnings name the recorded dependencies that cannot be kept.
-func Build(p *plan.Plan) (Schedule, hcl.Diagnostics) {
+func Build(p *plan.Plan) (*plan.Schedule, hcl.Diagnostics) {
 	size := max(len(p.Nodes), 1)
 	room := size + 2*len(p.Changes)
 	b := &builder{
-		Schedule: Schedule{make([]Step, size, room), make(digraph.Graph, size, room)}, plan: p,
+		Schedule: plan.Schedule{Steps: make([]plan.Step, size, room), Waits: make(digraph.Graph, size, room)}, plan: p,
 		makes: make([]int32, len(p.Changes)), removes: make([]int32, len(p.Changes)), followUps: map[int32]int32{},
 	}
 	var soft []digraph.Edge
@@ -81,7 +49,7 @@ func Build(p *plan.Plan) (Schedule, hcl.Diagnostics) {
 	b.addSoftly(append(soft, b.quiet...))
 	b.awaitFollowUps()
 	b.putChecksLast()
-	return b.Schedule, b.diags
+	return new(b.Schedule), b.diags
 }
 
 func vertices(nodes []plan.NodeID) []int32 {
@@ -92,7 +60,7 @@ func vertices(nodes []plan.NodeID) []int32 {
 	return list
 }
 
-func (b *builder) add(s Step, waits ...int32) int32 {
+func (b *builder) add(s plan.Step, waits ...int32) int32 {
 	b.Steps, b.Waits = append(b.Steps, s), append(b.Waits, slices.DeleteFunc(waits, func(w int32) bool { return w == 0 }))
 	return int32(len(b.Steps) - 1)
 }
@@ -108,17 +76,17 @@ func (b *builder) addChanges() {
 		node := int32(c.Node)
 		switch {
 		case c.Action.Makes():
-			b.Steps[node], b.makes[i] = Step{Kind: Make, Change: c}, node
+			b.Steps[node], b.makes[i] = plan.Step{Kind: plan.MakeStep, Change: c}, node
 		case c.Action == plan.NoOp && node != 0 && len(conditional) > 0 && conditional[c.Addr.Block().String()]:
-			b.Steps[node] = Step{Kind: Recheck, Change: c}
+			b.Steps[node] = plan.Step{Kind: plan.RecheckStep, Change: c}
 		}
 		switch c.Action {
 		case plan.Delete, plan.Forget:
-			b.removes[i] = b.add(Step{Kind: Remove, Change: c}, int32(c.ProviderNode))
+			b.removes[i] = b.add(plan.Step{Kind: plan.RemoveStep, Change: c}, int32(c.ProviderNode))
 		case plan.CreateThenDelete:
-			b.removes[i] = b.add(Step{Kind: Remove, Change: c}, node)
+			b.removes[i] = b.add(plan.Step{Kind: plan.RemoveStep, Change: c}, node)
 		case plan.DeleteThenCreate:
-			b.removes[i] = b.add(Step{Kind: Remove, Change: c}, int32(c.ProviderNode))
+			b.removes[i] = b.add(plan.Step{Kind: plan.RemoveStep, Change: c}, int32(c.ProviderNode))
 			b.Waits[node] = append(b.Waits[node], b.removes[i])
 		}
 	}
@@ -132,7 +100,7 @@ func (b *builder) addInvocations() {
 		need := inv.Node
 		if inv.Settled {
 			need = inv.ProviderNode
-			if inv.Node != 0 && b.Steps[step].Kind != Remove {
+			if inv.Node != 0 && b.Steps[step].Kind != plan.RemoveStep {
 				b.quiet = append(b.quiet, digraph.Edge{From: step, To: int32(inv.Node)})
 			}
 		}
@@ -154,7 +122,7 @@ func (b *builder) addInvocations() {
 // place puts an invocation in the step that runs it.
 func (b *builder) place(inv *plan.Invocation) int32 {
 	if inv.Event == "" {
-		return b.add(Step{Kind: Invoke, After: []*plan.Invocation{inv}})
+		return b.add(plan.Step{Kind: plan.InvokeStep, After: []*plan.Invocation{inv}})
 	}
 	i, _ := slices.BinarySearchFunc(b.plan.Changes, addr.Object{Instance: inv.Trigger},
 		func(c *plan.Change, a addr.Object) int { return c.Addr.Compare(a) })
@@ -171,7 +139,7 @@ func (b *builder) place(inv *plan.Invocation) int32 {
 	default:
 		// These are a step of their own, since they may read the object that the change makes.
 		if b.followUps[step] == 0 {
-			b.followUps[step] = b.add(Step{Kind: Invoke, Change: b.plan.Changes[i]}, step)
+			b.followUps[step] = b.add(plan.Step{Kind: plan.InvokeStep, Change: b.plan.Changes[i]}, step)
 		}
 		step = b.followUps[step]
 	}
@@ -191,7 +159,7 @@ func (b *builder) awaitFollowUps() {
 	edges := b.connect(nodes,
 		func(n int32) int32 { return b.followUps[n] },
 		func(n int32) int32 {
-			if b.Steps[n].Kind == Make {
+			if b.Steps[n].Kind == plan.MakeStep {
 				return n
 			}
 			return 0
@@ -210,12 +178,12 @@ func (b *builder) putChecksLast() {
 	for i, step := range b.Steps {
 		if step.Change != nil && step.Change.InCheck {
 			reads = append(reads, int32(i))
-		} else if step.Kind != Join {
+		} else if step.Kind != plan.JoinStep {
 			others = append(others, int32(i))
 		}
 	}
 	if len(reads) > 0 {
-		all := b.add(Step{}, others...)
+		all := b.add(plan.Step{}, others...)
 		for _, read := range reads {
 			b.Waits[read] = append(b.Waits[read], all)
 		}

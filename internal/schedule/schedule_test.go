@@ -94,8 +94,8 @@ func TestOrder(t *testing.T) {
 				t.Fatalf("loops: %v", loops)
 			}
 			find := func(word string) int32 {
-				return int32(slices.IndexFunc(s.Steps, func(step schedule.Step) bool {
-					return step.Change != nil && step.Change.Addr.Name == word[1:] && (step.Kind == schedule.Remove) == (word[0] == '-')
+				return int32(slices.IndexFunc(s.Steps, func(step plan.Step) bool {
+					return step.Change != nil && step.Change.Addr.Name == word[1:] && (step.Kind == plan.RemoveStep) == (word[0] == '-')
 				}))
 			}
 			words := strings.Fields(c.order)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/loam-iac/loam/internal/digraph"
+	"github.com/loam-iac/loam/internal/plan"
 )
 
 // connect gives the edges that have each vertex's waiter wait for the awaited steps of all vertices that the graph
@@ -35,7 +36,7 @@ func (b *builder) connect(graph digraph.Graph, awaited, waiter func(v int32) int
 		case 1:
 			beyond[v] = steps[0]
 		default:
-			beyond[v] = b.add(Step{}, slices.Clone(steps)...)
+			beyond[v] = b.add(plan.Step{}, slices.Clone(steps)...)
 		}
 		return beyond[v]
 	}
@@ -56,7 +57,7 @@ func (b *builder) addSoftly(edges []digraph.Edge) (lost []digraph.Edge) {
 		var finer []digraph.Edge
 		for _, i := range b.Waits.AddWithoutLoops(edges) {
 			e := edges[i]
-			if b.Steps[e.To].Kind != Join {
+			if b.Steps[e.To].Kind != plan.JoinStep {
 				lost = append(lost, e)
 				continue
 			}

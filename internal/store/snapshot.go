@@ -22,6 +22,8 @@ var (
 	retryAfter    = []time.Duration{250 * time.Millisecond, time.Second, 2 * time.Second}
 )
 
+const pausePerObject = 200 * time.Microsecond
+
 // callTimeout ends a call to a backend that has stopped answering.
 const callTimeout = 5 * time.Minute
 
@@ -61,16 +63,25 @@ func (s *Store) startSnapshots() {
 		case <-ctx.Done():
 		case <-s.firstChange:
 		}
-		for {
+		for last := time.Now(); ; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-time.After(snapshotEvery):
+			}
+			if time.Since(last) >= s.leastPause() {
 				// The journal holds what a failure leaves out. The next turn tries again, and Close reports.
-				_ = s.snapshot(false)
+				_, last = s.snapshot(false), time.Now()
 			}
 		}
 	}()
+}
+
+// leastPause spaces out the snapshots of a very large state. At a fixed pace, their size and their number would both grow with it.
+func (s *Store) leastPause() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return pausePerObject * time.Duration(len(s.current.Objects))
 }
 
 func retry(do func() error) error {

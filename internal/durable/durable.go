@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 )
 
 // Fault, which only tests set, is asked before each change to the disk. An error stands for that change failing,
@@ -97,15 +98,15 @@ func Overwrite(f *os.File, data []byte) error {
 	return step(f.Sync)
 }
 
-// Replace gives path this content and mode 0600, all or nothing.
-func Replace(path string, data []byte) error { return replace(path, data, true) }
+// Replace gives path these parts as its content, and mode 0600, all or nothing.
+func Replace(path string, parts ...[]byte) error { return replace(path, parts, true) }
 
 // ReplaceLazily is Replace without the wait for the disk, for a file that a power cut may take.
-func ReplaceLazily(path string, data []byte) error { return replace(path, data, false) }
+func ReplaceLazily(path string, data []byte) error { return replace(path, [][]byte{data}, false) }
 
-func replace(path string, data []byte, sync bool) error {
+func replace(path string, parts [][]byte, sync bool) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return os.WriteFile(path, data, 0o600) // such as /dev/null, which a rename would destroy
+		return os.WriteFile(path, slices.Concat(parts...), 0o600) // such as /dev/null, which a rename would destroy
 	}
 	// The name is fixed, so that crashes do not pile up copies of secrets.
 	temporary := path + ".new"
@@ -114,7 +115,14 @@ func replace(path string, data []byte, sync bool) error {
 	if err != nil {
 		return err
 	}
-	if err = writeAt(f, data, 0); err == nil && sync {
+	var size int64
+	for _, part := range parts {
+		if err = writeAt(f, part, size); err != nil {
+			break
+		}
+		size += int64(len(part))
+	}
+	if err == nil && sync {
 		err = step(f.Sync)
 	}
 	if err = errors.Join(err, f.Close()); err == nil {

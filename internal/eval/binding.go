@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // binding is the value of a name, or of something some steps into it. cty.NilVal asks only that it be an object.
@@ -32,7 +34,7 @@ func objectOf(bindings []binding, depth int) cty.Value {
 		name := bindings[0].path[depth]
 		attrs[name], bindings = firstGroup(bindings, depth)
 	}
-	return cty.ObjectVal(attrs)
+	return value.Object(attrs)
 }
 
 // group brings the bindings of each name together, in their order. Where all are whole values, the last wins anyway.

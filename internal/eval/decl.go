@@ -51,11 +51,11 @@ type decl struct {
 	resource *config.Resource
 	members  map[string]*decl
 	// binding and server are the provider configuration of a resource; passedKey is what the binding's key reads in a call.
-	binding   config.Binding
+	binding   *config.Binding
 	server    *decl
 	passedKey *reads
 	child     *module
-	provider  addr.ProviderConfig
+	provider  *addr.ProviderConfig
 	imports   []importBlock
 }
 

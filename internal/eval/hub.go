@@ -7,6 +7,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/addr"
 	"github.com/loam-iac/loam/internal/check"
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // wholeModule demands everything in a module instance, and is worth its outputs.
@@ -22,7 +23,7 @@ func (s *Scope) wholeModule() {
 			outputs[d.output.Name] = c.value
 		}
 	}
-	s.cell.value = cty.ObjectVal(outputs)
+	s.cell.value = value.Object(outputs)
 }
 
 type projectionKey struct {
@@ -48,7 +49,7 @@ func (s *Scope) projection() {
 		for _, name := range c.extra.outputs {
 			outputs[name] = s.demand(set.modules[i].main(c.decl.child.outputs[name]), nil).value
 		}
-		return cty.ObjectVal(outputs)
+		return value.Object(outputs)
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // keySet is the instances of one block in one module instance.
@@ -88,10 +89,10 @@ func (set *keySet) bind(variables map[string]cty.Value, index int32) {
 	case set.kind == addr.IntKind && set.sample:
 		variables["count"] = cty.ObjectVal(map[string]cty.Value{"index": cty.UnknownVal(cty.Number)})
 	case set.kind == addr.IntKind:
-		variables["count"] = cty.ObjectVal(map[string]cty.Value{"index": set.keys[index].Value()})
+		variables["count"] = value.Object(map[string]cty.Value{"index": set.keys[index].Value()})
 	case set.kind == addr.StringKind && set.sample:
 		variables["each"] = cty.ObjectVal(map[string]cty.Value{"key": cty.UnknownVal(cty.String), "value": cty.DynamicVal})
 	case set.kind == addr.StringKind && set.values != nil:
-		variables["each"] = cty.ObjectVal(map[string]cty.Value{"key": set.keys[index].Value(), "value": set.values[index]})
+		variables["each"] = value.Object(map[string]cty.Value{"key": set.keys[index].Value(), "value": set.values[index]})
 	}
 }

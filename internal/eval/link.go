@@ -46,7 +46,7 @@ func (p *Program) link(d *decl) hcl.Diagnostics {
 		l.check = d.check.Name
 		l.rules(d.check.Asserts)
 		if data := d.check.Data; data != nil {
-			l.waitFor(m.resources[data.Addr], ref.Ref{Range: data.Range})
+			l.waitFor(m.resources[data.Addr], ref.Ref{Range: &data.Range})
 		}
 		d.reads = l.done()
 	case importDecl:
@@ -124,9 +124,8 @@ func (p *Program) linkResource(d, owner *decl) hcl.Diagnostics {
 }
 
 func (p *Program) bindProvider(d *decl, m *module, to config.ProviderRef) hcl.Diagnostics {
-	binding, problem := m.tree.Bind(to)
+	binding, problem := m.bind(to)
 	if problem != nil {
-		binding = config.Binding{Addr: addr.ProviderConfig{Provider: m.tree.ProviderNamed(to.Name)}}
 		d.reads.diags = append(d.reads.diags, problem)
 	}
 	d.binding = binding
@@ -142,4 +141,17 @@ func (p *Program) bindProvider(d *decl, m *module, to config.ProviderRef) hcl.Di
 		d.passedKey = l.done()
 	}
 	return d.passedKey.problems()
+}
+
+func (m *module) bind(to config.ProviderRef) (*config.Binding, *hcl.Diagnostic) {
+	if shared := m.bindings[to.ProviderName]; shared != nil && to.Key == nil {
+		return shared, nil
+	}
+	binding, problem := m.tree.Bind(to)
+	if problem != nil {
+		binding = config.Binding{Addr: addr.ProviderConfig{Provider: m.tree.ProviderNamed(to.Name)}}
+	} else if to.Key == nil {
+		m.bindings[to.ProviderName] = &binding
+	}
+	return &binding, problem
 }

@@ -103,7 +103,7 @@ func (l *linker) dependsOn(traversals []hcl.Traversal) {
 		if target := l.resolve(r); target == nil {
 			continue
 		} else if len(r.Rest) > 0 && (r.Kind != ref.Module || len(r.Rest) > 1) {
-			l.fail(r.Range, "Invalid depends_on entry", "depends_on takes whole things, not their attributes. Write %s.", target.name)
+			l.fail(*r.Range, "Invalid depends_on entry", "depends_on takes whole things, not their attributes. Write %s.", target.name)
 		} else if target != l.reader || target.kind != resourceDecl || target.repeats() { // the peers let a single object name itself
 			l.waitFor(target, r)
 		}
@@ -128,7 +128,7 @@ func (l *linker) action(a config.ActionRef) {
 		l.fail(a.Range, "Reference to an undeclared action", "This module has no block for %s.", a.Action)
 		return
 	}
-	l.reads.actions = append(l.reads.actions, &use{target: target, refs: []ref.Ref{{Range: a.Range}}})
+	l.reads.actions = append(l.reads.actions, &use{target: target, refs: []ref.Ref{{Range: &a.Range}}})
 }
 
 func (l *linker) function(call *hclsyntax.FunctionCallExpr) {
@@ -149,7 +149,7 @@ func (l *linker) function(call *hclsyntax.FunctionCallExpr) {
 func (l *linker) resolve(r ref.Ref) *decl {
 	m, name := l.module, r.Name()
 	if l.early && r.Kind != ref.Variable && r.Kind != ref.Local && r.Kind != ref.Path && r.Kind != ref.Terraform {
-		l.fail(r.Range, "Value is not available this early",
+		l.fail(*r.Range, "Value is not available this early",
 			"%s is read by a setting that is needed before planning starts. Such a setting can use only variables and locals.",
 			strings.Join(r.Names, "."))
 		return nil
@@ -165,11 +165,11 @@ func (l *linker) resolve(r ref.Ref) *decl {
 		return l.resource(r)
 	case ref.Count:
 		if l.attribute(r, "index") && l.repeat.Count == nil {
-			l.fail(r.Range, "count.index is not available here", "It has a value only in the other arguments of a block that sets count.")
+			l.fail(*r.Range, "count.index is not available here", "It has a value only in the other arguments of a block that sets count.")
 		}
 	case ref.Each:
 		if l.attribute(r, "key", "value") && l.repeat.ForEach == nil {
-			l.fail(r.Range, "each."+name+" is not available here", "It has a value only in the other arguments of a block that sets for_each.")
+			l.fail(*r.Range, "each."+name+" is not available here", "It has a value only in the other arguments of a block that sets for_each.")
 		} else if name == "value" {
 			l.reads.eachValue = append(l.reads.eachValue, r)
 		}
@@ -181,7 +181,7 @@ func (l *linker) resolve(r ref.Ref) *decl {
 		l.reads.fixed = append(l.reads.fixed, r)
 	case ref.Self:
 		if !l.self {
-			l.fail(r.Range, "self is not available here", "It has a value only in provisioners, connections and postconditions.")
+			l.fail(*r.Range, "self is not available here", "It has a value only in provisioners, connections and postconditions.")
 		}
 	}
 	return nil
@@ -190,7 +190,7 @@ func (l *linker) resolve(r ref.Ref) *decl {
 func (l *linker) attribute(r ref.Ref, allowed ...string) bool {
 	known := slices.Contains(allowed, r.Name())
 	if !known {
-		l.fail(r.Range, "Unknown attribute", "%s has no %q. It has: %s.", r.Names[0], r.Name(), strings.Join(allowed, ", "))
+		l.fail(*r.Range, "Unknown attribute", "%s has no %q. It has: %s.", r.Names[0], r.Name(), strings.Join(allowed, ", "))
 	}
 	return known
 }
@@ -205,7 +205,7 @@ func (l *linker) lookUp(r ref.Ref, decls map[string]*decl, what string) *decl {
 		if l.module.maySuggest() {
 			hint = diag.Suggest(r.Name(), slices.Collect(maps.Keys(decls)))
 		}
-		l.fail(r.Range, "Reference to an undeclared "+what, "This module has no %s named %q.%s", what, r.Name(), hint)
+		l.fail(*r.Range, "Reference to an undeclared "+what, "This module has no %s named %q.%s", what, r.Name(), hint)
 	}
 	return d
 }
@@ -217,15 +217,15 @@ func (l *linker) resource(r ref.Ref) *decl {
 	d := l.module.resources[named]
 	switch {
 	case named.Mode == addr.Action:
-		l.fail(r.Range, "An action has no value", "%s can be named only in the actions of an action_trigger block.", named)
+		l.fail(*r.Range, "An action has no value", "%s can be named only in the actions of an action_trigger block.", named)
 	case d == nil:
-		l.fail(r.Range, "Reference to an undeclared resource", "This module has no block for %s.%s", named, l.module.nearResource(named))
+		l.fail(*r.Range, "Reference to an undeclared resource", "This module has no block for %s.%s", named, l.module.nearResource(named))
 	case d.resource.Check != "" && d.resource.Check != l.check:
-		l.fail(r.Range, "Data source is out of reach", "%s belongs to the check %q, and only that block can read it.", named, d.resource.Check)
+		l.fail(*r.Range, "Data source is out of reach", "%s belongs to the check %q, and only that block can read it.", named, d.resource.Check)
 	case d.repeats() && r.Select == ref.Whole && len(r.Rest) > 0 && (!l.self || d != l.reader):
-		l.fail(r.Range, "Instance key is missing", "%s has count or for_each, so pick an instance first, as in %[1]s[KEY].%s.", named, r.Attribute())
+		l.fail(*r.Range, "Instance key is missing", "%s has count or for_each, so pick an instance first, as in %[1]s[KEY].%s.", named, r.Attribute())
 	case !d.repeats() && r.Select == ref.LiteralKey:
-		l.fail(r.Range, "Instance key is not expected", "%s has neither count nor for_each, so write it with no key in brackets.", named)
+		l.fail(*r.Range, "Instance key is not expected", "%s has neither count nor for_each, so write it with no key in brackets.", named)
 	default:
 		return d
 	}

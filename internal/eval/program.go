@@ -50,7 +50,9 @@ type module struct {
 	variables, locals, outputs, calls map[string]*decl
 	resources                         map[addr.Resource]*decl
 	providers                         map[*config.Provider]*decl
-	suggestions                       atomic.Int32
+	// bindings are shared by the resources that name the same provider configuration with no key.
+	bindings    map[config.ProviderName]*config.Binding
+	suggestions atomic.Int32
 }
 
 // Compile resolves every reference in the tree and checks it for loops. The program is usable even with errors:
@@ -111,13 +113,13 @@ func (p *Program) declareValues(tree *config.Tree, call *decl) *module {
 
 func (p *Program) declare(tree *config.Tree, call *decl) *module {
 	m := p.declareValues(tree, call)
-	m.outputs, m.calls = map[string]*decl{}, map[string]*decl{}
+	m.outputs, m.calls, m.bindings = map[string]*decl{}, map[string]*decl{}, map[config.ProviderName]*config.Binding{}
 	m.resources, m.providers = make(map[addr.Resource]*decl, len(tree.Resources)), map[*config.Provider]*decl{}
 	for _, block := range ref.InWrittenOrder(tree.Providers, func(b *config.Provider) hcl.Range { return b.Range }) {
 		at := addr.ProviderConfig{Module: tree.Path, Provider: tree.ProviderNamed(block.Name), Alias: block.Alias}
 		m.providers[block] = p.addRepeatable(m, &decl{
 			kind: providerDecl, name: "provider." + block.String(), at: block.Range,
-			provider: at, body: block.Body, repeat: config.Repetition{ForEach: block.ForEach},
+			provider: &at, body: block.Body, repeat: config.Repetition{ForEach: block.ForEach},
 		})
 	}
 	// This keeps neighbours together: people tend to write a block after those that it reads.
@@ -161,7 +163,7 @@ func (p *Program) unwrittenProvider(provider addr.Provider) *decl {
 	if p.unwritten[provider] == nil {
 		at := addr.ProviderConfig{Provider: provider}
 		p.unwritten[provider] = &decl{
-			kind: providerDecl, module: p.root, name: at.String(), provider: at, body: hcl.EmptyBody(), slot: -1, vertex: -1,
+			kind: providerDecl, module: p.root, name: at.String(), provider: &at, body: hcl.EmptyBody(), slot: -1, vertex: -1,
 		}
 	}
 	return p.unwritten[provider]

@@ -40,7 +40,7 @@ func (s *Scope) configure() {
 		s.passGate()
 	}
 	s.read(c.module, d.reads, c)
-	block := &ProviderBlock{s, addr.ProviderInstance{ProviderConfig: d.provider, Key: c.key()}, d.body, d.at}
+	block := &ProviderBlock{s, addr.ProviderInstance{ProviderConfig: *d.provider, Key: c.key()}, d.body, d.at}
 	c.more().provider = s.task.ev.Host.Configure(block)
 }
 

@@ -50,7 +50,7 @@ type use struct {
 	looped bool
 }
 
-func (u *use) at() hcl.Range { return u.refs[0].Range }
+func (u *use) at() hcl.Range { return *u.refs[0].Range }
 
 // waitsForModule reports whether the peers would order the reader after everything in the module, though only outputs are read.
 func (u *use) waitsForModule() bool {

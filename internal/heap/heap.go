@@ -16,7 +16,7 @@ const (
 	// large is the heap past which marking misses the processor's caches, and is worth more memory to do less often.
 	large = 128 << 20
 	// ceiling keeps a run within a machine of 2 GB for as long as it can be, at the cost of collecting more often.
-	ceiling = 1750 << 20
+	ceiling = 1800 << 20
 )
 
 // percent is how far the heap may grow beyond what is live before the next collection.

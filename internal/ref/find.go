@@ -33,16 +33,16 @@ type Layered interface {
 func (s *Set) Bind(names ...string) { s.bound = append(s.bound, names...) }
 
 // Traversal adds one reference.
-func (s *Set) Traversal(t hcl.Traversal) { s.traversal(t) }
+func (s *Set) Traversal(t hcl.Traversal) { s.traversal(t, t.SourceRange().Ptr()) }
 
-func (s *Set) traversal(t hcl.Traversal) *Ref {
+func (s *Set) traversal(t hcl.Traversal, at *hcl.Range) *Ref {
 	for i, name := range slices.Backward(s.bound) {
 		if name == t.RootName() {
 			s.outermost = min(s.outermost, i)
 			return nil
 		}
 	}
-	r, diags := Parse(t)
+	r, diags := parse(t, at)
 	if diags != nil {
 		s.Diags = append(s.Diags, diags...)
 		return nil
@@ -63,7 +63,7 @@ func (s *Set) Expr(exprs ...hcl.Expression) {
 			s.json(expr)
 		} else {
 			for _, t := range expr.Variables() {
-				s.traversal(t)
+				s.Traversal(t)
 			}
 		}
 	}
@@ -136,7 +136,7 @@ func (s *Set) bind(names ...string) (undo func()) {
 func (s *Set) native(expr hclsyntax.Expression) {
 	switch e := expr.(type) {
 	case *hclsyntax.ScopeTraversalExpr:
-		s.traversal(e.Traversal)
+		s.traversal(e.Traversal, &e.SrcRange)
 		return
 	case *hclsyntax.RelativeTraversalExpr:
 		if index, ok := e.Source.(*hclsyntax.IndexExpr); ok && s.indexed(index, e.Traversal) {
@@ -148,7 +148,7 @@ func (s *Set) native(expr hclsyntax.Expression) {
 		}
 	case *hclsyntax.SplatExpr:
 		if source, ok := e.Source.(*hclsyntax.ScopeTraversalExpr); ok {
-			if r := s.traversal(source.Traversal); r != nil && r.bare() {
+			if r := s.traversal(source.Traversal, &source.SrcRange); r != nil && r.bare() {
 				r.Select, r.Rest = Splat, splatSteps(e.Each)
 			}
 			s.native(e.Each)
@@ -194,7 +194,7 @@ func (s *Set) indexed(e *hclsyntax.IndexExpr, rest hcl.Traversal) bool {
 	free := s.outermost >= len(s.bound)
 	s.outermost = min(s.outermost, before)
 	nested := slices.ContainsFunc(s.Refs[first:], func(r Ref) bool { return r.Key != nil })
-	if r := s.traversal(source.Traversal); r != nil && r.bare() {
+	if r := s.traversal(source.Traversal, &source.SrcRange); r != nil && r.bare() {
 		r.Select, r.Rest, r.NestedKey = ComputedKey, rest, nested
 		if free {
 			r.Key = e.Key

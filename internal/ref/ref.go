@@ -40,7 +40,8 @@ type Ref struct {
 	Rest hcl.Traversal
 	// Argument is the top-level attribute or block type of the body in which the reference stands.
 	Argument string
-	Range    hcl.Range
+	// Range mostly points into the syntax tree.
+	Range *hcl.Range
 }
 
 // Select is how a reference picks among instances.
@@ -86,8 +87,10 @@ func StepName(step hcl.Traverser) string {
 }
 
 // Parse reads the reference at the start of a traversal.
-func Parse(t hcl.Traversal) (Ref, hcl.Diagnostics) {
-	r := Ref{Kind: Resource, Range: t.SourceRange()}
+func Parse(t hcl.Traversal) (Ref, hcl.Diagnostics) { return parse(t, t.SourceRange().Ptr()) }
+
+func parse(t hcl.Traversal, at *hcl.Range) (Ref, hcl.Diagnostics) {
+	r := Ref{Kind: Resource, Range: at}
 	root, size, shape := t.RootName(), 2, "NAME"
 	switch root {
 	case "var":
@@ -118,7 +121,7 @@ func Parse(t hcl.Traversal) (Ref, hcl.Diagnostics) {
 		}
 	}
 	if len(r.Names) < size {
-		return r, diag.Error(&r.Range, "Invalid reference",
+		return r, diag.Error(r.Range, "Invalid reference",
 			"%q does not name anything by itself. Write %[1]s.%s, or put it in quotes if it is meant as text.", root, shape)
 	}
 	r.Rest = t[size:]

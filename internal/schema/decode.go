@@ -83,7 +83,7 @@ func (d *decoder) body(l *layout, body hcl.Body, ctx *hcl.EvalContext) cty.Value
 		}
 		values[f.name] = v
 	}
-	return cty.ObjectVal(values)
+	return value.Object(values)
 }
 
 func (d *decoder) blocks(l *layout, blocks hcl.Blocks, ctx *hcl.EvalContext) map[*field]*written {

@@ -26,7 +26,7 @@ func (l *layout) proposed(prior, config cty.Value) cty.Value {
 		}
 		values[f.name] = v
 	}
-	return cty.ObjectVal(values).WithMarks(marks)
+	return value.Object(values).WithMarks(marks)
 }
 
 func (f *field) proposed(prior, config cty.Value) cty.Value {

@@ -52,7 +52,8 @@ const sumLength = 9
 
 func checksum(payload []byte) []byte { return fmt.Appendf(nil, "%08x ", crc32.ChecksumIEEE(payload)) }
 
-func appendLine(buf []byte, cipher Cipher, entries []entry) ([]byte, error) {
+// lineOf gives a line in parts, since one that holds the base is too large to copy for nothing.
+func lineOf(cipher Cipher, entries []entry) ([][]byte, error) {
 	var batch batchJSON[writtenEntry]
 	room := 0
 	for _, e := range entries {
@@ -68,18 +69,23 @@ func appendLine(buf []byte, cipher Cipher, entries []entry) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(append(append(slices.Grow(buf, sumLength+len(payload)+1), checksum(payload)...), payload...), '\n'), nil
+	return [][]byte{checksum(payload), payload, []byte("\n")}, nil
 }
 
 // writeJournal replaces the journal, all or nothing, with a line for each batch.
 func writeJournal(path string, cipher Cipher, batches ...[]entry) (size int64, err error) {
-	data := []byte(journalHeader)
+	parts := [][]byte{[]byte(journalHeader)}
 	for _, batch := range batches {
-		if data, err = appendLine(data, cipher, batch); err != nil {
+		line, err := lineOf(cipher, batch)
+		if err != nil {
 			return 0, err
 		}
+		parts = append(parts, line...)
 	}
-	return int64(len(data)), durable.Replace(path, data)
+	for _, part := range parts {
+		size += int64(len(part))
+	}
+	return size, durable.Replace(path, parts...)
 }
 
 func (j *journal) append(entries []entry) (err error) {
@@ -99,7 +105,8 @@ func (j *journal) append(entries []entry) (err error) {
 			return err
 		}
 	}
-	line, err := appendLine(nil, j.cipher, entries)
+	parts, err := lineOf(j.cipher, entries)
+	line := slices.Concat(parts...)
 	if err == nil {
 		err = durable.Append(j.file, j.size, line)
 	}

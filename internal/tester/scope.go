@@ -117,7 +117,7 @@ func (s *scope) variable(r ref.Ref) (cty.Value, hcl.Diagnostics) {
 		input.Value, found = declared.Default, declared.Default.Type() != cty.NilType
 	}
 	if !found {
-		return cty.DynamicVal, diag.Error(&r.Range, "Reference to unavailable variable",
+		return cty.DynamicVal, diag.Error(r.Range, "Reference to unavailable variable",
 			"Nothing gives %q a value here. Set it in the file's variables block, or with -var.%s", r.Name(), diag.Suggest(r.Name(), slices.Collect(maps.Keys(s.file.Variables))))
 	}
 	if declared != nil && declared.Sensitive {
@@ -153,7 +153,7 @@ func (s *scope) context(refs *ref.Set) (*hcl.EvalContext, hcl.Diagnostics) {
 			variables[r.Name()], diags = v, append(diags, more...)
 		case ref.Path, ref.Terraform, ref.Each:
 		default:
-			diags = append(diags, diag.Error(&r.Range, "Invalid reference", "Outside an assertion, a test can read only variables and the outputs of earlier runs.")...)
+			diags = append(diags, diag.Error(r.Range, "Invalid reference", "Outside an assertion, a test can read only variables and the outputs of earlier runs.")...)
 		}
 	}
 	dir, engine := cty.StringVal(s.tree.Dir), cty.ObjectVal(map[string]cty.Value{"workspace": cty.StringVal(env.Workspace)})

@@ -121,7 +121,7 @@ func completeObject(attrs map[string]cty.Value, ty cty.Type) cty.Value {
 	if exact {
 		return assemble(ty, raw)
 	}
-	return cty.ObjectVal(attrs)
+	return Object(attrs)
 }
 
 var errMixed = errors.New("the elements of a collection must have one type")

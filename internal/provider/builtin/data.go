@@ -24,7 +24,7 @@ func dataSchema() *schema.Block {
 }
 
 func dataObject(id, input, output, triggers cty.Value) provider.Object {
-	return provider.Object{Value: cty.ObjectVal(map[string]cty.Value{"id": id, "input": input, "output": output, "triggers_replace": triggers})}
+	return provider.Object{Value: value.Object(map[string]cty.Value{"id": id, "input": input, "output": output, "triggers_replace": triggers})}
 }
 
 func null() cty.Value { return cty.NullVal(cty.DynamicPseudoType) }

@@ -96,6 +96,8 @@ func TestHardInput(t *testing.T) {
 		"depth":            {chain(2000, "1", "[@]"), "1,000 levels"},
 		"chain of locals":  {chain(50_000, "1", "@"), "local.l50000 is at the end of a chain"},
 		"chain of blocks":  {main(string(resources)), "terraform_data.r5000 is at the end of a chain"},
+		"written list":     {main(output("[" + strings.Repeat("1,", 1_000_001) + "]")), "1,000,000 elements"},
+		"given list":       {beside("terraform.tfvars.json", `{"v": [1`+strings.Repeat(",1", 1_000_000)+"]}"), "1,000,000 elements"},
 		"squares":          {chain(25, "10", "@ * @"), "exponent"},
 		"literal":          {main(output(`"a${1e99999999}"`)), "exponent"},
 		"decoded number":   {main(output(`jsondecode("[1e-99999999]")`)), "exponent"},

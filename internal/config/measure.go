@@ -22,9 +22,13 @@ type shape struct {
 	crlfHeredoc int
 	// hugeNumber is an exponent past the limit.
 	hugeNumber int
+	// tooMany is a comma after more elements than a collection can have.
+	tooMany int
 }
 
-func sound() shape { return shape{tooDeep: -1, tooLong: -1, crlfHeredoc: -1, hugeNumber: -1} }
+func sound() shape {
+	return shape{tooDeep: -1, tooLong: -1, crlfHeredoc: -1, hugeNumber: -1, tooMany: -1}
+}
 
 type mode uint8
 
@@ -44,6 +48,7 @@ type frame struct {
 	start, lines int
 	// chain counts the operators of the current expression, and directives those that are open in a template.
 	chain, directives int
+	commas            int
 }
 
 // scanner follows only brackets, strings and comments, which costs a hundredth of HCL's lexer.
@@ -85,6 +90,9 @@ func (s *scanner) code(top *frame) {
 		s.cutBefore(func(c byte) bool { return 'a' <= c && c <= 'z' })
 	case ',':
 		s.endExpression(top)
+		if top.commas++; top.commas == value.MaxElements+1 {
+			s.tooMany = s.at - 1
+		}
 	case '"':
 		s.push(frame{mode: inQuotes})
 	case '(':

@@ -2,17 +2,25 @@ package config
 
 import (
 	"encoding/json"
+
+	"github.com/loam-iac/loam/internal/value"
 )
 
 // measureJSON finds where JSON, or a template in one of its strings, passes a limit.
 func measureJSON(src []byte) shape {
 	found, depth := sound(), 0
+	var commas [MaxNesting + 1]int
 	for i := 0; i < len(src); i++ {
 		switch src[i] {
 		case '[', '{':
 			if depth++; depth > MaxNesting {
 				found.tooDeep = i
 				return found
+			}
+			commas[depth] = 0
+		case ',':
+			if commas[depth]++; commas[depth] == value.MaxElements {
+				found.tooMany = i
 			}
 		case ']', '}':
 			depth = max(depth-1, 0)

@@ -2,13 +2,11 @@ package config
 
 import (
 	"bytes"
-	"runtime"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/json"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/loam-iac/loam/internal/bom"
 	"github.com/loam-iac/loam/internal/diag"
@@ -95,6 +93,8 @@ func (s shape) refusal(place func(offset int) *hcl.Range) (diags hcl.Diagnostics
 			"The limits are %d levels of nesting and %d operators in a chain. Break the expression up with local values.", MaxNesting, MaxChain)
 	case s.hugeNumber >= 0:
 		diags = diag.Error(place(s.hugeNumber), "Number is out of range", "Here, %s. If it is text, put it in quotes.", value.ErrExponent)
+	case s.tooMany >= 0:
+		diags = diag.Error(place(s.tooMany), "Value is too large", "Here, %s. Split it, or keep it in a file of its own as text.", value.ErrElements)
 	case s.tooLong >= 0:
 		diags = diag.Error(place(s.tooLong), "Heredoc is too long",
 			"The limit is %d lines. Move the text to a file of its own, and read it with the file function.", MaxHeredocLines)
@@ -103,47 +103,6 @@ func (s shape) refusal(place func(offset int) *hcl.Range) (diags hcl.Diagnostics
 	}
 	diags[0].Extra = value.LimitError(strings.TrimSuffix(diags.Error(), "."))
 	return diags
-}
-
-// parsePieces parses the runs of top-level blocks between the cuts in parallel.
-// It is nil unless all went well, so that errors are always those of the file as a whole.
-func parsePieces(name string, src []byte, cuts []int) *hcl.File {
-	if len(cuts) == 0 {
-		return nil
-	}
-	pieces := make([]*hcl.File, len(cuts)+1)
-	var g errgroup.Group
-	g.SetLimit(runtime.GOMAXPROCS(0))
-	next := hcl.InitialPos
-	for i, end := range append(cuts, len(src)) {
-		start, text := next, src[next.Byte:end]
-		next.Byte, next.Line = end, next.Line+bytes.Count(text, []byte("\n"))
-		g.Go(func() error {
-			var diags hcl.Diagnostics
-			if pieces[i], diags = hclsyntax.ParseConfig(text, name, start); len(diags) > 0 {
-				return diags
-			}
-			return nil
-		})
-	}
-	if g.Wait() != nil {
-		return nil
-	}
-	file := pieces[0]
-	whole := file.Body.(*hclsyntax.Body)
-	for _, piece := range pieces[1:] {
-		body := piece.Body.(*hclsyntax.Body)
-		for name, attr := range body.Attributes {
-			if whole.Attributes[name] != nil {
-				return nil
-			}
-			whole.Attributes[name] = attr
-		}
-		whole.Blocks = append(whole.Blocks, body.Blocks...)
-		whole.SrcRange.End, whole.EndRange = body.SrcRange.End, body.EndRange
-	}
-	file.Bytes = src
-	return file
 }
 
 // ParseExpression parses one expression in native syntax, within the limits.
@@ -166,16 +125,13 @@ func ParseTemplate(src []byte, name string) (hclsyntax.Expression, hcl.Diagnosti
 		return hclsyntax.ParseTemplate(src, name, hcl.InitialPos)
 	}
 	whole := &hclsyntax.TemplateExpr{SrcRange: hcl.Range{Filename: name, Start: hcl.InitialPos, End: hcl.InitialPos}}
-	next := hcl.InitialPos
-	for _, end := range append(shape.cuts, len(src)) {
-		text := src[next.Byte:end]
-		expr, diags := hclsyntax.ParseTemplate(text, name, next)
-		piece, ok := expr.(*hclsyntax.TemplateExpr)
+	for _, p := range cut(src, shape.cuts) {
+		expr, diags := hclsyntax.ParseTemplate(p.text, name, p.start)
+		parsed, ok := expr.(*hclsyntax.TemplateExpr)
 		if !ok || len(diags) > 0 {
 			return hclsyntax.ParseTemplate(src, name, hcl.InitialPos)
 		}
-		whole.Parts, whole.SrcRange.End = append(whole.Parts, piece.Parts...), piece.SrcRange.End
-		next.Byte, next.Line = end, next.Line+bytes.Count(text, []byte("\n"))
+		whole.Parts, whole.SrcRange.End = append(whole.Parts, parsed.Parts...), parsed.SrcRange.End
 	}
 	return whole, nil
 }

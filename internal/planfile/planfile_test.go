@@ -116,6 +116,7 @@ func TestEveryFieldIsSaved(t *testing.T) {
 	f := sample()
 	roundTrip(t, f)
 	fill(reflect.ValueOf(f.Plan).Elem())
+	f.Plan.Schedule = nil // it follows from the rest
 	roundTrip(t, f)
 }
 

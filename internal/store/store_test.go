@@ -219,6 +219,26 @@ func TestStateOut(t *testing.T) {
 	}
 }
 
+func TestBackupIsTheStateThatTheRunBeganWith(t *testing.T) {
+	f := newFolder(t, false)
+	f.apply(made(0, "a"))
+	text, err := os.ReadFile(stateFile)
+	ok(t, err)
+	text = append(text, "\n\n"...)
+	ok(t, os.WriteFile(stateFile, text, 0o600))
+	f.apply(made(1, "a"))
+	if backup, _ := os.ReadFile(stateFile + ".backup"); string(backup) != string(text) {
+		t.Errorf("the backup is not the file as it was:\n%s", backup)
+	}
+
+	s := f.open()
+	ok(t, s.Record(made(2, "a")))
+	ok(t, os.WriteFile(stateFile, []byte("{}"), 0o600))
+	f.says(s.Close())
+	f.Backend = &local.Backend{State: stateFile + ".backup"}
+	f.holds(f.stored(), "[0][1]")
+}
+
 func TestConcurrentRecordsAndBackgroundSnapshots(t *testing.T) {
 	defer func(was time.Duration) { snapshotEvery = was }(snapshotEvery)
 	snapshotEvery = time.Millisecond

@@ -2,6 +2,7 @@ package value
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 	"slices"
 	"strconv"
@@ -31,11 +32,11 @@ func sortedSet(v cty.Value) []cty.Value {
 		return v.AsValueSlice()
 	}
 	type keyed struct {
-		key     []byte
-		element cty.Value
+		key   []byte
+		place int
 	}
 	var keys []byte
-	sorted := make([]keyed, 0, v.LengthInt())
+	sorted, unsorted := make([]keyed, 0, v.LengthInt()), make([]cty.Value, 0, v.LengthInt())
 	for e := range Unordered(v) {
 		start := len(keys)
 		switch {
@@ -46,13 +47,13 @@ func sortedSet(v cty.Value) []cty.Value {
 		default:
 			keys = appendSortKey(keys, e)
 		}
-		sorted = append(sorted, keyed{keys[start:], e})
+		sorted, unsorted = append(sorted, keyed{keys[start:], len(unsorted)}), append(unsorted, e)
 	}
-	// Elements with one key share a bucket, and a stable sort leaves them in its order, as cty does.
-	slices.SortStableFunc(sorted, func(a, b keyed) int { return bytes.Compare(a.key, b.key) })
+	// Elements with one key share a bucket, and stay in its order, as in cty. A stable sort would take several times as long.
+	slices.SortFunc(sorted, func(a, b keyed) int { return cmp.Or(bytes.Compare(a.key, b.key), a.place-b.place) })
 	elements := make([]cty.Value, len(sorted))
 	for i, k := range sorted {
-		elements[i] = k.element
+		elements[i] = unsorted[k.place]
 	}
 	return elements
 }

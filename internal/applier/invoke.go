@@ -57,7 +57,8 @@ func (a *applier) runAction(inv *plan.Invocation, subject change.Subject, argume
 	defer a.Slot(subject.Traits)()
 	at := addr.Object{Instance: inv.Action}
 	ctx, end := a.Observer.Begin(a.Ctx, at, inv.Provider)
-	work := a.Observer.Start(event.Event{Op: event.Invoke, Addr: at, Provider: inv.Provider, Trigger: inv.Trigger})
+	trigger := event.Trigger{Instance: inv.Trigger, On: inv.Event, Block: inv.Block, Index: inv.Index}
+	work := a.Observer.Start(event.Event{Op: event.Invoke, Addr: at, Provider: inv.Provider, Trigger: trigger})
 	say := work.Say
 	if len(arguments.Sensitive)+len(arguments.Ephemeral) > 0 {
 		work.Say("(progress is hidden, as the arguments hold a sensitive or ephemeral value)")

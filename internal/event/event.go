@@ -51,12 +51,21 @@ type Event struct {
 	IDKey, ID string
 	// Provisioner is the type of provisioner, for Provision.
 	Provisioner string
-	// Trigger is the instance whose change runs an action. It is zero for -invoke.
-	Trigger addr.Instance
+	// Trigger is what runs an action. It is zero for -invoke.
+	Trigger Trigger
 	// Text is one line, at the Output stage.
 	Text string
 	// Elapsed is set at Done and Failed.
 	Elapsed time.Duration
+}
+
+// Trigger is the instance whose change runs an action, and the place where its block asks for that.
+type Trigger struct {
+	addr.Instance
+	// On is the event, as an action_trigger spells it.
+	On string
+	// Block and Index are the places of the action_trigger block, and of the action in its list.
+	Block, Index int
 }
 
 // Observer follows a run. Either function may be nil, and both are called concurrently.

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/loam-iac/loam/internal/event"
+	"github.com/loam-iac/loam/internal/view/jsonplan"
 	"github.com/loam-iac/loam/internal/view/paint"
 )
 
@@ -52,9 +53,8 @@ func (m *Machine) hook(e event.Event, text string) {
 		w.Key("hook").Object(func() {
 			if e.Op == event.Invoke {
 				m.address("action", e.Addr.Instance)
-				if w.OptString("message", e.Text); e.Trigger.Type != "" {
-					w.Key("lifecycle").Object(func() { m.address("resource", e.Trigger) })
-				}
+				w.OptString("message", e.Text)
+				m.trigger(e.Trigger)
 				return
 			}
 			m.address("resource", e.Addr.Instance)
@@ -70,5 +70,19 @@ func (m *Machine) hook(e event.Event, text string) {
 				w.Key("elapsed_seconds").Int(int(e.Elapsed.Round(time.Second) / time.Second))
 			}
 		})
+	})
+}
+
+func (m *Machine) trigger(t event.Trigger) {
+	w := &m.w
+	if t.On == "" {
+		w.Key("invoke").Object(func() {})
+		return
+	}
+	w.Key("lifecycle").Object(func() {
+		m.address("resource", t.Instance)
+		w.Key("trigger_index").Int(t.Block)
+		w.Key("actions_index").Int(t.Index)
+		w.Key("trigger_event").String(jsonplan.EventName(t.On))
 	})
 }

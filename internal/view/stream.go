@@ -42,7 +42,7 @@ type stream struct {
 type workKey struct {
 	op      event.Op
 	addr    addr.Object
-	trigger addr.Instance
+	trigger event.Trigger
 }
 
 type work struct {

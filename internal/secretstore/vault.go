@@ -3,6 +3,8 @@ package secretstore
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -65,7 +67,11 @@ func (v *Vault) fetch(ctx context.Context, s Secret) ([]byte, error) {
 	if namespace := os.Getenv("VAULT_NAMESPACE"); namespace != "" {
 		req.Header.Set("X-Vault-Namespace", namespace)
 	}
-	resp, err := httpretry.New(2, 250*time.Millisecond, 5*time.Second).Do(req)
+	client, err := vaultClient()
+	if err != nil {
+		return nil, err
+	}
+	resp, err := client.Do(req)
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +93,24 @@ func (v *Vault) fetch(ctx context.Context, s Secret) ([]byte, error) {
 		answer, err = unwrap(answer)
 	}
 	return answer, err
+}
+
+// vaultClient trusts only the authorities in the file VAULT_CACERT, if that is set, as Vault's own tools do.
+func vaultClient() (*retryablehttp.Client, error) {
+	client, file := httpretry.New(2, 250*time.Millisecond, 5*time.Second), os.Getenv("VAULT_CACERT")
+	if file == "" {
+		return client, nil
+	}
+	authorities, err := os.ReadFile(file)
+	if err != nil {
+		return nil, fmt.Errorf("VAULT_CACERT cannot be read: %w", err)
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(authorities) {
+		return nil, fmt.Errorf("VAULT_CACERT names %s, which holds no PEM certificate", file)
+	}
+	client.HTTPClient.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}}
+	return client, nil
 }
 
 func unwrap(answer []byte) ([]byte, error) {

@@ -64,3 +64,19 @@ func AWS(t testing.TB) Env {
 		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 	}
 }
+
+// Vault starts a development server with TLS, and a key-value engine of version 2 at secret/. It sets the variables of Vault's tools.
+func Vault(t testing.TB) Env {
+	address, dir := host+":"+freePorts(t, 1)[0], t.TempDir()
+	env := Env{"VAULT_ADDR": "https://" + address, "VAULT_TOKEN": rand.Text(), "VAULT_CACERT": filepath.Join(dir, "vault-ca.pem")}
+	vault := Tool(t, "vault/bin/vault")
+	server := command(vault, "server", "-dev", "-dev-tls", "-dev-tls-cert-dir="+dir, "-dev-no-store-token",
+		"-dev-listen-address="+address, "-dev-root-token-id="+env["VAULT_TOKEN"])
+	server.Env = append(server.Env, "HOME="+dir)
+	start(t, server, syscall.SIGKILL, func() bool {
+		probe := command(vault, "kv", "put", "secret/ready", "a=b")
+		probe.Env = append(env.List(), "HOME="+dir)
+		return probe.Run() == nil
+	})
+	return env
+}

@@ -40,7 +40,7 @@ func (p *instance) claim(at *endpoint) *claim {
 	return c
 }
 
-func (p *instance) Apply(ctx context.Context, req provider.ApplyRequest) (provider.Applied, hcl.Diagnostics) {
+func (p *instance) Apply(ctx context.Context, req provider.ApplyRequest) (_ provider.Applied, diags hcl.Diagnostics) {
 	planned := req.Planned.Value
 	if planned.IsNull() {
 		id, _ := identify(req.Prior.GetAttr(Manifest))
@@ -49,6 +49,8 @@ func (p *instance) Apply(ctx context.Context, req provider.ApplyRequest) (provid
 		}
 		return provider.Applied{Object: p.none()}, nil
 	}
+	ctx, remarks := listen(ctx)
+	defer remarks.addTo(&diags)
 	manifest, untouched := planned.GetAttr(Manifest), provider.Applied{Object: p.none()}
 	id, _ := identify(manifest)
 	body, err := p.body(ctx, id, manifest)

@@ -35,7 +35,9 @@ type cluster struct {
 }
 
 func newCluster(cfg *rest.Config, manager string) (*cluster, error) {
-	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(cfg))
+	cfg = dynamic.ConfigFor(cfg)
+	cfg.WarningHandlerWithContext = listener{}
+	client, err := rest.UnversionedRESTClientFor(cfg)
 	if err != nil {
 		return nil, err
 	}

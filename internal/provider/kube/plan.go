@@ -20,7 +20,9 @@ import (
 // inPlace, as the private data that a replacement hands to its create, says that the old object still has the name.
 const inPlace = "in place"
 
-func (p *instance) Plan(ctx context.Context, req provider.PlanRequest) (provider.Planned, hcl.Diagnostics) {
+func (p *instance) Plan(ctx context.Context, req provider.PlanRequest) (_ provider.Planned, diags hcl.Diagnostics) {
+	ctx, remarks := listen(ctx)
+	defer remarks.addTo(&diags)
 	manifest, prior := req.Config.GetAttr(Manifest), req.Prior.Value
 	id, named := identify(manifest)
 	name, uid := cty.UnknownVal(cty.String), cty.UnknownVal(cty.String)
@@ -45,7 +47,6 @@ func (p *instance) Plan(ctx context.Context, req provider.PlanRequest) (provider
 	if id.isDefinition() {
 		p.coming.Store(identity{apiVersion: text(manifest, "spec", "group"), kind: text(manifest, "spec", "names", "kind")}, true)
 	}
-	var diags hcl.Diagnostics
 	if prior.IsNull() {
 		if named {
 			planned.Adopted, diags = p.tryCreate(ctx, id, manifest)

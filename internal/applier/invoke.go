@@ -71,6 +71,7 @@ func (a *applier) runAction(inv *plan.Invocation, subject change.Subject, argume
 			}
 		}
 	})
+	diags = arguments.Conceal(subject.Schema, diags)
 	work.End(diags.HasErrors())
 	end(diags)
 	return diags

@@ -42,13 +42,13 @@ func (s Subject) Refresh(ctx context.Context, prior Object) (Object, hcl.Diagnos
 	if !diags.HasErrors() && !o.Value.IsNull() {
 		o.Value = s.Schema.Block.Normalize(o.Value)
 	}
-	return s.accept(o, prior.Sensitive, diags, "Provider produced an invalid object", false)
+	return s.accept(o, prior.Sensitive, prior.conceal(diags), "Provider produced an invalid object", false)
 }
 
 // ReadData reads a data source.
 func (s Subject) ReadData(ctx context.Context, config Config) (Object, hcl.Diagnostics) {
 	v, diags := s.Provider.ReadData(provider.WithReader(ctx, s.Addr), s.Addr.Type, config.Value, s.Meta)
-	return s.accept(provider.Object{Value: v}, config.Sensitive, diags, "Provider produced an invalid object", true)
+	return s.accept(provider.Object{Value: v}, config.Sensitive, config.Conceal(s.Schema, diags), "Provider produced an invalid object", true)
 }
 
 func (s Subject) accept(o provider.Object, sensitive []cty.Path, diags hcl.Diagnostics, summary string, needed bool) (Object, hcl.Diagnostics) {

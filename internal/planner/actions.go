@@ -193,7 +193,7 @@ func (p *planner) planAction(in *eval.Instance) eval.Result {
 	}
 	announce := sync.OnceFunc(func() {
 		diags := ask(func(ctx context.Context) hcl.Diagnostics {
-			return prepared.Provider.PlanAction(ctx, in.Addr.Type, prepared.Config.Value)
+			return prepared.Config.Conceal(prepared.Schema, prepared.Provider.PlanAction(ctx, in.Addr.Type, prepared.Config.Value))
 		})
 		p.ev.Report(diag.About(p.Locate(in.Config.Body, in.Config.Range, diags), in.Addr))
 	})

@@ -42,7 +42,7 @@ func (s *Session) Ephemeral(in *eval.Instance) eval.Result {
 		if opened = v; !more.HasErrors() {
 			s.keepOpen(in.Opens(), s.hold(p.Subject, in.Config.Range, lease))
 		}
-		return change.Object{}, append(diags, more...)
+		return change.Object{}, append(diags, p.Config.Conceal(p.Schema, more)...)
 	})
 	if !s.TellOf(in, diags) {
 		return eval.Result{}

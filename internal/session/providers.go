@@ -10,9 +10,11 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/change"
 	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/eval"
 	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/schema"
 	"github.com/loam-iac/loam/internal/value"
 )
 
@@ -28,14 +30,14 @@ func (s *Session) Configure(block *eval.ProviderBlock) provider.Provider {
 		s.Available(block.Scope, block.Addr.Provider, err)
 		return shared
 	}
-	config, ok := s.decodeProvider(block)
-	known := ok && value.Known(config)
+	config, sch, ok := s.decodeProvider(block)
+	known := ok && config.Known()
 	switch {
 	case !ok:
 		return nil
 	case validating:
 		if shared, err := s.Providers.Shared(s.Ctx, block.Addr.Provider); s.Available(block.Scope, block.Addr.Provider, err) {
-			s.Tell(block.Scope, block.Body, block.Range, shared.ValidateProvider(s.Ctx, config))
+			s.Tell(block.Scope, block.Body, block.Range, config.Conceal(sch, shared.ValidateProvider(s.Ctx, config.Value)))
 		}
 		return nil
 	case !known && s.ev.Salvage:
@@ -46,7 +48,7 @@ func (s *Session) Configure(block *eval.ProviderBlock) provider.Provider {
 	if block.Hold() != nil {
 		return nil
 	}
-	instance, diags := s.open(block.Addr, config, block.Opens())
+	instance, diags := s.open(block.Addr, config.Value, block.Opens())
 	if diags.HasErrors() && s.ev.AllowDeferral && block.Upstream() {
 		// The arguments can be known while what they name, such as a file, is yet to be made.
 		block.Defer(block.Addr.String() + " cannot be configured until what it reads is applied")
@@ -56,33 +58,33 @@ func (s *Session) Configure(block *eval.ProviderBlock) provider.Provider {
 	if s.ev.Salvage {
 		scope = block.Task().Blank() // the provider's own refusal is not a fault of the configuration to be passed over
 	}
-	if !s.Tell(scope, block.Body, block.Range, diags) {
+	if !s.Tell(scope, block.Body, block.Range, config.Conceal(sch, diags)) {
 		block.Abandon()
 	}
 	return instance
 }
 
-func (s *Session) decodeProvider(block *eval.ProviderBlock) (cty.Value, bool) {
+func (s *Session) decodeProvider(block *eval.ProviderBlock) (config change.Config, _ *schema.Resource, ok bool) {
 	schemas, err := s.Schemas(block.Addr.Provider)
 	if !s.Available(block.Scope, block.Addr.Provider, err) {
-		return cty.NilVal, false
+		return config, nil, false
 	}
 	ctx := block.Context()
 	if s.Doubles != nil {
 		if body, own, diags := s.Doubles.Settings(block.Addr); !block.Report(diags) {
-			return cty.NilVal, false
+			return config, nil, false
 		} else if body != nil {
 			block.Body, ctx = body, own
 		}
 	}
-	config, diags := schemas.Config().Decode(block.Body, ctx)
+	v, diags := schemas.Config().Decode(block.Body, ctx)
 	if block.Range.Filename == "" {
 		diags = diag.Map(diags, func(d *hcl.Diagnostic) {
 			d.Subject, d.Detail = nil, d.Detail+" Write a provider block for "+block.Addr.Provider.String()+"."
 		})
 	}
-	config, _, _ = value.Unmark(config)
-	return config, block.Report(diags)
+	config.Value, config.Sensitive, config.Ephemeral = value.Unmark(v)
+	return config, &schema.Resource{Block: schemas.Config()}, block.Report(diags)
 }
 
 func (s *Session) open(at addr.ProviderInstance, config cty.Value, depth int32) (provider.Provider, hcl.Diagnostics) {

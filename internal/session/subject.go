@@ -188,7 +188,7 @@ type Prepared struct {
 
 // Validate has the provider check the arguments as far as they are known. The caller holds a slot.
 func (p Prepared) Validate(ctx context.Context) hcl.Diagnostics {
-	return p.Provider.Validate(ctx, p.Addr.Mode, p.Addr.Type, p.Config.Value)
+	return p.Config.Conceal(p.Schema, p.Provider.Validate(ctx, p.Addr.Mode, p.Addr.Type, p.Config.Value))
 }
 
 // Preconditions reports false if one fails.

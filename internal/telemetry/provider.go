@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/loam-iac/loam/internal/addr"
+	"github.com/loam-iac/loam/internal/diag"
 	"github.com/loam-iac/loam/internal/provider"
 )
 
@@ -33,7 +34,7 @@ func (s tracedSource) Open(ctx context.Context, a addr.Provider) (provider.Provi
 	ctx, end := traced{source: a.String()}.call(ctx, "Start", "")
 	p, err := s.Source.Open(ctx, a)
 	if err != nil {
-		end(&hcl.Diagnostics{{Severity: hcl.DiagError, Summary: "The provider did not start"}})
+		end(&hcl.Diagnostics{{Severity: hcl.DiagError}})
 		return nil, err
 	}
 	end(&hcl.Diagnostics{})
@@ -50,7 +51,11 @@ func (t traced) call(ctx context.Context, method, typeName string) (context.Cont
 	if typeName != "" {
 		attrs = append(attrs, attribute.String("loam.type", typeName))
 	}
-	return begin(ctx, "provider."+method, attrs...)
+	ctx, end := begin(ctx, "provider."+method, attrs...)
+	// The provider's own words may quote a secret. The span above has them once that is masked.
+	return ctx, func(diags *hcl.Diagnostics) {
+		end(new(diag.Map(*diags, func(d *hcl.Diagnostic) { d.Summary = "The call failed" })))
+	}
 }
 
 func (t traced) ValidateProvider(ctx context.Context, config cty.Value) (diags hcl.Diagnostics) {

@@ -1,0 +1,62 @@
+package change
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/schema"
+)
+
+// shortestSecret spares ordinary words: masking each "a" in a message would garble it, and tell the secret as well.
+const shortestSecret = 4
+
+// Conceal masks the secrets among the arguments in what their provider says. A provider gets no marks, and many quote what they refuse.
+func (c Config) Conceal(sch *schema.Resource, diags hcl.Diagnostics) hcl.Diagnostics {
+	if len(diags) == 0 {
+		return diags
+	}
+	marked := slices.Concat(c.Sensitive, c.Ephemeral, sch.Block.WriteOnlyPaths(c.Value))
+	return WithSecrets(sch, provider.Object{Value: c.Value}, marked).conceal(diags)
+}
+
+func (o Object) conceal(diags hcl.Diagnostics) hcl.Diagnostics {
+	if len(diags) == 0 || len(o.Sensitive) == 0 {
+		return diags
+	}
+	secrets := o.secretTexts()
+	// The longest go first, or one that starts with another would be masked only in part.
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range secrets {
+		pairs = append(pairs, secret, "(sensitive value)")
+	}
+	masks := strings.NewReplacer(pairs...)
+	return diag.Map(diags, func(d *hcl.Diagnostic) { d.Summary, d.Detail = masks.Replace(d.Summary), masks.Replace(d.Detail) })
+}
+
+// secretTexts spells the sensitive strings and numbers as a message might: as they are, and as they look between quotes.
+func (o Object) secretTexts() (texts []string) {
+	for _, path := range o.Sensitive {
+		secret, found := at(o.Value, path)
+		if !found {
+			continue
+		}
+		for _, v := range cty.DeepValues(secret) {
+			switch {
+			case !v.IsKnown() || v.IsNull():
+			case v.Type() == cty.String:
+				quoted := strconv.Quote(v.AsString())
+				texts = append(texts, strings.TrimSpace(v.AsString()), quoted[1:len(quoted)-1])
+			case v.Type() == cty.Number:
+				texts = append(texts, v.AsBigFloat().Text('f', -1))
+			}
+		}
+	}
+	return slices.DeleteFunc(texts, func(text string) bool { return len(text) < shortestSecret })
+}

@@ -4,7 +4,6 @@
 package spec
 
 import (
-	"bytes"
 	"cmp"
 	"path/filepath"
 
@@ -33,10 +32,12 @@ type Document struct {
 func Parse(name string, data []byte) (*Document, hcl.Diagnostics) {
 	r := &reader{file: name}
 	d := &Document{Name: name, Data: data}
-	items, top := r.form(r.documents(data))
-	if len(bytes.TrimSpace(data)) == 0 {
-		r.diags = diag.Warning(nil, "Spec is empty", "%s has no text, so all that an earlier Spec made is to be deleted. If that is not meant, check what wrote it.", name)
+	roots := r.documents(data)
+	if len(roots) == 0 && !r.failed() {
+		r.diags = append(r.diags, diag.Warning(nil, "Spec is empty",
+			"%s holds no document, so all that an earlier Spec made is to be deleted. If that is not meant, check what wrote it.", name)...)
 	}
+	items, top := r.form(roots)
 	d.context = r.context(top)
 	// Only the newer Kusion checks ids against manifests, and only its documents have these keys.
 	r.resources(d, items, top.get("context") != nil || top.get("secretStore") != nil)

@@ -109,7 +109,7 @@ func vaultClient() (*retryablehttp.Client, error) {
 	if !roots.AppendCertsFromPEM(authorities) {
 		return nil, fmt.Errorf("VAULT_CACERT names %s, which holds no PEM certificate", file)
 	}
-	client.HTTPClient.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}}
+	client.HTTPClient.Transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: roots}
 	return client, nil
 }
 

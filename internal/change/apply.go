@@ -37,7 +37,7 @@ func (s Subject) Apply(ctx context.Context, prior Object, out Outcome) (Object, 
 	answer, diags := s.Provider.Apply(ctx, provider.ApplyRequest{
 		Type: s.Addr.Type, Prior: prior.Value, Planned: out.Planned.Object, Config: out.Config.Value, Meta: s.Meta,
 	})
-	diags = prior.conceal(out.Config.Conceal(s.Schema, diags))
+	diags = out.Config.Conceal(s.Schema, diags, prior)
 	if answer.Value.IsNull() || !answer.Value.IsKnown() {
 		if !answer.Value.IsNull() || !diags.HasErrors() {
 			answer.Value = cty.NilVal
@@ -82,7 +82,7 @@ func (s Subject) Delete(ctx context.Context, prior Object) (Object, hcl.Diagnost
 		Type: s.Addr.Type, Prior: prior.Value, Config: none, Meta: s.Meta,
 		Planned: provider.Object{Value: none, Private: prior.Private, Identity: prior.Identity},
 	})
-	if diags = prior.conceal(diags); answer.Value.IsNull() {
+	if diags = conceal(diags, prior); answer.Value.IsNull() {
 		return Object{Object: provider.Object{Value: answer.Value}}, diags
 	}
 	if !diags.HasErrors() {

@@ -16,20 +16,24 @@ import (
 // shortestSecret spares ordinary words: masking each "a" in a message would garble it, and tell the secret as well.
 const shortestSecret = 4
 
-// Conceal masks the secrets among the arguments in what their provider says. A provider gets no marks, and many quote what they refuse.
-func (c Config) Conceal(sch *schema.Resource, diags hcl.Diagnostics) hcl.Diagnostics {
+// Conceal masks the secrets of the arguments, and of any objects sent with them, in what their provider says.
+// A provider gets no marks, and many quote what they refuse.
+func (c Config) Conceal(sch *schema.Resource, diags hcl.Diagnostics, beside ...Object) hcl.Diagnostics {
 	if len(diags) == 0 {
 		return diags
 	}
 	marked := slices.Concat(c.Sensitive, c.Ephemeral, sch.Block.WriteOnlyPaths(c.Value))
-	return WithSecrets(sch, provider.Object{Value: c.Value}, marked).conceal(diags)
+	return conceal(diags, append(beside, WithSecrets(sch, provider.Object{Value: c.Value}, marked))...)
 }
 
-func (o Object) conceal(diags hcl.Diagnostics) hcl.Diagnostics {
-	if len(diags) == 0 || len(o.Sensitive) == 0 {
+func conceal(diags hcl.Diagnostics, objects ...Object) hcl.Diagnostics {
+	if len(diags) == 0 {
 		return diags
 	}
-	secrets := o.secretTexts()
+	var secrets []string
+	for _, o := range objects {
+		secrets = append(secrets, o.secretTexts()...)
+	}
 	// The longest go first, or one that starts with another would be masked only in part.
 	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string

@@ -6,6 +6,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/diag"
+	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/schema"
 	"github.com/loam-iac/loam/internal/value"
 )
@@ -40,5 +41,17 @@ func TestConceal(t *testing.T) {
 		if got := config.Conceal(sch, diag.Error(nil, c.said, "%s", c.said))[0]; got.Summary != c.want || got.Detail != c.want {
 			t.Errorf("%q became %q and %q, want %q", c.said, got.Summary, got.Detail, c.want)
 		}
+	}
+}
+
+func TestConcealAnOldSecretThatHoldsTheNewOne(t *testing.T) {
+	sch := &schema.Resource{Block: &schema.Block{Attributes: map[string]*schema.Attribute{"password": {Type: cty.String, Optional: true, Sensitive: true}}}}
+	object := func(password string) cty.Value {
+		return cty.ObjectVal(map[string]cty.Value{"password": cty.StringVal(password)})
+	}
+	prior := WithSecrets(sch, provider.Object{Value: object("pass-word")}, nil)
+	got := Config{Value: object("pass")}.Conceal(sch, diag.Error(nil, "Refused", "from pass-word to pass"), prior)[0].Detail
+	if got != "from (sensitive value) to (sensitive value)" {
+		t.Error(got)
 	}
 }

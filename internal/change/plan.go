@@ -83,7 +83,7 @@ func (s Subject) ask(ctx context.Context, prior Object, config Config, ignore Ig
 		Type: s.Addr.Type, Prior: prior.Object, Config: config.Value, Meta: s.Meta,
 		Proposed: block.NullWriteOnly(block.Proposed(prior.Value, config.Value)),
 	})
-	switch diags = prior.conceal(config.Conceal(s.Schema, diags)); {
+	switch diags = config.Conceal(s.Schema, diags, prior); {
 	case diags.HasErrors():
 		return Outcome{}, nil, diags
 	case answer.Value.IsNull() || !answer.Value.IsKnown():
@@ -116,7 +116,7 @@ func (s Subject) PlanDelete(ctx context.Context, prior Object) ([]byte, hcl.Diag
 	if !diags.HasErrors() && !answer.Value.IsNull() {
 		diags = append(diags, s.fault("Provider produced an invalid plan", "planned to keep an object that is to be deleted.")...)
 	}
-	return answer.Private, prior.conceal(diags)
+	return answer.Private, conceal(diags, prior)
 }
 
 // equalAt reports whether two values are known to be the same at a path. What is absent counts as null.

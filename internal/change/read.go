@@ -42,7 +42,7 @@ func (s Subject) Refresh(ctx context.Context, prior Object) (Object, hcl.Diagnos
 	if !diags.HasErrors() && !o.Value.IsNull() {
 		o.Value = s.Schema.Block.Normalize(o.Value)
 	}
-	return s.accept(o, prior.Sensitive, prior.conceal(diags), "Provider produced an invalid object", false)
+	return s.accept(o, prior.Sensitive, conceal(diags, prior), "Provider produced an invalid object", false)
 }
 
 // ReadData reads a data source.

@@ -151,6 +151,8 @@ type ApplyRequest struct {
 type Applied struct {
 	Snapshot
 	Legacy bool
+	// Unsettled marks an object that exists but is not ready for what depends on it. Only an Awaiter sets it.
+	Unsettled bool
 }
 
 // Imported is one object that an import found.

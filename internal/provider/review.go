@@ -46,6 +46,8 @@ type Remark struct {
 	Private []byte
 	// TakesAlong names what else is lost when the object is deleted.
 	TakesAlong []string
+	// Needs are the objects that this one lies in or is defined by. It is made after them, and deleted before them.
+	Needs []addr.Instance
 }
 
 // Wrapper is a provider that passes its calls on to another.
@@ -54,15 +56,14 @@ type Wrapper interface {
 	Unwrap() Provider
 }
 
-// ReviewerOf is the Reviewer behind an instance, or nil.
-func ReviewerOf(p Provider) Reviewer {
+// Behind is the instance behind any wrappers, if it is a T, such as a Reviewer.
+func Behind[T any](p Provider) (found T, ok bool) {
 	switch p := p.(type) {
-	case Reviewer:
-		return p
+	case T:
+		return p, true
 	case Wrapper:
-		return ReviewerOf(p.Unwrap())
+		return Behind[T](p.Unwrap())
 	}
-	return nil
+	return found, false
 }
-
 func (in *instance) Unwrap() Provider { return in.Provider }

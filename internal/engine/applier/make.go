@@ -82,7 +82,8 @@ func (a *applier) recheck(task *eval.Task, c *plan.Change) bool {
 }
 
 // make creates or updates an object.
-func (a *applier) make(task *eval.Task, step plan.Step) bool {
+func (a *applier) make(w *worker, step plan.Step) bool {
+	task := w.task
 	c := step.Change
 	in, prepared, ok := a.prepare(task, c.Addr.Instance)
 	if !ok {
@@ -110,6 +111,13 @@ func (a *applier) make(task *eval.Task, step plan.Step) bool {
 		return false
 	}
 	a.progress[c.Addr].made.Store(true)
+	if made.Unsettled {
+		w.giveUpSlot()
+		if !a.await(in, prepared.Subject, outcome, &made) {
+			made.work.End(true)
+			return false
+		}
+	}
 	v := made.Marked()
 	ok = len(provisioners) == 0 || a.provision(in.Scope, c, provisioners, v) && a.untaint(c.Addr, *made.record)
 	made.work.End(!ok)
@@ -119,6 +127,23 @@ func (a *applier) make(task *eval.Task, step plan.Step) bool {
 	}
 	session.Postconditions(in, v)
 	return a.publish(in, c, v)
+}
+
+// await waits until an object is ready, and records it as it is then. One that is not ready is not tainted for that:
+// its provider plans the wait again.
+func (a *applier) await(in *eval.Instance, subject resource.Subject, outcome resource.Outcome, made *product) bool {
+	object, diags := subject.Await(made.Object, outcome)
+	ready := a.TellOf(in, diags)
+	if !object.Exists() {
+		return false
+	}
+	record, diags := subject.Record(*made.record, object)
+	if !a.TellOf(in, diags) {
+		return false
+	}
+	made.Object = object
+	made.record = record
+	return a.record(true, state.Update{Addr: subject.At(), Object: record}) && ready
 }
 
 func (a *applier) untaint(at addr.Object, record state.Record) bool {

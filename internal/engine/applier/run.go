@@ -3,16 +3,13 @@ package applier
 import (
 	"iter"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/digraph"
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/engine/plan"
-	"github.com/loam-iac/loam/internal/lang/eval"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -66,54 +63,12 @@ func (a *applier) run(s *plan.Schedule) (complete bool, _ Result) {
 		shared.Foresee(func(limit int) []state.Pending { return a.upcoming(q, limit) })
 		defer shared.Foresee(nil)
 	}
-	announcements := a.announcements(s.Rolls)
-	var workers sync.WaitGroup
+	c := &crew{applier: a, queue: q, announcements: a.announcements(s.Rolls)}
 	for range min(a.Parallelism, q.left) {
-		workers.Go(func() {
-			task := a.ev.Task()
-			for step, ok := q.take(); ok; step, ok = q.take() {
-				started := time.Now()
-				a.inTurn(q.rooms[step], func() {
-					if a.Interrupted() || a.halted.Load() {
-						return
-					}
-					if announce := announcements[step]; announce != nil {
-						announce()
-					}
-					q.outcomes[step] = failed
-					if a.perform(task, s.Steps[step]) {
-						q.outcomes[step] = done
-					}
-				})
-				q.finish(step, q.outcomes[step] == done, time.Since(started))
-			}
-		})
+		c.hire()
 	}
-	workers.Wait()
+	c.workers.Wait()
 	return q.left == 0, Result{CriticalPath: q.criticalPath(), Tally: q.tally()}
-}
-
-func (a *applier) perform(task *eval.Task, step plan.Step) (succeeded bool) {
-	defer func() {
-		if problem := recover(); problem != nil {
-			subject := "an action"
-			if step.Change != nil {
-				subject = step.Change.Addr.String()
-			}
-			a.ev.Report(diag.Panic(problem, debug.Stack(), subject))
-		}
-	}()
-	switch {
-	case step.Kind == plan.RemoveStep:
-		return a.remove(task, step)
-	case step.Kind == plan.InvokeStep:
-		return a.invoke(task, step.After)
-	case step.Kind == plan.RecheckStep:
-		return a.recheck(task, step.Change)
-	case step.Change.Action == plan.Read:
-		return a.read(task, step.Change)
-	}
-	return a.make(task, step)
 }
 
 func (q *queue) take() (step int32, ok bool) {
@@ -149,7 +104,7 @@ func (q *queue) next() iter.Seq[int32] {
 	}
 }
 
-func (q *queue) finish(step int32, succeeded bool, elapsed time.Duration) {
+func (q *queue) finish(step int32, succeeded bool, elapsed time.Duration, leaving bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	delete(q.running, step)
@@ -159,7 +114,8 @@ func (q *queue) finish(step int32, succeeded bool, elapsed time.Duration) {
 		q.last = step
 		q.done(step, step)
 	}
-	if q.ready.Len() > 1 || q.ready.Len()+len(q.running) == 0 {
+	// A worker that stays takes the next step itself.
+	if leaving || q.ready.Len() > 1 || q.ready.Len()+len(q.running) == 0 {
 		q.changed.Broadcast()
 	}
 }

@@ -90,6 +90,8 @@ type Change struct {
 	Found   cty.Value
 	// TakesAlong names what goes when the object is deleted, and has no change of its own.
 	TakesAlong []string
+	// Needs are the objects that this one cannot exist without, whatever the configuration says.
+	Needs []addr.Instance
 	// Former is set for a replacement whose old object is held by another provider instance than Provider.
 	Former *Former
 	// KeepsOld marks a create-first replacement that leaves the old object deposed, for a later run to delete:

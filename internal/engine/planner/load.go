@@ -8,7 +8,6 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
-	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/pace"
 	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/lang/eval"
@@ -45,7 +44,7 @@ func (p *planner) refresh(o *object, subject resource.Subject) {
 	o.currentRecord = nil
 	o.refreshed = true
 	o.problems = append(o.problems, diags...)
-	o.drifted = !diags.HasErrors() && (!current.Exists() || !value.Equal(recorded.Value, current.Value))
+	o.drifted = !diags.HasErrors() && (!current.Exists() || subject.Drifted(recorded, current))
 	if o.drifted || o.moved() {
 		o.former = &former{recorded, subject.Server}
 	}

@@ -15,7 +15,8 @@ import (
 
 // noteReviewer remembers the provider instance that serves an object, if it is one that reviews plans.
 func (p *planner) noteReviewer(a addr.Object, subject resource.Subject) {
-	if reviewer := provider.ReviewerOf(subject.Provider); reviewer != nil {
+	reviewer, reviews := provider.Behind[provider.Reviewer](subject.Provider)
+	if reviews {
 		p.reviewers.Store(provider.Serving{Object: a, Server: subject.Server}, reviewer)
 		p.reviewedTypes.LoadOrStore(a.Type, true)
 	}
@@ -110,6 +111,7 @@ func (p *planner) heed(result *plan.Plan, verdict provider.Verdict) (diags hcl.D
 		remark := verdict.Remarks[a]
 		if c := result.Change(a); c != nil {
 			c.TakesAlong = remark.TakesAlong
+			c.Needs = remark.Needs
 			if remark.Private != nil {
 				c.Private = remark.Private
 			}

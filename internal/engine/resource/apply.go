@@ -68,13 +68,32 @@ func (out Outcome) Touches(prior Object) bool {
 }
 
 func (s Subject) apply(ctx context.Context, prior Object, out Outcome) (Object, hcl.Diagnostics) {
-	const summary = "Provider produced inconsistent result after apply"
 	if !prior.Exists() {
 		prior = s.None()
 	}
 	answer, diags := s.Provider.Apply(ctx, provider.ApplyRequest{
 		Type: s.Addr.Type, Prior: prior.Value, Planned: out.Planned.Snapshot, Config: out.Config.Value, Meta: s.Meta,
 	})
+	return s.acceptApplied(answer, out, diags)
+}
+
+// Await waits until an unsettled object is ready. It takes no slot. The result is to be recorded if it exists, errors or not.
+func (s Subject) Await(made Object, out Outcome) (Object, hcl.Diagnostics) {
+	awaiter, ok := provider.Behind[provider.Awaiter](s.Provider)
+	if !ok {
+		return Object{}, s.fault(invalidObject, "says that the object is not ready, and cannot wait for it.")
+	}
+	c := call{config: out.Config, prior: made, idle: true}
+	return s.complete(c, func(ctx context.Context, _ event.Work) (Object, hcl.Diagnostics) {
+		settled, diags := awaiter.Await(ctx, provider.AwaitRequest{
+			Type: s.Addr.Type, Planned: out.Planned.Snapshot, Made: made.Snapshot, Config: out.Config.Value,
+		})
+		return s.acceptApplied(provider.Applied{Snapshot: settled}, out, diags)
+	})
+}
+
+func (s Subject) acceptApplied(answer provider.Applied, out Outcome, diags hcl.Diagnostics) (Object, hcl.Diagnostics) {
+	const summary = "Provider produced inconsistent result after apply"
 	if answer.Value.IsNull() || !answer.Value.IsKnown() {
 		if !answer.Value.IsNull() || !diags.HasErrors() {
 			answer.Value = cty.NilVal
@@ -95,7 +114,8 @@ func (s Subject) apply(ctx context.Context, prior Object, out Outcome) (Object, 
 		diags = append(diags, fault...)
 	}
 	result := WithSecrets(s.Schema, answer.Snapshot, out.Config.storedSecrets(s))
-	if !answer.Legacy && !diags.HasErrors() {
+	result.Unsettled = answer.Unsettled
+	if !answer.Legacy && !answer.Unsettled && !diags.HasErrors() {
 		if errs := s.Schema.Block.CheckResult(out.Planned.Marked(), result.Marked()); errs != nil {
 			diags = append(diags, s.fault(summary, "gave back other values than it planned:", errs...)...)
 		}

@@ -63,6 +63,8 @@ type call struct {
 	record *state.Record
 	// paced marks a call that has its place in a window.
 	paced bool
+	// idle marks a wait, which takes no slot.
+	idle bool
 }
 
 type work func(ctx context.Context, report event.Work) (Object, hcl.Diagnostics)
@@ -75,7 +77,7 @@ func (s Subject) begin(c call, do work) (Object, event.Work, hcl.Diagnostics) {
 	if c.paced {
 		slots = d.paced
 	}
-	if !s.Traits.StateOnly {
+	if !s.Traits.StateOnly && !c.idle {
 		slots <- struct{}{}
 		defer func() { <-slots }()
 	}

@@ -47,6 +47,8 @@ type Object struct {
 	Sensitive []cty.Path
 	// Unmarked are the paths that the provider says are secret, but that the language does not treat so.
 	Unmarked []cty.Path
+	// Unsettled marks an object that has been made, and is yet to be awaited.
+	Unsettled bool
 }
 
 // Exists reports whether there is an object at all.

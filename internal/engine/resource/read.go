@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -179,4 +180,15 @@ func (s Subject) find(ctx context.Context, id string, identity cty.Value) (Objec
 	}
 	return Object{}, append(diags, diag.Error(nil, "Nothing to import",
 		"The provider found no object for %s. Check the id, and the provider's account and region.", s.Addr)...)
+}
+
+// Drifted reports whether two readings of an object differ in more than its live attributes.
+func (s Subject) Drifted(recorded, current Object) bool {
+	if value.Equal(recorded.Value, current.Value) {
+		return false
+	}
+	return slices.ContainsFunc(Differences(recorded.Value, current.Value), func(name string) bool {
+		attribute := s.Schema.Block.Attributes[name]
+		return attribute == nil || !attribute.Live
+	})
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/check"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/digraph"
@@ -70,6 +69,7 @@ func begin(p *plan.Plan) (*builder, []digraph.Edge) {
 	}
 	b.addChanges()
 	b.addInvocations()
+	b.orderNeeds()
 	return b, soft
 }
 
@@ -160,8 +160,7 @@ func (b *builder) place(inv *plan.Invocation) int32 {
 	if inv.Event == "" {
 		return b.add(plan.Step{Kind: plan.InvokeStep, After: []*plan.Invocation{inv}})
 	}
-	i, _ := slices.BinarySearchFunc(b.plan.Changes, addr.Object{Instance: inv.Trigger},
-		func(c *plan.Change, a addr.Object) int { return c.Addr.Compare(a) })
+	i, _ := b.placeOfChange(inv.Trigger)
 	step := b.makes[i]
 	switch config.Event(inv.Event) {
 	case config.BeforeDestroy:

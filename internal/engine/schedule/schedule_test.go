@@ -19,6 +19,8 @@ type object struct {
 	// servedBy names the object that its provider reads.
 	servedBy string
 	late     bool
+	// needs names the object that it lies in.
+	needs string
 }
 
 func instance(name string) addr.Instance {
@@ -36,6 +38,9 @@ func planOf(objects []object) *plan.Plan {
 			Action:              o.action,
 			CreateBeforeDestroy: o.late,
 			ProviderNode:        node(o.servedBy),
+		}
+		if o.needs != "" {
+			c.Needs = []addr.Instance{instance(o.needs)}
 		}
 		if o.action != plan.Delete {
 			c.Node = node(o.name)
@@ -64,6 +69,12 @@ func TestOrder(t *testing.T) {
 	}{
 		"through what is unchanged": {order: "+a +c", objects: []object{
 			{name: "a", action: plan.Update}, {name: "b", now: "a"}, {name: "c", action: plan.Create, now: "b"},
+		}},
+		"what it lies in is replaced": {order: "-a -b +b +a", objects: []object{
+			{name: "a", action: plan.DeleteThenCreate, needs: "b"}, {name: "b", action: plan.DeleteThenCreate},
+		}},
+		"the configuration overrules a need": {order: "+a +b", objects: []object{
+			{name: "a", action: plan.Create, needs: "b"}, {name: "b", action: plan.Create, now: "a"},
 		}},
 		"delete first": {order: "-b -a +a +b", objects: []object{
 			{name: "a", action: plan.DeleteThenCreate}, {name: "b", action: plan.DeleteThenCreate, now: "a", was: "a"},

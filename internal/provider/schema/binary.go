@@ -31,6 +31,7 @@ type storedPart struct {
 	Computed           bool                  `json:"computed,omitzero"`
 	Sensitive          bool                  `json:"sensitive,omitzero"`
 	WriteOnly          bool                  `json:"write_only,omitzero"`
+	Live               bool                  `json:"live,omitzero"`
 	Description        string                `json:"description,omitzero"`
 	Markdown           bool                  `json:"markdown,omitzero"`
 	Deprecated         bool                  `json:"deprecated,omitzero"`
@@ -98,6 +99,7 @@ func storePart(d Docs, attrs map[string]*Attribute) storedPart {
 		part.Computed = a.Computed
 		part.Sensitive = a.Sensitive
 		part.WriteOnly = a.WriteOnly
+		part.Live = a.Live
 		s.Attributes[name] = part
 	}
 	return s
@@ -144,6 +146,7 @@ func (s storedPart) attributes() map[string]*Attribute {
 			Computed:  p.Computed,
 			Sensitive: p.Sensitive,
 			WriteOnly: p.WriteOnly,
+			Live:      p.Live,
 			Docs:      p.docs(),
 		}
 		if p.Type != nil {

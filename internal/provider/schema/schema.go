@@ -42,6 +42,8 @@ type Attribute struct {
 	Type                                               cty.Type
 	Nested                                             *NestedAttributes
 	Required, Optional, Computed, Sensitive, WriteOnly bool
+	// Live marks a computed attribute that the remote side changes by itself, which is no drift.
+	Live bool
 	Docs
 }
 

@@ -14,6 +14,8 @@ linters:
           msg: take folders from the run's sys.Env
         - pattern: ^sys\.Current$
           msg: only main asks the process; have the sys.Env passed in
+        - pattern: ^slog\.(Debug|Info|Warn|Error)$
+          msg: log through logs.Core, since the default logger may be that of a program which imports loam
         - pattern: ^hcl\.Expression\.Value$
           msg: evaluate through lang/bound, which holds the limits
     lll:

@@ -4,7 +4,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -107,8 +106,8 @@ func (a *app) command(c *cli.Command, run func(*app)) *cli.Command {
 		if n := cmd.NArg(); n < least || n > most {
 			return wrongArguments(a.env, cmd, n < least)
 		}
-		slog.Info("command starts", "command", cmd.FullName(), "version", version())
-		defer func() { slog.Info("command ends", "status", a.status) }()
+		logs.Core().Info("command starts", "command", cmd.FullName(), "version", version())
+		defer func() { logs.Core().Info("command ends", "status", a.status) }()
 		defer a.trace()()
 		defer func() {
 			if problem := recover(); problem != nil {

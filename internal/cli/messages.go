@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/sys/logs"
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/project/testfile"
 	"github.com/loam-iac/loam/internal/view"
@@ -149,8 +150,8 @@ func (a *app) expectedPeer() string {
 var stages = map[event.Stage]string{event.Start: "start", event.Done: "done", event.Failed: "failed"}
 
 func (a *app) event(e event.Event) {
-	if slog.Default().Enabled(a.ctx, slog.LevelDebug) && e.Stage != event.Output {
-		slog.Debug("progress", "address", e.Addr.String(), "operation", e.Op, "stage", stages[e.Stage], "elapsed", e.Elapsed)
+	if logs.Core().Enabled(a.ctx, slog.LevelDebug) && e.Stage != event.Output {
+		logs.Core().Debug("progress", "address", e.Addr.String(), "operation", e.Op, "stage", stages[e.Stage], "elapsed", e.Elapsed)
 	}
 	a.ui.Event(e)
 }

@@ -2,6 +2,7 @@ package project
 
 import (
 	"runtime/debug"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/loam-iac/loam/internal/engine/session"
 )
 
-// interruptible runs a phase that changes nothing. If an interrupt finds it in a long evaluation, it is left to end with the process.
+// interruptible runs a phase that changes nothing. If an interrupt finds it in a long evaluation, waiting for that is a chore.
 func interruptible(in session.Input, name string, phase func(session.Input) (*plan.Plan, hcl.Diagnostics)) (*plan.Plan, hcl.Diagnostics) {
 	type outcome struct {
 		plan  *plan.Plan
@@ -20,7 +21,9 @@ func interruptible(in session.Input, name string, phase func(session.Input) (*pl
 	in.Stuck = func(closing hcl.Diagnostics) {
 		ended <- outcome{nil, append(closing, diag.Error(nil, name+" was interrupted", "Nothing has been changed.")...)}
 	}
-	go func() {
+	var running sync.WaitGroup
+	in.Env.System.Chores.Add(running.Wait)
+	running.Go(func() {
 		defer func() {
 			if problem := recover(); problem != nil {
 				ended <- outcome{nil, diag.Panic(problem, debug.Stack(), "the configuration")}
@@ -28,7 +31,7 @@ func interruptible(in session.Input, name string, phase func(session.Input) (*pl
 		}()
 		p, diags := phase(in)
 		ended <- outcome{p, diags}
-	}()
+	})
 	o := <-ended
 	return o.plan, o.diags
 }

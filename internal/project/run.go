@@ -3,7 +3,6 @@ package project
 
 import (
 	"context"
-	"log/slog"
 	"maps"
 	"slices"
 
@@ -11,6 +10,8 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/spawn"
+	"github.com/loam-iac/loam/internal/base/sys/logs"
 	"github.com/loam-iac/loam/internal/engine/applier"
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/engine/plan"
@@ -75,6 +76,7 @@ func Open(ctx context.Context, dir *workdir.Dir, o Options) (_ *Run, all hcl.Dia
 	if diags.HasErrors() {
 		return nil, diags
 	}
+	defer r.closeOnPanic()
 	tree, loading := dir.Load()
 	settings := tree.Module
 	more := loading
@@ -155,16 +157,21 @@ func (r *Run) checkProviders(tree *config.Tree) hcl.Diagnostics {
 
 // Close ends the providers, stores what has changed, and unlocks.
 func (r *Run) Close() hcl.Diagnostics {
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		_ = r.Providers.Close() // a process that will not end is killed
-	}()
-	defer func() { <-ended }()
+	var ending spawn.Group
+	ending.Go(func() { _ = r.Providers.Close() }) // a process that will not end is killed
+	defer ending.Wait()
 	if r.State == nil {
 		return nil
 	}
 	return r.State.Close()
+}
+
+// closeOnPanic is deferred while a run is opened, as its caller cannot close it yet.
+func (r *Run) closeOnPanic() {
+	if problem := recover(); problem != nil {
+		r.Close()
+		panic(problem)
+	}
 }
 
 // Input is what a phase of the run needs.
@@ -177,7 +184,7 @@ func (r *Run) Input() session.Input {
 
 // phase is Input for one phase, with its span open if the run is traced.
 func (r *Run) phase(ctx context.Context, name string) (_ context.Context, _ session.Input, end func(*hcl.Diagnostics)) {
-	slog.Debug("phase starts", "phase", name)
+	logs.Core().Debug("phase starts", "phase", name)
 	in := r.Input()
 	in.Providers = telemetry.Providers(ctx, in.Providers)
 	in.Observer = telemetry.Observe(ctx, in.Observer)
@@ -231,7 +238,7 @@ func (r *Run) Apply(ctx context.Context, p *plan.Plan) (_ applier.Result, diags 
 	flushed := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(flushed)
-		_ = r.State.Flush()
+		_ = diag.Guard("the state", func() hcl.Diagnostics { return diag.Failure("State cannot be stored", r.State.Flush()) })
 	})
 	defer func() {
 		if !stop() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +12,8 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/spawn"
 )
 
 var errClosed = errors.New("the providers have been shut down")
@@ -86,6 +89,11 @@ func (e *entry) start() *instance {
 	}
 	p.starts.Go(func() {
 		defer close(in.ready)
+		defer func() {
+			if problem := recover(); problem != nil {
+				in.err = diag.Panic(problem, debug.Stack(), "the start of a provider")
+			}
+		}()
 		var pkg Package
 		pkg, in.err = e.pkg()
 		if in.err != nil {
@@ -224,7 +232,7 @@ func (p *Pool) each(do func(Provider) error) error {
 	all := slices.Collect(maps.Keys(p.running))
 	p.mu.Unlock()
 	errs := make([]error, len(all))
-	var wg sync.WaitGroup
+	var wg spawn.Group
 	for i, in := range all {
 		wg.Go(func() { errs[i] = do(in.Provider) })
 	}

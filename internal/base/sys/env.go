@@ -23,6 +23,8 @@ type Env struct {
 	// Stdin, Stdout and Stderr may be nil where nothing is asked or shown.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Chores is nil where the process ends with the run.
+	Chores *Chores
 
 	// variables are as NAME=value, in order of name. No name comes twice.
 	variables []string

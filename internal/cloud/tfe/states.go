@@ -5,9 +5,10 @@ import (
 	"crypto/md5"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/url"
+
+	"github.com/loam-iac/loam/internal/base/sys/logs"
 )
 
 // largestInline is the most that goes in the request which makes a version. That way is all or nothing, but meets the
@@ -103,7 +104,7 @@ func (c *Client) upload(ctx context.Context, pending StateVersion, s NewState) e
 		return err
 	}
 	if _, err := c.object(ctx, http.MethodPut, pending.JSONUploadURL, s.JSON); err != nil {
-		slog.Warn("the JSON form of the state was not uploaded", "version", pending.ID, "error", err)
+		logs.Core().Warn("the JSON form of the state was not uploaded", "version", pending.ID, "error", err)
 	}
 	return nil
 }

@@ -1,11 +1,11 @@
 package applier
 
 import (
-	"sync"
 	"time"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -65,7 +65,7 @@ const syncEvery = 50 * time.Millisecond
 func (a *applier) syncOften() (stop func()) {
 	ticker := time.NewTicker(syncEvery)
 	over := make(chan struct{})
-	var syncing sync.WaitGroup
+	var syncing spawn.Group
 	syncing.Go(func() {
 		for {
 			select {

@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/provider"
@@ -29,7 +30,7 @@ type Lease struct {
 	// diags belong to the renewals until those have stopped.
 	diags    hcl.Diagnostics
 	stop     chan struct{}
-	renewing sync.WaitGroup
+	renewing spawn.Group
 
 	mu      sync.Mutex
 	lapsed  bool

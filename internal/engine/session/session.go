@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/engine/pace"
 	"github.com/loam-iac/loam/internal/engine/resource"
@@ -203,7 +204,7 @@ func (s *Session) closeOpened() hcl.Diagnostics {
 			_ = group.Wait()
 		}
 		group.Go(func() error {
-			results[i] = o.close()
+			results[i] = diag.Guard("what was open", o.close)
 			return nil
 		})
 	}

@@ -9,8 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/cloud/google"
 )
@@ -49,7 +48,7 @@ func copyFromGCS(ctx context.Context, bucket *google.Bucket, prefix, dir string)
 	if err != nil {
 		return err
 	}
-	all, ctx := errgroup.WithContext(ctx)
+	all, ctx := spawn.WithContext(ctx)
 	all.SetLimit(google.Parallel)
 	for _, object := range objects {
 		if strings.HasSuffix(object, "/") {

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/spawn"
 )
 
 const parallelDownloads = 8
@@ -94,7 +93,7 @@ func (in *Installer) locateAll(list []wanted) (located []wanted) {
 	}
 	failed := make([]bool, len(list))
 	var helpers []*Installer
-	var g errgroup.Group
+	var g spawn.ErrGroup
 	g.SetLimit(parallelDownloads)
 	for name, indexes := range byModule {
 		if in.versions[name] != nil {
@@ -138,7 +137,7 @@ func (in *Installer) fetchAll(packages []location) {
 	in.scratch = append(in.scratch, scratch)
 	h := in.helper()
 	results := make([]fetched, len(packages))
-	var g errgroup.Group
+	var g spawn.ErrGroup
 	g.SetLimit(parallelDownloads)
 	for i, pkg := range packages {
 		g.Go(func() error {

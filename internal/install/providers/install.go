@@ -9,9 +9,8 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/install/cliconfig"
 	"github.com/loam-iac/loam/internal/install/lockfile"
 	"github.com/loam-iac/loam/internal/install/registry"
@@ -136,7 +135,7 @@ func (r *run) each(
 	list := reqs.sorted()
 	entries := make([]lockfile.Entry, len(list))
 	errs := make([]error, len(list))
-	var g errgroup.Group
+	var g spawn.ErrGroup
 	g.SetLimit(parallelDownloads)
 	for i, p := range list {
 		g.Go(func() error {

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/spawn"
 )
 
 var fileSchema = NewSchema(nil,
@@ -80,7 +80,7 @@ func (p *Parser) parseFolder(dir string) ([]parsedFile, hcl.Diagnostics) {
 }
 
 func inParallel(n int, do func(i int)) {
-	var g errgroup.Group
+	var g spawn.ErrGroup
 	g.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range n {
 		g.Go(func() error {

@@ -7,7 +7,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"golang.org/x/sync/errgroup"
+
+	"github.com/loam-iac/loam/internal/base/spawn"
 )
 
 // piece is some whole lines of a file.
@@ -34,7 +35,7 @@ func parsePieces(name string, src []byte, cuts []int) *hcl.File {
 		return nil
 	}
 	pieces := make([]*hcl.File, len(cuts)+1)
-	var g errgroup.Group
+	var g spawn.ErrGroup
 	g.SetLimit(runtime.GOMAXPROCS(0))
 	// The longest go first, so that no huge block is left to be parsed alone at the end.
 	for _, p := range slices.SortedFunc(slices.Values(cut(src, cuts)), func(a, b piece) int { return len(b.text) - len(a.text) }) {

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/project/inputs"
@@ -147,7 +147,7 @@ func noRoots(strays []string) hcl.Diagnostics {
 func (e *Estate) Root(path string) *Root { return e.byPath[path] }
 
 func inParallel(n int, do func(i int)) {
-	var group errgroup.Group
+	var group spawn.ErrGroup
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	for i := range n {
 		group.Go(func() error {

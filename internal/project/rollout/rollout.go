@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/engine/applier"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/session"
@@ -75,11 +76,14 @@ func (r *Rollout) Abort() {
 	}
 }
 
-// Close ends the roots that were kept open for a further round.
+// Close ends the roots that were kept open for a further round, or that a panic has left open.
 func (r *Rollout) Close() hcl.Diagnostics {
 	var diags hcl.Diagnostics
 	for root := range r.carried {
 		diags = append(diags, r.release(root)...)
+	}
+	for run := range r.open {
+		diags = append(diags, r.close(run)...)
 	}
 	return diags
 }
@@ -140,7 +144,7 @@ func inOrder(waits [][]int32, do func(int32)) {
 	for i := range ended {
 		ended[i] = make(chan struct{})
 	}
-	var workers sync.WaitGroup
+	var workers spawn.Group
 	for i := range waits {
 		workers.Go(func() {
 			defer close(ended[i])

@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/loam-iac/loam/internal/base/spawn"
 )
 
 const (
@@ -189,7 +190,7 @@ func names(items []item) []string {
 }
 
 func inParallel(n int, do func(i int)) {
-	var g errgroup.Group
+	var g spawn.ErrGroup
 	g.SetLimit(parallelRequests)
 	for i := range n {
 		g.Go(func() error {

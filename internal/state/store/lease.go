@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/sys/logs"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
 
@@ -45,7 +45,7 @@ func (s *Store) keepAlive(ctx context.Context) {
 		case <-ticker.C:
 		}
 		if err := s.outage.try(s.renew); err != nil {
-			slog.Warn("renewal failed", "state", s.slot.Location(), "error", err)
+			logs.Core().Warn("renewal failed", "state", s.slot.Location(), "error", err)
 		}
 	}
 }

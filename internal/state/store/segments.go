@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
@@ -212,7 +212,7 @@ func isUnusable(err error) bool {
 // fetch joins some items.
 func fetch(ctx context.Context, annex backend.Annex, names []string) ([]byte, error) {
 	parts := make([][]byte, len(names))
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := spawn.WithContext(ctx)
 	group.SetLimit(fetchesAtOnce)
 	for i, name := range names {
 		group.Go(func() error {

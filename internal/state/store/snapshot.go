@@ -4,15 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
+	"github.com/loam-iac/loam/internal/base/sys/logs"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
@@ -91,7 +91,7 @@ func (s *Store) snapshotOften(ctx context.Context) {
 			continue
 		}
 		if err := s.snapshot(why); err != nil {
-			slog.Warn("snapshot failed", "state", s.slot.Location(), "error", err)
+			logs.Core().Warn("snapshot failed", "state", s.slot.Location(), "error", err)
 		}
 		s.syncLanded()
 		last = time.Now()
@@ -258,7 +258,7 @@ func (s *Store) save(why occasion) (err error) {
 
 func (s *Store) encode(next taken) (sealed []byte, _ mark, _ error) {
 	// The journal catches up meanwhile, which halves the wait for a large state.
-	var catchUp sync.WaitGroup
+	var catchUp spawn.Group
 	defer catchUp.Wait()
 	if len(next.Objects)+len(s.saved.state.Objects) > 1000 {
 		catchUp.Go(func() { _ = s.sync() })

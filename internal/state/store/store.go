@@ -156,7 +156,7 @@ func Open(ctx context.Context, opts Options) (*Store, hcl.Diagnostics) {
 	if err := s.configure(); err != nil {
 		return nil, diag.Failure("Cannot open the state", err)
 	}
-	diags := s.acquire(ctx)
+	diags := diag.Guard("the state", func() hcl.Diagnostics { return s.acquire(ctx) })
 	if diags.HasErrors() {
 		return nil, append(diags, s.unlock()...)
 	}
@@ -453,12 +453,13 @@ func (s *Store) Close() (diags hcl.Diagnostics) {
 		return nil
 	}
 	if s.opts.Write {
-		diags = s.finish()
+		diags = diag.Guard("the state", s.finish)
 	}
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
 	diags = append(diags, s.unlock()...)
+	diags = slices.Concat(diags, s.snapshots.crashed, s.renewals.crashed)
 	if !diags.HasErrors() {
 		diags = append(diags, s.lockWasLost()...)
 	}

@@ -25,6 +25,7 @@ func New(env sys.Env, retries int, least, most time.Duration) *retryablehttp.Cli
 	c.Backoff = func(least, most time.Duration, attempt int, resp *http.Response) time.Duration {
 		return min(most, retryablehttp.DefaultBackoff(least, most, attempt, resp))
 	}
+	env.Chores.Add(func() { c.HTTPClient.CloseIdleConnections() })
 	return c
 }
 

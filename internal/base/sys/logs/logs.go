@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/loam-iac/loam/internal/base/sys"
 )
@@ -32,24 +33,33 @@ func level(env sys.Env, variable string) slog.Level {
 	return levelTrace
 }
 
-// files holds a func() (*os.File, error) for each log's absolute path. They stay open until the process ends, as a
-// provider's last lines can come after its run is over.
-var files sync.Map
+// logFile is opened for each write, since a provider's last lines can come after its run, which must leave no file open.
+type logFile string
 
-func destination(env sys.Env) (io.Writer, error) {
-	path := env.Get("TF_LOG_PATH")
-	if path == "" {
-		return cmp.Or(env.Stderr, io.Discard), nil
-	}
-	open, _ := files.LoadOrStore(env.Path(path), sync.OnceValues(func() (*os.File, error) {
-		file, err := os.OpenFile(env.Path(path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-		return file, sys.Named(path, err)
-	}))
-	file, err := open.(func() (*os.File, error))()
+func (path logFile) Write(data []byte) (int, error) {
+	file, err := os.OpenFile(string(path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
-		return io.Discard, fmt.Errorf("TF_LOG_PATH cannot be used: %w", err)
+		return 0, err
 	}
-	return file, nil
+	n, err := file.Write(data)
+	return n, cmp.Or(err, file.Close())
+}
+
+func destination(env sys.Env) io.Writer {
+	if path := env.Get("TF_LOG_PATH"); path != "" {
+		return logFile(env.Path(path))
+	}
+	return cmp.Or(env.Stderr, io.Discard)
+}
+
+var started atomic.Bool
+
+// Core is loam's own log. It is silent until Start, since in a program that imports loam the default logger is that program's.
+func Core() *slog.Logger {
+	if started.Load() {
+		return slog.Default()
+	}
+	return slog.New(slog.DiscardHandler)
 }
 
 // Start sets slog's default logger, which is the whole process's.
@@ -60,13 +70,27 @@ func Start(env sys.Env) error {
 		slog.SetDefault(slog.New(slog.DiscardHandler))
 		return nil
 	}
-	out, err := destination(env)
+	out, err := openOwn(env)
 	var handler slog.Handler = slog.NewTextHandler(out, options)
 	if strings.EqualFold(env.Get("TF_LOG"), "json") {
 		handler = slog.NewJSONHandler(out, options)
 	}
 	slog.SetDefault(slog.New(handler))
+	started.Store(true)
 	return err
+}
+
+// openOwn keeps a file open until the process ends. The reader of a named pipe would else meet its end after one line.
+func openOwn(env sys.Env) (io.Writer, error) {
+	path := env.Get("TF_LOG_PATH")
+	if path == "" {
+		return destination(env), nil
+	}
+	file, err := os.OpenFile(env.Path(path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return io.Discard, fmt.Errorf("TF_LOG_PATH cannot be used: %w", sys.Named(path, err))
+	}
+	return file, nil
 }
 
 // FromProviders reports whether anything that providers log is wanted.
@@ -77,8 +101,7 @@ func Provider(env sys.Env) io.Writer {
 	if !FromProviders(env) {
 		return io.Discard
 	}
-	out, _ := destination(env) // Start reports a failure
-	return &filter{out: out, least: level(env, "TF_LOG_PROVIDER")}
+	return &filter{out: destination(env), least: level(env, "TF_LOG_PROVIDER")}
 }
 
 type filter struct {

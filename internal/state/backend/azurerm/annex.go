@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
 
@@ -78,7 +77,7 @@ func (a annex) Put(ctx context.Context, name string, data []byte, expected backe
 }
 
 func (a annex) Remove(ctx context.Context, names ...string) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := spawn.WithContext(ctx)
 	group.SetLimit(16)
 	for _, name := range names {
 		group.Go(func() error { return a.remove(ctx, a.prefix+name) })

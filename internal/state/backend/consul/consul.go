@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/settings"
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
 
@@ -31,7 +31,7 @@ type states struct {
 	// open ends with Close, which then waits for the keepers: the goroutines that keep sessions alive.
 	open    context.Context
 	close   context.CancelFunc
-	keepers sync.WaitGroup
+	keepers spawn.Group
 }
 
 func open(ctx context.Context, args settings.Source) (backend.Backend, error) {

@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/cloud/google"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
@@ -49,7 +48,7 @@ func (a annex) Put(ctx context.Context, name string, data []byte, over backend.V
 }
 
 func (a annex) Remove(ctx context.Context, names ...string) error {
-	all, ctx := errgroup.WithContext(ctx)
+	all, ctx := spawn.WithContext(ctx)
 	all.SetLimit(google.Parallel)
 	for _, name := range names {
 		all.Go(func() error { return a.folder.bucket.Delete(ctx, a.stem+name, google.Condition{}) })

@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
 
@@ -108,7 +108,7 @@ func (a annex) overwrite(ctx context.Context, name string, data []byte) (backend
 
 // Remove deletes one by one, since few roles have the verb deletecollection.
 func (a annex) Remove(ctx context.Context, names ...string) error {
-	all, ctx := errgroup.WithContext(ctx)
+	all, ctx := spawn.WithContext(ctx)
 	all.SetLimit(16)
 	for _, name := range names {
 		all.Go(func() error {

@@ -7,12 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/loam-iac/loam/internal/base/sys/logs"
 	"github.com/loam-iac/loam/internal/cloud/tfe"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
@@ -199,7 +199,7 @@ func (s *slot) prepare(ctx context.Context, data []byte) (tfe.NewState, error) {
 	if described, failure := describe(ctx, data); failure == nil {
 		next.JSON = described
 	} else {
-		slog.Warn("the state is stored without its JSON form", "state", s.Location(), "error", failure)
+		logs.Core().Warn("the state is stored without its JSON form", "state", s.Location(), "error", failure)
 	}
 	return next, err
 }

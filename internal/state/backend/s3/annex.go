@@ -9,8 +9,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
 
@@ -68,7 +68,7 @@ func (a annex) Remove(ctx context.Context, names ...string) error {
 		if len(batch) > 1 && a.removeBatch(ctx, batch) {
 			continue
 		}
-		all, ctx := errgroup.WithContext(ctx)
+		all, ctx := spawn.WithContext(ctx)
 		all.SetLimit(16)
 		for _, name := range batch {
 			all.Go(func() error { return a.bucket.remove(ctx, a.prefix+name, backend.AnyVersion) })

@@ -4,23 +4,18 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"math"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loam-iac/loam/internal/base/bom"
+	"github.com/loam-iac/loam/internal/base/yamltext"
 )
 
-// Limits on a document, each far above real use. docs/spec.md states them.
-const (
-	MaxBytes = 32 << 20
-	maxDepth = 200
-	// maxAliased bounds the weight that all aliases add together.
-	maxAliased = 64 << 20
-	nodeWeight = 32
-)
+// MaxBytes bounds a document.
+const MaxBytes = yamltext.MaxBytes
 
 const invalidYAML = "Invalid YAML"
 
@@ -31,17 +26,19 @@ func (r *reader) documents(data []byte) (roots []*node) {
 		return nil
 	}
 	data = bom.Trim(data)
-	if !r.checkText(data) {
+	if line := yamltext.BadCharacter(data); line > 0 {
+		r.failAt(line, "Invalid character", "This line has a control character, or is not UTF-8. Save the file as UTF-8 text.")
 		return nil
 	}
-	data = plainJSON(data)
+	data = yamltext.PlainJSON(data)
 	c := converter{reader: r, anchored: map[*yaml.Node]*node{}}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); !r.failed(); {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return roots
 		} else if err != nil {
-			r.syntaxError(data, err)
+			line, cause := yamltext.SyntaxError(data, err)
+			r.failAt(line, invalidYAML, "The document cannot be read: %s. Check the indentation, brackets and quotes.", cause)
 		} else if root := c.convert(document.Content[0], 0); !root.null() {
 			roots = append(roots, root)
 		}
@@ -58,7 +55,7 @@ type converter struct {
 }
 
 func (c *converter) convert(y *yaml.Node, depth int) *node {
-	n := &node{line: y.Line, column: y.Column, value: cty.NullVal(cty.DynamicPseudoType), weight: nodeWeight + len(y.Value)}
+	n := &node{line: y.Line, column: y.Column, value: cty.NullVal(cty.DynamicPseudoType), weight: yamltext.NodeWeight + len(y.Value)}
 	if c.failed() {
 		return n
 	}
@@ -67,7 +64,7 @@ func (c *converter) convert(y *yaml.Node, depth int) *node {
 		defer func() { c.anchored[y] = n }()
 	}
 	switch {
-	case depth > maxDepth:
+	case depth > yamltext.MaxDepth:
 		c.tooDeep(n)
 	case y.Kind == yaml.AliasNode:
 		return c.alias(n, c.anchored[y.Alias], depth)
@@ -91,16 +88,16 @@ func (n *node) adopt(item *node) {
 }
 
 func (c *converter) tooDeep(n *node) {
-	c.fail(n, "Document is nested too deeply", "The limit is %d levels. Check the indentation and brackets.", maxDepth)
+	c.fail(n, "Document is nested too deeply", "The limit is %d levels. Check the indentation and brackets.", yamltext.MaxDepth)
 }
 
 func (c *converter) alias(n, target *node, depth int) *node {
 	if target == nil {
 		c.fail(n, invalidYAML, "This alias stands inside the value that it names.")
-	} else if c.aliased += target.weight; c.aliased > maxAliased {
+	} else if c.aliased += target.weight; c.aliased > yamltext.MaxAliased {
 		c.fail(n, "Aliases expand too far",
-			"Together they stand for more than the limit of %d MiB. Use fewer aliases inside one another.", maxAliased>>20)
-	} else if depth+target.height > maxDepth {
+			"Together they stand for more than the limit of %d MiB. Use fewer aliases inside one another.", yamltext.MaxAliased>>20)
+	} else if depth+target.height > yamltext.MaxDepth {
 		c.tooDeep(n)
 	} else {
 		return target
@@ -166,7 +163,7 @@ func (c *converter) scalar(n *node, y *yaml.Node) {
 		err = y.Decode(&b)
 		n.value = cty.BoolVal(b)
 	case "!!int", "!!float":
-		n.value, err = number(y)
+		n.value, err = yamltext.Number(y)
 	default:
 		c.fail(n, invalidYAML, "A Spec has no values with tags of their own. If this is text that starts with !, put it in quotes.")
 	}
@@ -178,20 +175,16 @@ func (c *converter) scalar(n *node, y *yaml.Node) {
 	}
 }
 
-func number(y *yaml.Node) (cty.Value, error) {
-	var whole int64
-	if y.ShortTag() == "!!int" && y.Decode(&whole) == nil {
-		return cty.NumberIntVal(whole), nil
+// checkExact refuses text that would reach an object as other bytes: every value of the engine is in normal form C.
+func (r *reader) checkExact(n *node) {
+	if n == nil {
+		return
 	}
-	var f float64
-	if err := y.Decode(&f); err != nil || math.IsInf(f, 0) || math.IsNaN(f) {
-		return cty.Zero, errors.ErrUnsupported
+	if n.exact != "" {
+		r.fail(n, "Text would be changed", "This text is not in Unicode normal form C: it may have an accent as a character of its own. "+
+			"loam would send other bytes. Write the normal form or, to keep the bytes, use base64, as in a ConfigMap's binaryData.")
 	}
-	// Digits keep what a float would round. Any that would be slow to read are left to the float.
-	if f != 0 && len(y.Value) < 100 {
-		if exact, err := cty.ParseNumberVal(y.Value); err == nil {
-			return exact, nil
-		}
+	for _, inner := range slices.Concat(n.keys, n.items) {
+		r.checkExact(inner)
 	}
-	return cty.NumberFloatVal(f), nil
 }

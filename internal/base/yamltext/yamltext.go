@@ -1,58 +1,53 @@
-package spec
+// Package yamltext is what the readers of YAML share: limits, numbers, and the lines of faults that the library reports without one.
+package yamltext
 
 import (
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
-	"slices"
 	"sort"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/zclconf/go-cty/cty"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/loam-iac/loam/internal/base/bom"
 )
 
+// Limits on a stream, each far above real use. The manual states them.
+const (
+	MaxBytes = 32 << 20
+	MaxDepth = 200
+	// MaxAliased bounds the weight that all aliases add together. A node weighs NodeWeight, and the length of its text.
+	MaxAliased = 64 << 20
+	NodeWeight = 32
+)
+
 func lineAt(data []byte, offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 
-// checkText refuses, with its line, what the YAML library would refuse without one.
-func (r *reader) checkText(data []byte) bool {
+// BadCharacter gives the first line that has a control character or is not UTF-8, or 0.
+func BadCharacter(data []byte) (line int) {
 	if bom.IsUTF16(data) {
-		return true // which the library reads
+		return 0 // which the library reads
 	}
 	for at := 0; at < len(data); {
 		c, size := utf8.DecodeRune(data[at:])
 		if c == utf8.RuneError && size == 1 || unicode.IsControl(c) && !unicode.IsSpace(c) || c == '\v' || c == '\f' {
-			r.failAt(lineAt(data, at), "Invalid character",
-				"This line has a control character, or is not UTF-8. Save the file as UTF-8 text.")
-			return false
+			return lineAt(data, at)
 		}
 		at += size
 	}
-	return true
+	return 0
 }
 
-// checkExact refuses text that would reach an object as other bytes: every value of the engine is in normal form C.
-func (r *reader) checkExact(n *node) {
-	if n == nil {
-		return
-	}
-	if n.exact != "" {
-		r.fail(n, "Text would be changed", "This text is not in Unicode normal form C: it may have an accent as a character of its own. "+
-			"loam would send other bytes. Write the normal form or, to keep the bytes, use base64, as in a ConfigMap's binaryData.")
-	}
-	for _, inner := range slices.Concat(n.keys, n.items) {
-		r.checkExact(inner)
-	}
-}
-
-// plainJSON spells out the escapes that JSON has and the YAML library lacks: slashes and surrogate pairs.
-func plainJSON(data []byte) []byte {
+// PlainJSON spells out the escapes that JSON has and the YAML library lacks: slashes and surrogate pairs.
+func PlainJSON(data []byte) []byte {
 	if !json.Valid(data) {
 		return data
 	}
@@ -68,10 +63,9 @@ func plainJSON(data []byte) []byte {
 // maxSearched bounds the documents that are read several times over to find the line of an error.
 const maxSearched = 1 << 20
 
-// syntaxError looks for the faulty line, since the library often names the start of the mapping around it, or none.
-func (r *reader) syntaxError(data []byte, err error) {
-	line := 1
-	cause := strings.TrimPrefix(err.Error(), "yaml: ")
+// SyntaxError looks for the faulty line, since the library often names the start of the mapping around it, or none.
+func SyntaxError(data []byte, err error) (line int, cause string) {
+	cause = strings.TrimPrefix(err.Error(), "yaml: ")
 	if m := regexp.MustCompile(`^line (\d+): (.*)`).FindStringSubmatch(cause); m != nil {
 		line, _ = strconv.Atoi(m[1])
 		cause = m[2]
@@ -88,7 +82,7 @@ func (r *reader) syntaxError(data []byte, err error) {
 		}
 		line = sort.Search(len(ends)-1, func(n int) bool { return firstError(data[:ends[n]]).Error() == err.Error() })
 	}
-	r.failAt(max(line, 1), invalidYAML, "The document cannot be read: %s. Check the indentation, brackets and quotes.", cause)
+	return max(line, 1), cause
 }
 
 // firstError is io.EOF for a sound stream.
@@ -98,4 +92,23 @@ func firstError(data []byte) error {
 			return err
 		}
 	}
+}
+
+// Number reads an int or a float. It fails for one that JSON cannot hold.
+func Number(y *yaml.Node) (cty.Value, error) {
+	var whole int64
+	if y.ShortTag() == "!!int" && y.Decode(&whole) == nil {
+		return cty.NumberIntVal(whole), nil
+	}
+	var f float64
+	if err := y.Decode(&f); err != nil || math.IsInf(f, 0) || math.IsNaN(f) {
+		return cty.Zero, errors.ErrUnsupported
+	}
+	// Digits keep what a float would round. Any that would be slow to read are left to the float.
+	if f != 0 && len(y.Value) < 100 {
+		if exact, err := cty.ParseNumberVal(y.Value); err == nil {
+			return exact, nil
+		}
+	}
+	return cty.NumberFloatVal(f), nil
 }

@@ -2,11 +2,8 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -14,33 +11,20 @@ import (
 	"github.com/loam-iac/loam/internal/provider/kube"
 )
 
-const defaultWatchTimeout = "10m"
-
 func watchFlags() []cli.Flag {
 	return []cli.Flag{
 		boolFlag("watch", "afterwards, follow the Kubernetes objects until they are ready"),
 		&cli.StringFlag{
 			Name:  "timeout",
-			Value: defaultWatchTimeout,
+			Value: kube.DefaultTimeout,
 			Usage: "watch for up to `SECONDS`, or a duration such as 5m, or with 0 for ever",
 			Local: true,
 			Validator: func(text string) error {
-				_, err := parseTimeout(text)
+				_, err := kube.ParseTimeout(text)
 				return err
 			},
 		},
 	}
-}
-
-func parseTimeout(text string) (time.Duration, error) {
-	if _, err := strconv.Atoi(text); err == nil {
-		text += "s"
-	}
-	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 {
-		return 0, errors.New("write a number of seconds, or a duration such as 5m")
-	}
-	return d, nil
 }
 
 // watcher is nil unless the command is to watch. As in Kusion, a timeout alone asks for that.
@@ -57,7 +41,7 @@ func watch(a *app, run *project.Run) {
 		return
 	}
 	ctx := a.ctx
-	if timeout, _ := parseTimeout(a.cmd.String("timeout")); timeout > 0 {
+	if timeout, _ := kube.ParseTimeout(a.cmd.String("timeout")); timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()

@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/project/spec"
 	"github.com/loam-iac/loam/internal/provider/kube"
@@ -172,5 +173,24 @@ func (r *Run) Watch(ctx context.Context, report func([]kube.Status)) []kube.Stat
 			others = append(others, kube.Status{ID: spec.ID(a), Message: reason, Failed: true})
 		}
 	}
-	return append(r.Watcher.Wait(ctx, unjudged, report), others...)
+	secrets := kubeSecrets(stored)
+	masked := func(statuses []kube.Status) []kube.Status {
+		for i := range statuses {
+			statuses[i].Message = secrets.Mask(statuses[i].Message)
+		}
+		return statuses
+	}
+	all := r.Watcher.Wait(ctx, unjudged, func(changed []kube.Status) { report(masked(changed)) })
+	return append(masked(all), others...)
+}
+
+// kubeSecrets are the sensitive values of the Kubernetes objects, which their conditions may quote.
+func kubeSecrets(stored *state.State) *secret.Set {
+	secrets := &secret.Set{}
+	for a, record := range stored.Objects {
+		if record.Provider.Provider == addr.BuiltinKube && len(record.Sensitive) > 0 {
+			secrets.Add(secret.At(a.Block(), kube.StoredValue(record.Attrs), record.Sensitive))
+		}
+	}
+	return secrets
 }

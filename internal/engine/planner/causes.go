@@ -37,6 +37,9 @@ func (d *draft) causes(differs []string) []plan.Cause {
 	}
 	var causes, computed []plan.Cause
 	for _, name := range differs {
+		if a := d.Schema.Block.Attributes[name]; a != nil && a.Live {
+			continue
+		}
 		cause := argumentCause(d.in, name)
 		cause.Forces = d.Action.Replaces()
 		if cause.Forces {

@@ -22,7 +22,8 @@ func (s Subject) Replan(promised *plan.Change, req Request) (Outcome, hcl.Diagno
 		if diags.HasErrors() {
 			return diags
 		}
-		out, diags = s.plan(provider.WhileApplying(ctx, promised.Private), req)
+		shown := Unmarked(promised.After, cty.NilVal, promised.Private)
+		out, diags = s.plan(provider.WhileApplying(ctx, shown.Snapshot), req)
 		if diags.HasErrors() {
 			return diags
 		}
@@ -113,7 +114,7 @@ func (s Subject) acceptApplied(answer provider.Applied, out Outcome, diags hcl.D
 		answer.Value = s.Schema.Block.NullWriteOnly(answer.Value)
 		diags = append(diags, fault...)
 	}
-	result := WithSecrets(s.Schema, answer.Snapshot, out.Config.storedSecrets(s))
+	result := WithSecrets(s.Schema, answer.Snapshot, append(out.Config.storedSecrets(s), s.liveSecrets(out.Planned)...))
 	result.Unsettled = answer.Unsettled
 	if !answer.Legacy && !answer.Unsettled && !diags.HasErrors() {
 		if errs := s.Schema.Block.CheckResult(out.Planned.Marked(), result.Marked()); errs != nil {

@@ -1,6 +1,7 @@
 package resource
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"net/url"
 	"slices"
@@ -90,10 +91,13 @@ func (o Object) secretTexts() (texts []string) {
 	return slices.DeleteFunc(texts, func(text string) bool { return len(text) < shortestSecret })
 }
 
-// spellings are a text as it is, as a URL has it, and as it looks between quotes: Go's, and JSON's with and without its escapes for HTML.
+// spellings are a text as it is, in a URL or base64, and between quotes: Go's, and JSON's with and without its escapes for HTML.
 func spellings(text string) []string {
 	inner := func(quoted string) string { return quoted[1 : len(quoted)-1] }
 	texts := []string{strings.TrimSpace(text), inner(strconv.Quote(text)), url.QueryEscape(text)}
+	if len(text) >= shortestSecret {
+		texts = append(texts, base64.StdEncoding.EncodeToString([]byte(text)))
+	}
 	for _, html := range []bool{true, false} {
 		var quoted strings.Builder
 		encoder := json.NewEncoder(&quoted)

@@ -72,12 +72,26 @@ func (s Subject) None() Object {
 func WithSecrets(sch *schema.Resource, o provider.Snapshot, paths []cty.Path) Object {
 	paths = slices.Concat(paths, sch.Block.SensitivePaths(o.Value))
 	if sch.Secrets != nil {
-		paths = append(paths, sch.Secrets(o.Value)...)
+		paths = sch.Secrets(o.Value, paths)
 	}
 	if len(paths) > 0 {
 		_, paths, _ = value.Unmark(value.MarkPaths(o.Value, paths, value.Sensitive))
 	}
 	return Object{Snapshot: o, Sensitive: paths}
+}
+
+// liveSecrets are the sensitive paths in an object's live attributes. No argument accounts for them, so they are handed on.
+func (s Subject) liveSecrets(o Object) (paths []cty.Path) {
+	for _, path := range o.Sensitive {
+		if len(path) == 0 {
+			continue
+		}
+		key, _ := addr.StepKey(path[0])
+		if attribute := s.Schema.Block.Attributes[key.Str]; attribute != nil && attribute.Live {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // Exposed are the paths of an object's secrets that are about without their mark.

@@ -139,7 +139,7 @@ func (s Subject) ask(ctx context.Context, prior Object, config Config, ignore Ig
 		return Outcome{}, nil, append(diags, diag.Error(nil, "Object cannot be stored",
 			"%s would hold an infinite number, which state has no way to write. Look for a division by zero.", s.Addr)...)
 	}
-	planned := WithSecrets(s.Schema, answer.Snapshot, config.storedSecrets(s))
+	planned := WithSecrets(s.Schema, answer.Snapshot, append(config.storedSecrets(s), s.liveSecrets(prior)...))
 	out := Outcome{Planned: planned, Config: config}
 	if answer.Adopts.Type() != cty.NilType {
 		out.Adopts = WithSecrets(s.Schema, provider.Snapshot{Value: answer.Adopts}, planned.Sensitive)

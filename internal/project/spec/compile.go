@@ -128,7 +128,7 @@ func (p *Program) addResource(res *resource) {
 	member := &config.Resource{Addr: res.addr.Resource, Range: at}
 	switch {
 	case res.isKube():
-		member.Body = manifestBody{manifestExpr{file, res.attributes, res.refs}}
+		member.Body = kubeBody(file, res)
 	case res.importID != "":
 		p.borrow(res, member)
 	default:

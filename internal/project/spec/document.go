@@ -112,10 +112,10 @@ func Addresses(s *state.State) map[string]addr.Instance {
 	return found
 }
 
-// WithHealthPolicy lists the resources that have a rule of their own for when they are ready.
+// WithHealthPolicy lists the resources that have a rule in KCL for when they are ready, and no wait to take its place.
 func (d *Document) WithHealthPolicy() (all []addr.Instance) {
 	for _, res := range d.resources {
-		if !res.extensions.get("healthPolicy").null() {
+		if !res.extensions.get("healthPolicy").null() && res.wait == nil {
 			all = append(all, res.addr)
 		}
 	}

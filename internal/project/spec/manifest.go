@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -10,29 +11,62 @@ import (
 	"github.com/loam-iac/loam/internal/provider/kube"
 )
 
-// manifestBody is the body of a kube_object, whose one argument is a resource's attributes.
-type manifestBody struct{ expr manifestExpr }
-
-func (b manifestBody) JustAttributes() (hcl.Attributes, hcl.Diagnostics) {
-	at := b.expr.Range()
-	return hcl.Attributes{kube.Manifest: {Name: kube.Manifest, Expr: b.expr, Range: at, NameRange: at}}, nil
+// literalBody is a body that is already taken apart.
+type literalBody struct {
+	attributes hcl.Attributes
+	blocks     hcl.Blocks
+	at         hcl.Range
 }
 
-func (b manifestBody) Content(want *hcl.BodySchema) (*hcl.BodyContent, hcl.Diagnostics) {
+// kubeBody is the body of a kube_object, whose manifest is a resource's attributes.
+func kubeBody(file string, res *resource) hcl.Body {
+	argument := func(name string, n *node, refs map[*node]reference) *hcl.Attribute {
+		return &hcl.Attribute{Name: name, Expr: manifestExpr{file, n, refs}, Range: place(file, n), NameRange: place(file, n)}
+	}
+	body := literalBody{
+		attributes: hcl.Attributes{kube.Manifest: argument(kube.Manifest, res.attributes, res.refs)},
+		at:         place(file, res.attributes),
+	}
+	if res.wait != nil {
+		wait := literalBody{attributes: hcl.Attributes{}, at: place(file, res.wait)}
+		for key, v := range res.wait.pairs {
+			wait.attributes[key.text] = argument(key.text, v, nil)
+		}
+		body.blocks = hcl.Blocks{{Type: kube.Wait, Body: wait, DefRange: wait.at, TypeRange: wait.at}}
+	}
+	return body
+}
+
+func (b literalBody) JustAttributes() (hcl.Attributes, hcl.Diagnostics) {
+	return maps.Clone(b.attributes), nil
+}
+
+func (b literalBody) Content(want *hcl.BodySchema) (*hcl.BodyContent, hcl.Diagnostics) {
 	content, _, diags := b.PartialContent(want)
 	return content, diags
 }
 
-func (b manifestBody) PartialContent(want *hcl.BodySchema) (*hcl.BodyContent, hcl.Body, hcl.Diagnostics) {
-	content := &hcl.BodyContent{MissingItemRange: b.MissingItemRange()}
-	if !slices.ContainsFunc(want.Attributes, func(a hcl.AttributeSchema) bool { return a.Name == kube.Manifest }) {
-		return content, b, nil
+func (b literalBody) PartialContent(want *hcl.BodySchema) (*hcl.BodyContent, hcl.Body, hcl.Diagnostics) {
+	content := &hcl.BodyContent{Attributes: hcl.Attributes{}, MissingItemRange: b.at}
+	rest := literalBody{attributes: hcl.Attributes{}, at: b.at}
+	for name, attribute := range b.attributes {
+		if slices.ContainsFunc(want.Attributes, func(a hcl.AttributeSchema) bool { return a.Name == name }) {
+			content.Attributes[name] = attribute
+		} else {
+			rest.attributes[name] = attribute
+		}
 	}
-	content.Attributes, _ = b.JustAttributes()
-	return content, hcl.EmptyBody(), nil
+	for _, block := range b.blocks {
+		if slices.ContainsFunc(want.Blocks, func(h hcl.BlockHeaderSchema) bool { return h.Type == block.Type }) {
+			content.Blocks = append(content.Blocks, block)
+		} else {
+			rest.blocks = append(rest.blocks, block)
+		}
+	}
+	return content, rest, nil
 }
 
-func (b manifestBody) MissingItemRange() hcl.Range { return b.expr.Range() }
+func (b literalBody) MissingItemRange() hcl.Range { return b.at }
 
 // manifestExpr is a part of a manifest. Nothing in it is evaluated but its references.
 type manifestExpr struct {

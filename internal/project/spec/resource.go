@@ -31,6 +31,8 @@ type resource struct {
 	at, attributes, extensions *node
 	dependsOn                  []*node
 	lifecycle
+	// wait is the extension of that name as a mapping, or nil.
+	wait *node
 
 	// These are a Terraform resource's. The source has no host unless the document gives that provider one.
 	source            addr.Provider
@@ -92,7 +94,8 @@ func (r *reader) resource(n *node, strict bool) *resource {
 		r.fail(written, "Invalid resource type", "The type of %s is %q. Write Kubernetes or Terraform.", res.id, written.text)
 	}
 	res.lifecycle = r.lifecycle(res)
-	if policy := res.extensions.get("healthPolicy"); !policy.null() {
+	res.wait = r.wait(res)
+	if policy := res.extensions.get("healthPolicy"); !policy.null() && res.wait == nil {
 		r.warn(policy, "healthPolicy is not run", "loam does not run KCL, so -watch cannot tell whether %s is ready, and fails.", res.id)
 	}
 	return res

@@ -11,10 +11,10 @@ import (
 	"github.com/loam-iac/loam/internal/base/value"
 )
 
-// visible is an object less what only the server writes, and less kubectl's copy of its manifest, which would show a Secret's values.
+// visible is an object less what only the server writes, and less kubectl's copy of its manifest.
 func visible(live *unstructured.Unstructured) fields {
 	live = live.DeepCopy()
-	unstructured.RemoveNestedField(live.Object, "metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+	unstructured.RemoveNestedField(live.Object, "metadata", "annotations", lastApplied)
 	if len(live.GetAnnotations()) == 0 {
 		live.SetAnnotations(nil)
 	}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/csaupgrade"
 
+	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/provider"
 )
 
@@ -40,10 +41,10 @@ func (p *instance) Apply(ctx context.Context, req provider.ApplyRequest) (_ prov
 	}
 	ctx, remarks := listen(ctx)
 	defer remarks.addTo(&diags)
-	manifest := planned.GetAttr(Manifest)
+	next := recordIn(planned)
 	untouched := provider.Applied{Snapshot: p.none()}
-	id, _ := identify(manifest)
-	body, err := p.body(ctx, id, manifest)
+	id, _ := identify(next.manifest)
+	body, err := p.body(ctx, id, next.manifest)
 	if err != nil {
 		return untouched, failure(unreadableSecret, id, err)
 	}
@@ -51,21 +52,21 @@ func (p *instance) Apply(ctx context.Context, req provider.ApplyRequest) (_ prov
 	if err != nil {
 		return untouched, failure(unapplied, id, err)
 	}
-	uid, err := p.target(ctx, at, req.Prior, manifest, promised)
+	live, err := p.target(ctx, at, req.Prior, next.manifest, promised)
 	if err != nil {
 		return untouched, failure(unapplied, id, err)
 	}
-	live, err := p.put(ctx, at, body, uid)
+	if live == nil || !onlyWaits(req.Prior, next.manifest, promised) {
+		live, err = p.put(ctx, at, body, live)
+	}
 	if live == nil && isVerdict(err) {
 		return untouched, rejection(id, err)
 	} else if live == nil {
 		return provider.Applied{}, failure(unapplied, id, err)
 	}
-	p.Watcher.follow(at)
-	applied := provider.Applied{Snapshot: recordOf(manifest, live.GetUID(), at.place(ctx))}
-	if known := planned.GetAttr("uid"); known.IsKnown() {
-		applied.Value = objectValue(manifest, cty.StringVal(id.String()), known)
-	}
+	p.Watcher.follow(at, next.wait)
+	applied := p.outcome(next, live)
+	applied.Private = memo{place: at.place(ctx)}.bytes()
 	// An error would taint the object, and the next apply would delete it with all that it holds.
 	if err != nil {
 		return applied, hcl.Diagnostics{
@@ -79,11 +80,35 @@ func (p *instance) Apply(ctx context.Context, req provider.ApplyRequest) (_ prov
 	return applied, nil
 }
 
-// target is the uid of the object that the plan has shown being written to. It is empty where one is to be made.
-func (p *instance) target(ctx context.Context, at *endpoint, prior, manifest cty.Value, promised memo) (types.UID, error) {
+// onlyWaits reports whether an update has nothing to write.
+func onlyWaits(prior, manifest cty.Value, promised memo) bool {
+	return !prior.IsNull() && !promised.Blind && text(prior, "uid") != "" && value.Equal(prior.GetAttr(Manifest), manifest)
+}
+
+// outcome completes a planned record with the object as it was written.
+func (p *instance) outcome(next record, live *unstructured.Unstructured) provider.Applied {
+	id, _ := identify(next.manifest)
+	next.id = cty.StringVal(id.String())
+	if !next.uid.IsKnown() {
+		next.uid = cty.StringVal(string(live.GetUID()))
+	}
+	object := p.published(next.manifest, live)
+	r, _ := ruleOf(next.wait) // it has been validated
+	unsettled := !next.wait.IsNull() && !r.judge(live.Object).ready
+	if unsettled {
+		next.ready = cty.False
+		next.object = object
+	} else {
+		next.object = pinned(next.object, object)
+	}
+	return provider.Applied{Snapshot: provider.Snapshot{Value: next.value()}, Unsettled: unsettled}
+}
+
+// target is the object that the plan has shown being written to. It is nil where one is to be made.
+func (p *instance) target(ctx context.Context, at *endpoint, prior, manifest cty.Value, promised memo) (*unstructured.Unstructured, error) {
 	live, err := at.get(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	updating := !prior.IsNull()
 	shown := promised.Found
@@ -93,31 +118,43 @@ func (p *instance) target(ctx context.Context, at *endpoint, prior, manifest cty
 	isShown := live != nil && live.GetUID() == shown
 	switch here := at.place(ctx); {
 	case !isShown && promised.differs(here):
-		return "", fmt.Errorf("the plan was made for %s, and the kubeconfig now leads to %s; use the right one, or plan again",
+		return nil, fmt.Errorf("the plan was made for %s, and the kubeconfig now leads to %s; use the right one, or plan again",
 			promised.beside(here), here.beside(promised.place))
 	case live == nil && updating && !promised.Blind:
-		return "", errors.New("it no longer exists; plan again, with a refresh")
+		return nil, errors.New("it no longer exists; plan again, with a refresh")
 	case live == nil:
-		return "", nil
+		return nil, nil
 	case live.GetDeletionTimestamp() != nil:
-		return "", p.awaitGone(ctx, at, live.GetUID())
+		return nil, p.awaitGone(ctx, at, live.GetUID())
 	case isShown && !updating && promised.Seen != "" && promised.Seen != fingerprint(at.id, live):
-		return "", errors.New("it has changed since the plan; plan again to see what adopting it would change")
-	case isShown && updating && !promised.Blind:
-		return live.GetUID(), p.checkUnchanged(ctx, at, live, prior.GetAttr(Manifest), manifest)
+		return nil, errors.New("it has changed since the plan; plan again to see what adopting it would change")
+	case isShown && updating && !promised.Blind && !onlyWaits(prior, manifest, promised):
+		return live, p.checkUnchanged(ctx, at, live, prior.GetAttr(Manifest), manifest)
 	case isShown, updating && shown == "":
-		return live.GetUID(), nil
+		return live, nil
 	case updating:
-		return "", errors.New("another object has taken its name; plan again, with a refresh, to see what would change in that one")
+		return nil, errors.New("another object has taken its name; plan again, with a refresh, to see what would change in that one")
 	case at.id.isFurniture() && shown == "":
-		return live.GetUID(), nil // it came with its Namespace
+		return live, nil // it came with its Namespace
 	}
-	return "", errors.New("an object of this name exists, which the plan did not show; plan again to see what adopting it would change")
+	return nil, errors.New("an object of this name exists, which the plan did not show; plan again to see what adopting it would change")
 }
 
 // put gives the object if it was applied, even where what follows on that has failed.
-func (p *instance) put(ctx context.Context, at *endpoint, body fields, uid types.UID) (*unstructured.Unstructured, error) {
-	live, err := at.apply(ctx, body, uid)
+func (p *instance) put(ctx context.Context, at *endpoint, body fields, to *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	var uid types.UID
+	if to != nil {
+		uid = to.GetUID()
+	}
+	var live *unstructured.Unstructured
+	var err error
+	waiting, cancel := context.WithTimeout(p.stopped, unservedGrace)
+	defer cancel()
+	// For a moment after a definition has changed, the server still judges by the old one.
+	_ = poll(waiting, func() (bool, error) { // the last answer says more than that time is up
+		live, err = at.apply(ctx, body, uid)
+		return !isVerdict(err) || !p.redefined(at.id), nil
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -174,8 +211,11 @@ func (p *instance) awaitEstablished(ctx context.Context, at *endpoint) error {
 	waiting, cancel := context.WithTimeout(p.stopped, servedTimeout)
 	defer cancel()
 	err := poll(waiting, func() (bool, error) {
-		ready, _, err := at.readiness(ctx)
-		return ready, err
+		now, err := at.standing(ctx, rule{})
+		if now.failed {
+			return false, errors.New(now.message)
+		}
+		return now.ready, err
 	})
 	if err != nil {
 		return fmt.Errorf("its kind is not served yet: %w", err)

@@ -31,6 +31,7 @@ type cluster struct {
 	host, manager string
 	rest          *rest.RESTClient
 	dynamic       *dynamic.DynamicClient
+	secrets       *sent
 	// versions holds a func() ([]metav1.APIResource, error) for each apiVersion.
 	versions sync.Map
 	// namespaces holds a func() (types.UID, error) for each name that a plan has asked after.
@@ -41,14 +42,14 @@ type cluster struct {
 	uid      types.UID
 }
 
-func newCluster(cfg *rest.Config, manager string) (*cluster, error) {
+func newCluster(cfg *rest.Config, manager string, secrets *sent) (*cluster, error) {
 	cfg = dynamic.ConfigFor(cfg)
 	cfg.WarningHandlerWithContext = listener{}
 	client, err := rest.UnversionedRESTClientFor(cfg)
 	if err != nil {
 		return nil, err
 	}
-	return &cluster{host: cfg.Host, manager: manager, rest: client, dynamic: dynamic.New(client)}, nil
+	return &cluster{host: cfg.Host, manager: manager, rest: client, dynamic: dynamic.New(client), secrets: secrets}, nil
 }
 
 func versionPath(apiVersion string) string {

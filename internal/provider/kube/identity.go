@@ -4,8 +4,6 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
-
-	"github.com/loam-iac/loam/internal/base/value"
 )
 
 const (
@@ -52,6 +50,12 @@ func (id identity) is(group, kind string) bool {
 
 func (id identity) isNamespace() bool { return id.is("", "Namespace") }
 func (id identity) isSecret() bool    { return id.is("", "Secret") }
+func (id identity) isService() bool   { return id.is("", "Service") }
+func (id identity) isJob() bool       { return id.is("batch", "Job") }
+
+// mayBeCustom reports whether a definition could stand behind the kind. The group of one has a dot.
+func (id identity) mayBeCustom() bool { return strings.Contains(id.group(), ".") && !id.isDefinition() }
+
 func (id identity) isDefinition() bool {
 	return id.is("apiextensions.k8s.io", "CustomResourceDefinition")
 }
@@ -65,16 +69,7 @@ func ObjectKey(manifest cty.Value) string {
 }
 
 // StoredKey is ObjectKey for the attributes of a kube_object in state.
-func StoredKey(attrs []byte) string { return ObjectKey(attribute(storedValue(attrs), Manifest)) }
-
-// storedValue is null for attributes that cannot be read.
-func storedValue(attrs []byte) cty.Value {
-	v, err := value.FromJSON(attrs, objectValue(cty.DynamicVal, cty.StringVal(""), cty.StringVal("")).Type())
-	if err != nil {
-		return cty.NullVal(cty.DynamicPseudoType)
-	}
-	return v
-}
+func StoredKey(attrs []byte) string { return ObjectKey(attribute(StoredValue(attrs), Manifest)) }
 
 // attribute follows names through objects and maps. What is absent is null, and what lies in an unknown is unknown.
 func attribute(v cty.Value, names ...string) cty.Value {

@@ -55,8 +55,15 @@ type memo struct {
 	Held []types.UID `json:"held,omitempty"`
 	// Owned are the dependents that the plan saw it have.
 	Owned []types.UID `json:"owned,omitempty"`
+	// Objection is a refusal of the dry run, which Review reports unless the plan also changes the object's definition.
+	Objection *objection `json:"objection,omitempty"`
 	// Spare marks a deposed record whose name is now its successor's.
 	Spare bool `json:"spare,omitempty"`
+}
+
+type objection struct {
+	Field  []string `json:"field,omitempty"`
+	Detail string   `json:"detail"`
 }
 
 func readMemo(private []byte) (m memo) {

@@ -18,58 +18,101 @@ import (
 	"github.com/loam-iac/loam/internal/provider"
 )
 
-func (p *instance) Plan(ctx context.Context, req provider.PlanRequest) (_ provider.Planned, diags hcl.Diagnostics) {
+func (p *instance) Plan(ctx context.Context, req provider.PlanRequest) (planned provider.Planned, diags hcl.Diagnostics) {
 	ctx, remarks := listen(ctx)
 	defer remarks.addTo(&diags)
-	manifest := req.Config.GetAttr(Manifest)
-	prior := req.Prior.Value
-	id, named := identify(manifest)
-	name := cty.UnknownVal(cty.String)
-	uid := cty.UnknownVal(cty.String)
-	if named {
-		name = cty.StringVal(id.String())
-	}
-	if !prior.IsNull() {
-		uid = prior.GetAttr("uid")
-		if value.Equal(prior.GetAttr(Manifest), manifest) {
-			return provider.Planned{Snapshot: req.Prior}, nil
-		}
-	}
-	planned := provider.Planned{Snapshot: provider.Snapshot{Value: objectValue(manifest, name, uid)}}
+	updating := !req.Prior.Value.IsNull()
+	was := recordIn(req.Prior.Value)
+	next := proposal(req.Config)
 	promised, applying := provider.Applying(ctx)
-	m := readMemo(promised)
+	if applying && updating && !attribute(promised.Value, Object).IsNull() {
+		next.object = attribute(promised.Value, Object)
+	}
+	rewrites := !updating || !value.Equal(was.manifest, next.manifest)
+	if !rewrites && value.Equal(was.wait, next.wait) && value.Equal(was.ready, next.ready) {
+		was.object = pinned(next.object, was.object)
+		return provider.Planned{Snapshot: provider.Snapshot{Value: was.value(), Private: req.Prior.Private}}, nil
+	}
+	m := readMemo(promised.Private)
 	if !applying {
 		_, err := p.connect()
 		m = memo{place: p.place(ctx), Blind: errors.Is(err, errUnknownCluster)}
 	}
-	if m.Blind {
-		planned.Value = objectValue(manifest, name, cty.UnknownVal(cty.String))
+	if updating && !m.Blind {
+		next.uid = was.uid
 	}
-	if id.isDefinition() {
-		p.coming.Store(identity{apiVersion: text(manifest, "spec", "group"), kind: text(manifest, "spec", "names", "kind")}, true)
+	id, named := identify(next.manifest)
+	if id.isDefinition() && rewrites {
+		p.coming.Store(identity{apiVersion: text(next.manifest, "spec", "group"), kind: text(next.manifest, "spec", "names", "kind")}, true)
 	}
-	if !prior.IsNull() {
-		planned.RequiresReplace = p.renamed(ctx, prior.GetAttr(Manifest), manifest)
+	if updating {
+		planned.RequiresReplace = p.renamed(ctx, was.manifest, next.manifest)
 	}
 	switch {
 	case applying, planned.RequiresReplace != nil:
 		// While applying, the real request follows at once, and gets the same answer as a dry run.
-	case !prior.IsNull():
-		planned.RequiresReplace, diags = p.tryUpdate(ctx, id, prior.GetAttr(Manifest), manifest)
+	case updating:
+		var answer *unstructured.Unstructured
+		if rewrites {
+			answer, planned.RequiresReplace, diags = p.tryUpdate(ctx, id, was.manifest, next.manifest)
+		}
+		if !m.Blind {
+			next.object = p.forecast(was, next, answer)
+		}
 	case named:
 		var found *occupant
-		found, diags = p.tryCreate(ctx, id, manifest)
+		found, diags = p.tryCreate(ctx, id, next.manifest)
 		if found != nil {
 			m.Found = found.uid
 			m.Fixed = found.fixed
 			m.Seen = found.fingerprint
-			planned.Adopts = objectValue(found.manifest, name, cty.NullVal(cty.String))
+			adopted := recordIn(cty.EmptyObjectVal)
+			adopted.manifest = found.manifest
+			adopted.id = next.id
+			planned.Adopts = adopted.value()
 		} else if id.isNamespace() {
 			p.coming.Store(namespaceNamed(id.name), true)
 		}
 	}
-	planned.Private = m.bytes()
+	if id.mayBeCustom() {
+		diags = m.putOffRefusal(diags)
+	}
+	planned.Snapshot = provider.Snapshot{Value: next.value(), Private: m.bytes()}
 	return planned, diags
+}
+
+// proposal is what a configuration alone says of an object.
+func proposal(config cty.Value) record {
+	r := recordIn(config)
+	r.object = cty.DynamicVal
+	r.uid = cty.UnknownVal(cty.String)
+	r.id = cty.UnknownVal(cty.String)
+	if id, named := identify(r.manifest); named {
+		r.id = cty.StringVal(id.String())
+	}
+	switch {
+	case !r.wait.IsKnown():
+		r.ready = cty.UnknownVal(cty.Bool)
+	case r.wait.IsNull():
+		r.ready = cty.NullVal(cty.Bool)
+	default:
+		r.ready = cty.True
+	}
+	return r
+}
+
+// putOffRefusal leaves the server's refusal to Review, as the object may be planned before a change to its definition is.
+func (m *memo) putOffRefusal(diags hcl.Diagnostics) hcl.Diagnostics {
+	return slices.DeleteFunc(diags, func(d *hcl.Diagnostic) bool {
+		if d.Summary != refused {
+			return false
+		}
+		m.Objection = &objection{Detail: d.Detail}
+		for _, step := range d.Extra.(provider.AttributePath)[1:] {
+			m.Objection.Field = append(m.Objection.Field, step.(cty.GetAttrStep).Name)
+		}
+		return true
+	})
 }
 
 // renamed lists the fields that make, or may make, the manifest that of another object. A manifest that is unknown
@@ -149,7 +192,7 @@ func (p *instance) tryCreate(ctx context.Context, id identity, manifest cty.Valu
 			return nil, nil // only what is stored has a version
 		case err != nil && fixed == nil:
 			diags = p.refusal(id, err)
-			if diags.HasErrors() {
+			if diags.HasErrors() && !id.mayBeCustom() {
 				return nil, diags
 			}
 		}
@@ -166,29 +209,31 @@ func (p *instance) tryCreate(ctx context.Context, id identity, manifest cty.Valu
 	return &occupant{live.GetUID(), p.overwritten(at, manifest, body, live, answer), fixed, fingerprint(id, live)}, diags
 }
 
-// tryUpdate has the server check a change, and lists the fields that force a replacement.
-func (p *instance) tryUpdate(ctx context.Context, id identity, prior, manifest cty.Value) ([]cty.Path, hcl.Diagnostics) {
+// tryUpdate has the server check a change. It gives the answer, if there is one, and the fields that force a replacement.
+func (p *instance) tryUpdate(
+	ctx context.Context, id identity, prior, manifest cty.Value,
+) (*unstructured.Unstructured, []cty.Path, hcl.Diagnostics) {
 	if !value.Known(manifest) {
-		return frozenChanges(id, prior, manifest), nil
+		return nil, frozenChanges(id, prior, manifest), nil
 	}
 	body, err := p.body(ctx, id, manifest)
 	if err != nil {
-		return nil, failure(unreadableSecret, id, err)
+		return nil, nil, failure(unreadableSecret, id, err)
 	}
 	at, err := p.locate(ctx, id)
 	if errors.Is(err, errNotServed) || errors.Is(err, errUnknownCluster) {
-		return frozenChanges(id, prior, manifest), nil
+		return nil, frozenChanges(id, prior, manifest), nil
 	} else if err != nil {
-		return nil, failure(unreadable, id, err)
+		return nil, nil, failure(unreadable, id, err)
 	}
 	answer, err := at.dryRun(ctx, body)
 	if err == nil {
-		return nil, at.warnOfLingering(prior, body, answer)
+		return answer, nil, at.warnOfLingering(prior, body, answer)
 	}
 	if paths := immutable(err, prior, manifest); paths != nil || p.redefined(id) {
-		return paths, nil
+		return nil, paths, nil
 	}
-	return frozenChanges(id, prior, manifest), p.refusal(id, err)
+	return nil, frozenChanges(id, prior, manifest), p.refusal(id, err)
 }
 
 const (

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
 	"k8s.io/client-go/rest"
 
 	"github.com/loam-iac/loam/internal/base/addr"
@@ -18,13 +19,8 @@ import (
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/cloud/kubeconfig"
 	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/provider/kube/manifests"
 	"github.com/loam-iac/loam/internal/provider/schema"
-)
-
-// The provider's one resource type, and the argument that holds the whole object.
-const (
-	Type     = "kube_object"
-	Manifest = "manifest"
 )
 
 const defaultManager = "loam"
@@ -54,7 +50,8 @@ type instance struct {
 
 	warned sync.Once
 	// coming holds the identities of the namespaces that the plan creates, and the kinds whose definitions it changes.
-	coming sync.Map
+	coming  sync.Map
+	secrets sent
 }
 
 // ErrAmbiguous means that the settings name more than one cluster. Unlike one that is yet to be made, that stops a plan.
@@ -64,21 +61,21 @@ var errUnknownCluster = errors.New("the provider's configuration is not known ye
 
 // New makes the provider's package.
 func New(o Options) provider.Package {
-	object := &schema.Block{Attributes: map[string]*schema.Attribute{
-		Manifest: {Type: cty.DynamicPseudoType, Required: true},
-		"id":     {Type: cty.String, Computed: true},
-		"uid":    {Type: cty.String, Computed: true},
-	}}
+	object := objectBlock()
 	schemas := &provider.StaticSchemas{
-		Resources: map[addr.Mode]map[string]*schema.Resource{addr.Managed: {Type: {Block: object, Secrets: secretPaths}}},
+		Resources: map[addr.Mode]map[string]*schema.Resource{addr.Managed: {Type: {Block: object, Secrets: sensitivePaths}}},
 		Has:       provider.Traits{FindsByName: true, FieldPrefix: "manifest."},
 	}
 	describeConfig(&schemas.Provider)
-	return provider.InProcess{Schema: schemas, New: func() provider.Provider {
+	return provider.InProcess{Schema: schemas, Funcs: functions, New: func() provider.Provider {
 		p := &instance{Options: o, block: object}
 		p.stopped, p.stop = context.WithCancel(context.Background())
 		return p
 	}}
+}
+
+func functions() map[string]function.Function {
+	return map[string]function.Function{"manifests": manifests.Function()}
 }
 
 func describeConfig(b *schema.Block) {
@@ -115,7 +112,7 @@ func (p *instance) Configure(_ context.Context, config cty.Value) hcl.Diagnostic
 		if err != nil {
 			return nil, err
 		}
-		return newCluster(cfg, cmp.Or(args.String("field_manager"), defaultManager))
+		return newCluster(cfg, cmp.Or(args.String("field_manager"), defaultManager), &p.secrets)
 	})
 	return nil
 }
@@ -137,16 +134,6 @@ func (p *instance) Upgrade(_ context.Context, stored provider.Stored) (provider.
 		return provider.Snapshot{}, diag.Error(nil, "Invalid object in state", "The stored %s does not name a Kubernetes object.", Type)
 	}
 	return provider.Snapshot{Value: v, Private: stored.Private}, nil
-}
-
-func objectValue(manifest, id, uid cty.Value) cty.Value {
-	return cty.ObjectVal(map[string]cty.Value{Manifest: manifest, "id": id, "uid": uid})
-}
-
-// Recorded is the value of a kube_object whose manifest another tool applied.
-func Recorded(manifest cty.Value) (cty.Value, bool) {
-	id, named := identify(manifest)
-	return objectValue(manifest, cty.StringVal(id.String()), cty.NullVal(cty.String)), named
 }
 
 func (p *instance) none() provider.Snapshot {

@@ -45,7 +45,7 @@ func (p *instance) Read(ctx context.Context, req provider.ReadRequest) (provider
 		here.Cluster = was.Cluster // someone with more rights has read it
 	}
 	if at.id.apiVersion != id.apiVersion {
-		return recordOf(manifest, live.GetUID(), here), hcl.Diagnostics{
+		return p.reading(req.Prior, manifest, live, here), hcl.Diagnostics{
 			{
 				Severity: hcl.DiagWarning,
 				Summary:  "Kubernetes version is no longer served",
@@ -58,8 +58,8 @@ func (p *instance) Read(ctx context.Context, req provider.ReadRequest) (provider
 	if err != nil {
 		return provider.Snapshot{}, failure(unreadable, id, err)
 	}
-	p.Watcher.follow(at)
-	return recordOf(manifest, live.GetUID(), here), warnIfLeaving(id, live)
+	p.Watcher.follow(at, attribute(req.Prior.Value, Wait))
+	return p.reading(req.Prior, manifest, live, here), warnIfLeaving(id, live)
 }
 
 // warnIfLeaving does not take the object for gone, as a destroy would then forget it while its finalizers still hold it.
@@ -71,12 +71,15 @@ func warnIfLeaving(id identity, live *unstructured.Unstructured) hcl.Diagnostics
 		"%s goes as soon as its finalizers are done. If it is still wanted, apply again then, to make it anew.", id)
 }
 
-func recordOf(manifest cty.Value, uid types.UID, at place) provider.Snapshot {
+// reading keeps ready as it was: an object that falters after its wait has not drifted.
+func (p *instance) reading(prior provider.Snapshot, manifest cty.Value, live *unstructured.Unstructured, at place) provider.Snapshot {
 	id, _ := identify(manifest)
-	return provider.Snapshot{
-		Value:   objectValue(manifest, cty.StringVal(id.String()), cty.StringVal(string(uid))),
-		Private: memo{place: at}.bytes(),
-	}
+	r := recordIn(prior.Value)
+	r.manifest = manifest
+	r.id = cty.StringVal(id.String())
+	r.uid = cty.StringVal(string(live.GetUID()))
+	r.object = p.published(manifest, live)
+	return provider.Snapshot{Value: r.value(), Private: memo{place: at}.bytes()}
 }
 
 // refreshed asks the server what applying would change, unless nobody else has written and all is as it was sent.

@@ -40,7 +40,8 @@ func (*instance) Review(ctx context.Context, draft provider.Draft) provider.Verd
 	}
 	// Each check may take for granted that those before it have found nothing.
 	checks := []func(context.Context){
-		r.checkPlaces, r.checkLeftBehind, r.checkNames, r.checkNeeds, r.checkCascades, r.checkDependents, r.checkSuccessors,
+		r.checkObjections, r.checkPlaces, r.checkLeftBehind, r.checkNames, r.checkNeeds,
+		r.checkCascades, r.checkDependents, r.checkSuccessors,
 	}
 	for _, check := range checks {
 		check(ctx)
@@ -54,6 +55,7 @@ func (*instance) Review(ctx context.Context, draft provider.Draft) provider.Verd
 			r.amend(f.addr, func(remark *provider.Remark) { remark.Private = f.memo.bytes() })
 		}
 	}
+	r.order()
 	return r.verdict
 }
 

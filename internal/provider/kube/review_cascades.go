@@ -52,7 +52,7 @@ func (r *review) checkCascades(ctx context.Context) {
 				"Kubernetes does not let %s go. To leave it and forget it, run:\n\n  loam state rm '%s'", f.old.id, f.addr.Instance)
 		} else if in, holds := containerOf(f.old.id, f.old.manifest); holds {
 			remade := f.action() == plan.DeleteThenCreate && f.keepsName()
-			if lost := lostWith(f.addr, remade, residents[site{f.old.cluster, in}]); lost != nil {
+			if lost := lostWith(residents[site{f.old.cluster, in}], func(*fate) bool { return remade }); lost != nil {
 				r.refuseCascade(f.addr, lost)
 			} else if f.old.via != nil {
 				r.showContents(ctx, f, in, kept)
@@ -61,11 +61,11 @@ func (r *review) checkCascades(ctx context.Context) {
 	}
 }
 
-// lostWith leaves out the residents that are made anew once their container has been.
-func lostWith(container addr.Object, remade bool, residents []*fate) (lost []addr.Object) {
+// lostWith leaves out the residents that are made anew, and follow a container that is.
+func lostWith(residents []*fate, follows func(*fate) bool) (lost []addr.Object) {
 	for _, f := range residents {
 		renewed := f.action().Creates() && f.action() != plan.ForgetThenCreate && !f.change.Adopted
-		if !remade || !renewed || !dependsOn(f.change, container.Instance) {
+		if !renewed || !follows(f) {
 			lost = append(lost, f.addr)
 		}
 	}
@@ -102,7 +102,8 @@ func (r *review) checkNeighbourNamespace(ctx context.Context, n neighbour) {
 			residents = append(residents, f)
 		}
 	}
-	if lost := lostWith(n.addr, n.action == plan.DeleteThenCreate && n.next == n.id, residents); lost != nil {
+	remade := n.action == plan.DeleteThenCreate && n.next == n.id
+	if lost := lostWith(residents, func(f *fate) bool { return remade && dependsOn(f.change, n.addr.Instance) }); lost != nil {
 		r.refuseCascade(n.addr, lost)
 	}
 }

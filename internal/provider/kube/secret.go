@@ -115,6 +115,7 @@ func (p *instance) body(ctx context.Context, id identity, manifest cty.Value) (b
 			data[key] = encode(string(plain))
 		}
 	}
+	p.secrets.add(data)
 	delete(body, stringDataField)
 	if len(data) > 0 {
 		body[dataField] = data

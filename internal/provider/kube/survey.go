@@ -107,7 +107,7 @@ func survey(ctx context.Context, draft provider.Draft) (fates []*fate) {
 		if r.Object.Provider.Provider != addr.BuiltinKube || draft.Plan.Change(r.Addr) != nil {
 			continue
 		}
-		if s := sight(storedValue(r.Object.Attrs), r.Object.Provider); s != nil {
+		if s := sight(StoredValue(r.Object.Attrs), r.Object.Provider); s != nil {
 			s.place = readMemo(r.Object.Private).place
 			fates = append(fates, &fate{addr: r.Addr, old: s, next: s})
 		}

@@ -32,7 +32,7 @@ func (p *instance) Validate(ctx context.Context, mode addr.Mode, typeName string
 		return provider.ErrorAt(manifestPath(), summary,
 			"A manifest is an object with apiVersion, kind and metadata. To read one from YAML text, use yamldecode.")
 	}
-	var diags hcl.Diagnostics
+	_, diags := ruleOf(attribute(config, Wait))
 	for _, field := range []struct {
 		names    []string
 		valid    func(string) bool

@@ -2,47 +2,35 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+	"github.com/zclconf/go-cty/cty"
 )
 
-var errFailed = errors.New("it has failed")
-
-// readiness judges an object by the rules of kstatus. The error is errFailed for one that has given up.
-func (e *endpoint) readiness(ctx context.Context) (ready bool, message string, err error) {
+// standing reads an object and judges it.
+func (e *endpoint) standing(ctx context.Context, r rule) (standing, error) {
 	live, err := e.get(ctx)
-	if err != nil {
-		return false, err.Error(), err
-	} else if live == nil {
-		return false, "it does not exist", nil
+	switch {
+	case err != nil:
+		return standing{message: err.Error()}, err
+	case live == nil:
+		return r.judge(nil), nil
 	}
-	result, err := status.Compute(live)
-	if err != nil {
-		return false, err.Error(), err
-	} else if result.Status == status.FailedStatus {
-		return false, result.Message, errFailed
-	}
-	if e.id.is("batch", "Job") && isRunning(live) {
-		return false, "it has not completed", nil
-	}
-	return result.Status == status.CurrentStatus, result.Message, nil
-}
-
-// isRunning is for a Job, which kstatus calls current as soon as it has started, though it may yet fail.
-func isRunning(job *unstructured.Unstructured) bool {
-	return member(job.Object, "status")["completionTime"] == nil && member(job.Object, "spec")["suspend"] != true
+	return r.judge(live.Object), nil
 }
 
 // Watcher collects the objects that a run has read or applied and not deleted. Its zero value is ready for use.
 type Watcher struct {
 	mu      sync.Mutex
-	objects map[watched]*endpoint
+	objects map[watched]followed
+}
+
+type followed struct {
+	*endpoint
+	rule rule
 }
 
 type watched struct {
@@ -50,16 +38,17 @@ type watched struct {
 	id   identity
 }
 
-func (w *Watcher) follow(at *endpoint) {
+func (w *Watcher) follow(at *endpoint, wait cty.Value) {
 	if w == nil {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.objects == nil {
-		w.objects = map[watched]*endpoint{}
+		w.objects = map[watched]followed{}
 	}
-	w.objects[watched{at.host, at.id.object()}] = at
+	r, _ := ruleOf(wait) // it has been validated
+	w.objects[watched{at.host, at.id.object()}] = followed{at, r}
 }
 
 func (w *Watcher) drop(at *endpoint) {
@@ -80,7 +69,7 @@ type Status struct {
 // by ID. After each round, it reports those that have changed. Unjudged has, by ObjectKey, the reason why an object fails at once.
 func (w *Watcher) Wait(ctx context.Context, unjudged map[string]string, report func([]Status)) []Status {
 	w.mu.Lock()
-	objects := slices.SortedFunc(maps.Values(w.objects), func(a, b *endpoint) int { return strings.Compare(a.id.String(), b.id.String()) })
+	objects := slices.SortedFunc(maps.Values(w.objects), func(a, b followed) int { return strings.Compare(a.id.String(), b.id.String()) })
 	w.mu.Unlock()
 	all := make([]Status, len(objects))
 	for i, at := range objects {
@@ -97,10 +86,11 @@ func (w *Watcher) Wait(ctx context.Context, unjudged map[string]string, report f
 			if !unsettled(all[i]) {
 				return
 			}
-			if ready, message, err := objects[i].readiness(ctx); ctx.Err() == nil {
-				all[i].Ready = ready
-				all[i].Message = message
-				all[i].Failed = errors.Is(err, errFailed)
+			now, _ := objects[i].standing(ctx, objects[i].rule) // its message has the error
+			if ctx.Err() == nil {
+				all[i].Ready = now.ready
+				all[i].Failed = now.failed
+				all[i].Message = objects[i].secrets.mask(now.message)
 			}
 		})
 		var changed []Status

@@ -67,6 +67,6 @@ type Resource struct {
 	// Identity is nil for a type that has none. Attributes that an import needs are Required, the others Optional.
 	Identity        *Block
 	IdentityVersion int64
-	// Secrets, if set, finds the sensitive parts of an object that no attribute can declare, as in a manifest.
-	Secrets func(cty.Value) []cty.Path
+	// Secrets, if set, has the last word on the sensitive parts of an object, for those that no attribute can declare, as in a manifest.
+	Secrets func(object cty.Value, marked []cty.Path) []cty.Path
 }

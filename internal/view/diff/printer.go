@@ -60,6 +60,21 @@ func Secrets(b *schema.Block, v cty.Value) cty.Value {
 	return value.MarkPaths(v, missing, value.Sensitive)
 }
 
+// WithoutLive leaves out the attributes that the remote side changes by itself. They would bury what a plan does.
+func WithoutLive(b *schema.Block, v cty.Value) cty.Value {
+	if !present(v) || v.IsMarked() || !v.Type().IsObjectType() {
+		return v
+	}
+	for name, attribute := range b.Attributes {
+		if attribute.Live && v.Type().HasAttribute(name) {
+			attrs := v.AsValueMap()
+			delete(attrs, name)
+			v = cty.ObjectVal(attrs)
+		}
+	}
+	return v
+}
+
 // Body prints a block from its opening brace on. Its name stands at the given column.
 func (p *Printer) Body(column int, c Change) {
 	d := between(orAbsent(Secrets(c.Schema, c.Before)), orAbsent(Secrets(c.Schema, c.After)))

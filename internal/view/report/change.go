@@ -109,6 +109,8 @@ func (w *Writer) Diff(c *plan.Change) {
 	}
 	if s := w.plan.Schema(c); s != nil {
 		d.Schema = s.Block
+		d.Before = diff.WithoutLive(s.Block, d.Before)
+		d.After = diff.WithoutLive(s.Block, d.After)
 	}
 	if c.Action == plan.Forget {
 		d.After = d.Before

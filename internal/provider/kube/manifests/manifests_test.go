@@ -38,7 +38,8 @@ func TestKeys(t *testing.T) {
 			{"metadata": {"name": "b"}, "data": {"x": "\/"}}]}, {"kind": "List", "items": null}]}`, want: both},
 		"a kind that ends in List": {stream: "{apiVersion: x.io/v2, kind: AllowList, metadata: {name: a}, items: [1]}",
 			want: "AllowList.x.io/default/a"},
-		"hooks": {stream: hook("a", "pre-install,pre-delete") + hook("b", "test, Post-Upgrade") + hook("c", "test") + hook("d", "post-delete"),
+		"hooks": {stream: hook("a", "pre-install,pre-delete") + hook("b", "test, Post-Upgrade") + hook("c", "test") +
+			hook("d", "post-delete"),
 			options: options{skipHooks: []string{"post-delete"}}, want: both},
 		"namespaces": {stream: configMap("a") + "---\n" + configMap("b") + "  namespace: own\n" +
 			"---\n{apiVersion: x.io/v1, kind: W, metadata: {name: w}}\n---\n" + definition, options: options{namespace: "shop"},

@@ -1,0 +1,156 @@
+package kube
+
+import (
+	"maps"
+
+	"github.com/zclconf/go-cty/cty"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/value"
+)
+
+// An unknown in the planned object has each of its readers updated or replaced, so only what may change is unknown.
+
+// forecast is the object after an update. The answer is that of its dry run, and may be nil.
+func (p *instance) forecast(was, next record, answer *unstructured.Unstructured) cty.Value {
+	id, _ := identify(was.manifest)
+	var object cty.Value
+	// written is the object as a wait will first find it, or nil if that cannot be told.
+	var written fields
+	switch {
+	case was.object.IsNull():
+		return cty.DynamicVal
+	case answer != nil:
+		object = tried(p.published(next.manifest, answer), was.object, next.manifest)
+		written = answer.Object
+	case !value.Equal(attribute(was.manifest, "apiVersion"), attribute(next.manifest, "apiVersion")):
+		return cty.DynamicVal
+	default:
+		object, written = guessed(id, was, next.manifest)
+	}
+	revision := []string{"metadata", "annotations", "deployment.kubernetes.io/revision"}
+	if id.is("apps", "Deployment") && changesAt(was.manifest, next.manifest, []string{"spec", "template"}) &&
+		!attribute(was.object, revision...).IsNull() {
+		object = unknownAt(object, revision...)
+	}
+	r, _ := ruleOf(next.wait) // it has been validated
+	if next.wait.IsNull() || value.Known(next.wait) && r.judge(written).ready {
+		return object // the apply ends with the write, before any controller has acted
+	}
+	return awaited(id, object, r)
+}
+
+// tried is the answer of a dry run, with what the server has newly filled in unknown: a port that it picks is another each time.
+func tried(answer, was, written cty.Value) cty.Value {
+	switch {
+	case value.Equal(answer, was), value.Equal(answer, written):
+		return answer
+	case !answer.CanIterateElements():
+		return cty.DynamicVal
+	}
+	before := counterparts(answer, was)
+	asked := counterparts(answer, written)
+	return rebuilt(answer, func(i int, e value.Entry) cty.Value { return tried(e.Value, before[i], asked[i]) })
+}
+
+// guessed stands in for a dry run, where there is nothing to write or the manifest is not all known.
+func guessed(id identity, was record, manifest cty.Value) (object cty.Value, written fields) {
+	changes := func(names ...string) bool { return changesAt(was.manifest, manifest, names) }
+	object = disturbed(was.object, was.manifest, manifest)
+	written, _ = toJSON(was.object).(fields)
+	labelsAside := func(v cty.Value) cty.Value { return withField(v, []string{"metadata", "labels"}, cty.True) }
+	generation, counts := member(written, "metadata")["generation"].(int64)
+	if counts && changesAt(labelsAside(was.manifest), labelsAside(manifest), nil) {
+		member(written, "metadata")["generation"] = generation + 1
+		object = unknownAt(object, "metadata", "generation")
+	}
+	if id.isSecret() && changes(stringDataField) {
+		object = unknownAt(object, dataField)
+	}
+	if id.isService() && changes("spec", "type") {
+		object = unknownAt(unknownAt(object, "status"), "spec", "ports")
+		kind := attribute(manifest, "spec", "type")
+		if !kind.IsKnown() || text(kind) == "ExternalName" || text(was.manifest, "spec", "type") == "ExternalName" {
+			object = unknownAt(object, "spec")
+		}
+		return object, nil
+	}
+	return object, written
+}
+
+// disturbed is a live value, unknown wherever its manifest changes.
+func disturbed(live, was, is cty.Value) cty.Value {
+	keyed := func(v cty.Value) bool { return v.IsKnown() && (v.IsNull() || value.Keyed(v.Type())) }
+	before := value.AppendEntries(nil, was)
+	after := value.AppendEntries(nil, is)
+	switch {
+	case !changesAt(was, is, nil):
+		return live
+	case live.Type().IsObjectType() && keyed(was) && keyed(is):
+		attrs := attributesOf(live)
+		for _, e := range append(before, after...) {
+			if changesAt(was, is, []string{e.Key}) {
+				attrs[e.Key] = disturbed(attribute(live, e.Key), attribute(was, e.Key), attribute(is, e.Key))
+			}
+		}
+		return cty.ObjectVal(attrs)
+	case live.Type().IsTupleType() && len(before) == len(after) && len(after) == live.LengthInt():
+		return rebuilt(live, func(i int, e value.Entry) cty.Value {
+			if changesAt(before[i].Value, after[i].Value, nil) {
+				return cty.DynamicVal
+			}
+			return e.Value
+		})
+	}
+	return cty.DynamicVal
+}
+
+// awaited makes unknown what controllers write while a wait goes on.
+func awaited(id identity, object cty.Value, r rule) cty.Value {
+	object = unknownAt(object, "status")
+	if id.is("", "PersistentVolumeClaim") && attribute(object, "spec", "volumeName").IsNull() {
+		object = unknownAt(object, "spec", "volumeName")
+	}
+	var names []string
+	for _, key := range r.path {
+		if key.Kind != addr.StringKind {
+			break
+		}
+		names = append(names, key.Str)
+	}
+	if names == nil {
+		return object
+	}
+	return unknownAt(object, names...)
+}
+
+func unknownAt(object cty.Value, names ...string) cty.Value {
+	for i := range names {
+		if attribute(object, names[:i+1]...).IsNull() {
+			return withField(object, names[:i+1], cty.DynamicVal) // more may come with it
+		}
+	}
+	return withField(object, names, cty.DynamicVal)
+}
+
+// withField sets a field, unless the way to it is unknown or is no mapping.
+func withField(v cty.Value, names []string, to cty.Value) cty.Value {
+	if len(names) == 0 {
+		return to
+	}
+	if !v.IsKnown() || !value.Keyed(v.Type()) {
+		return v
+	}
+	attrs := attributesOf(v)
+	attrs[names[0]] = withField(attribute(v, names[0]), names[1:], to)
+	return cty.ObjectVal(attrs)
+}
+
+func attributesOf(v cty.Value) map[string]cty.Value {
+	attrs := map[string]cty.Value{}
+	if !v.IsNull() {
+		maps.Copy(attrs, v.AsValueMap())
+	}
+	return attrs
+}

@@ -25,6 +25,11 @@ func TestKubernetes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// This was saved by a loam whose kube_object had neither object nor wait, and is never written again.
+	closed["RELEASED_PLAN"], err = filepath.Abs("testdata/kube-plan/saved")
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join("testdata", "kube"), RequireExplicitExec: true, Cmds: scriptCommands,
 		Setup: func(env *testscript.Env) error {

@@ -37,7 +37,7 @@ func (d *draft) causes(differs []string) []plan.Cause {
 	}
 	var causes, computed []plan.Cause
 	for _, name := range differs {
-		if a := d.Schema.Block.Attributes[name]; a != nil && a.Live {
+		if d.Schema.Block.IsLive(cty.GetAttrPath(name)) {
 			continue
 		}
 		cause := argumentCause(d.in, name)

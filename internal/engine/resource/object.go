@@ -83,11 +83,7 @@ func WithSecrets(sch *schema.Resource, o provider.Snapshot, paths []cty.Path) Ob
 // liveSecrets are the sensitive paths in an object's live attributes. No argument accounts for them, so they are handed on.
 func (s Subject) liveSecrets(o Object) (paths []cty.Path) {
 	for _, path := range o.Sensitive {
-		if len(path) == 0 {
-			continue
-		}
-		key, _ := addr.StepKey(path[0])
-		if attribute := s.Schema.Block.Attributes[key.Str]; attribute != nil && attribute.Live {
+		if s.Schema.Block.IsLive(path) {
 			paths = append(paths, path)
 		}
 	}

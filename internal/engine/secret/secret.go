@@ -27,7 +27,8 @@ type Text struct {
 }
 
 // Copied picks, of the sensitive paths of an unmarked object, those whose text also stands in a computed attribute.
-// What the schema calls sensitive is left out, as the provider knows of it; so is what another argument says openly.
+// What the schema calls sensitive is left out, as the provider knows of it; so is what another argument says openly,
+// and what is in a live attribute, which is itself a copy.
 func Copied(b *schema.Block, object cty.Value, sensitive []cty.Path) []cty.Path {
 	if len(sensitive) == 0 || object == cty.NilVal || object.IsNull() {
 		return nil
@@ -36,7 +37,9 @@ func Copied(b *schema.Block, object cty.Value, sensitive []cty.Path) []cty.Path 
 	for _, path := range b.SensitivePaths(object) {
 		declared[value.PathString(path)] = true
 	}
-	candidates := slices.DeleteFunc(slices.Clone(sensitive), func(path cty.Path) bool { return declared[value.PathString(path)] })
+	candidates := slices.DeleteFunc(slices.Clone(sensitive), func(path cty.Path) bool {
+		return declared[value.PathString(path)] || b.IsLive(path)
+	})
 	if len(candidates) == 0 {
 		return nil
 	}

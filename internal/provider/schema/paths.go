@@ -100,3 +100,12 @@ func (b *Block) IsWriteOnly(path cty.Path) bool {
 }
 
 func formatPath(path cty.Path) string { return strings.TrimPrefix(value.PathString(path), ".") }
+
+// IsLive reports whether a path leads to or into a live attribute.
+func (b *Block) IsLive(path cty.Path) bool {
+	if len(path) == 0 {
+		return false
+	}
+	step, named := path[0].(cty.GetAttrStep)
+	return named && b.Attributes[step.Name] != nil && b.Attributes[step.Name].Live
+}

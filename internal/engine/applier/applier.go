@@ -3,6 +3,7 @@ package applier
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/hcl/v2"
@@ -15,6 +16,7 @@ import (
 	"github.com/loam-iac/loam/internal/engine/moves"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/schedule"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/engine/session"
 	"github.com/loam-iac/loam/internal/engine/twin"
 	"github.com/loam-iac/loam/internal/lang/eval"
@@ -56,6 +58,9 @@ type applier struct {
 	departures departures
 	// heeded are the records of remote states as a whole apply leaves them.
 	heeded []state.Update
+	// secrets are gathered for the first wait that has something to say.
+	secrets      secret.Set
+	secretsFound sync.Once
 	// halted is set once results can no longer be recorded; over, once no step is left to run.
 	halted, over atomic.Bool
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/resource"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/engine/session"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/lang/eval"
@@ -133,6 +134,9 @@ func (a *applier) make(w *worker, step plan.Step) bool {
 // its provider plans the wait again.
 func (a *applier) await(in *eval.Instance, subject resource.Subject, outcome resource.Outcome, made *product) bool {
 	object, diags := subject.Await(made.Object, outcome)
+	if diags != nil {
+		diags = a.plannedSecrets().MaskDiagnostics(diags)
+	}
 	ready := a.TellOf(in, diags)
 	if !object.Exists() {
 		return false
@@ -144,6 +148,19 @@ func (a *applier) await(in *eval.Instance, subject resource.Subject, outcome res
 	made.Object = object
 	made.record = record
 	return a.record(true, state.Update{Addr: subject.At(), Object: record}) && ready
+}
+
+// plannedSecrets are the sensitive values of the whole plan. What is said of a wait comes from others, who may quote any object.
+func (a *applier) plannedSecrets() *secret.Set {
+	a.secretsFound.Do(func() {
+		for _, c := range a.plan.Changes {
+			if sch := a.plan.Schema(c); sch != nil {
+				v, paths, _ := value.Unmark(c.After)
+				a.secrets.Add(secret.At(c.Addr.Block(), v, slices.DeleteFunc(paths, sch.Block.IsLive)))
+			}
+		}
+	})
+	return &a.secrets
 }
 
 func (a *applier) untaint(at addr.Object, record state.Record) bool {

@@ -172,9 +172,9 @@ var faults = []struct {
 	{"- {id: a, " + random + ",\n  dependsOn: [b]}\n- {id: b, " + random + ", attributes: {prefix: $kusion_path.a.hex}}", 2, "b (line 3)"},
 	{"- {id: a, " + random + ",\n  attributes: {prefix: $kusion_path.b.hex}}", 2, "id of any resource"},
 	{
-		"- " + namespace + "\n- " + configMap("v1:ConfigMap:n:c", ", data: {a: '$kusion_path.v1:Namespace:n.metadata.uid'}"),
+		"- " + namespace + "\n- " + configMap("v1:ConfigMap:n:c", ", data: {a: '$kusion_path.v1:Namespace:n.metadata.uuid'}"),
 		2,
-		`no value at "metadata.uid"`,
+		`no value at "metadata.uuid"`,
 	},
 	{"\n- {id: a, type: Kubernetes, attributes: {apiVersion: v1, kind: Pod}}", 2, "no metadata.name"},
 	{"context:\nresources:\n- " + configMap("v1:Secret:n:c", ""), 3, "kind is ConfigMap"},
@@ -241,13 +241,13 @@ func TestLookUp(t *testing.T) {
 	})
 	for path, want := range map[string]cty.Value{
 		"": object, "a.b": cty.StringVal("short").Mark(value.Sensitive),
-		"a.b.c": cty.StringVal("dotted").Mark(value.Sensitive), "later.x": cty.DynamicVal,
+		"a.b.c": cty.StringVal("dotted").Mark(value.Sensitive), "later.x": cty.DynamicVal, "list.0": cty.True, "list[0]": cty.True,
 	} {
 		if got, err := lookUp(object, "id", path); err != nil || !got.RawEquals(want) {
 			t.Errorf("%q: got %#v, %v", path, got, err)
 		}
 	}
-	for _, path := range []string{"a.x", "list.0", "none", "other"} {
+	for _, path := range []string{"a.x", "list.1", "list.-1", "list[x]", "none", "other"} {
 		if got, err := lookUp(object, "id", path); err == nil {
 			t.Errorf("%q: got %#v", path, got)
 		}

@@ -197,7 +197,8 @@ func (e *endpoint) recentEvents(ctx context.Context, live *unstructured.Unstruct
 
 func lastSeen(event unstructured.Unstructured) time.Time {
 	last := event.GetCreationTimestamp().Time
-	for _, written := range []string{stringIn(event.Object, "lastTimestamp"), stringIn(member(event.Object, "series"), "lastObservedTime")} {
+	series := member(event.Object, "series")
+	for _, written := range []string{stringIn(event.Object, "lastTimestamp"), stringIn(series, "lastObservedTime")} {
 		t, err := time.Parse(time.RFC3339, written)
 		if err == nil && t.After(last) {
 			last = t

@@ -15,7 +15,7 @@ import (
 // shortestQuoted is the least that a secret must have for a text that holds it to count as a copy. A shorter one must be the whole text.
 const shortestQuoted = 4
 
-// sensitivePaths adds to the marks of a kube_object the values of a Secret, and the copies in object of all that is sensitive in its manifest.
+// sensitivePaths adds to a kube_object's marks the values of a Secret, and the copies in object of its manifest's secrets.
 func sensitivePaths(v cty.Value, marked []cty.Path) []cty.Path {
 	root := cty.GetAttrPath(Object)
 	marked = append(marked, secretPaths(v)...)
@@ -153,7 +153,7 @@ func itemName(item cty.Value) string {
 }
 
 // sent remembers the values of the Secrets that a run has read or written. The conditions and events of any object may quote them,
-// and the engine knows neither those from a store nor those of another object.
+// and the engine does not know those from a store, nor those that its plan did not.
 type sent struct {
 	mu     sync.Mutex
 	values map[string]bool

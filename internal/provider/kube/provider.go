@@ -50,8 +50,9 @@ type instance struct {
 
 	warned sync.Once
 	// coming holds the identities of the namespaces that the plan creates, and the kinds whose definitions it changes.
-	coming  sync.Map
-	secrets sent
+	coming sync.Map
+	// secrets is shared by all instances, since an apply does not read again what its plan has.
+	secrets *sent
 }
 
 // ErrAmbiguous means that the settings name more than one cluster. Unlike one that is yet to be made, that stops a plan.
@@ -67,8 +68,9 @@ func New(o Options) provider.Package {
 		Has:       provider.Traits{FindsByName: true, FieldPrefix: "manifest."},
 	}
 	describeConfig(&schemas.Provider)
+	secrets := &sent{}
 	return provider.InProcess{Schema: schemas, Funcs: functions, New: func() provider.Provider {
-		p := &instance{Options: o, block: object}
+		p := &instance{Options: o, block: object, secrets: secrets}
 		p.stopped, p.stop = context.WithCancel(context.Background())
 		return p
 	}}
@@ -112,7 +114,7 @@ func (p *instance) Configure(_ context.Context, config cty.Value) hcl.Diagnostic
 		if err != nil {
 			return nil, err
 		}
-		return newCluster(cfg, cmp.Or(args.String("field_manager"), defaultManager), &p.secrets)
+		return newCluster(cfg, cmp.Or(args.String("field_manager"), defaultManager), p.secrets)
 	})
 	return nil
 }

@@ -75,7 +75,7 @@ func ruleOf(wait cty.Value) (r rule, diags hcl.Diagnostics) {
 		r.condition = strings.TrimSpace(name)
 		r.status = cmp.Or(strings.TrimSpace(status), "True")
 		if r.condition == "" || explicit && !isConditionStatus(strings.TrimSpace(status)) {
-			refuse("condition", `Write the type of a condition, as in "Available", or add a status other than True, as in "Degraded=False".`)
+			refuse("condition", `Write the type of a condition, as in "Available", or one with its status, as in "Degraded=False".`)
 		}
 	}
 	if given("field") {

@@ -125,7 +125,11 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path: ^cmd/|^internal/base/sys/(heap/)?[^/]+$|^internal/testutil/|_test\.go$
+        path: ^cmd/|^examples/|^internal/base/sys/(heap/)?[^/]+$|^internal/testutil/|_test\.go$
+      # A relative folder is from the process's, as everywhere in Go.
+      - linters: [forbidigo]
+        text: filepath.Abs
+        path: ^options\.go$
       # These evaluate what has been bounded already.
       - linters: [forbidigo]
         text: lang/bound

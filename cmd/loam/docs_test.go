@@ -199,3 +199,10 @@ func TestDocsBackendsHaveTheirArguments(t *testing.T) {
 		}
 	}
 }
+
+func TestDocsLibraryExampleIsRun(t *testing.T) {
+	shown, err := example("docs/library.md", "func deploy")
+	if err != nil || !strings.Contains(read(t, filepath.Join(project, "example_test.go")), shown) {
+		t.Errorf("example_test.go does not have the manual's example: %v", err)
+	}
+}

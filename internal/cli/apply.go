@@ -9,10 +9,11 @@ import (
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/project/planfile"
+	"github.com/loam-iac/loam/internal/project/workdir"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
 
-const applyOperation = "OperationTypeApply"
+const applyOperation = workdir.ApplyOperation
 
 func applyFlags(a *app) []cli.Flag {
 	return slices.Concat(planFlags(), a.runFlags(), stateFileFlags(), estateFlags(), []cli.Flag{

@@ -8,7 +8,6 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/project/estate"
 	"github.com/loam-iac/loam/internal/project/rollout"
 	"github.com/loam-iac/loam/internal/project/workdir"
@@ -117,13 +116,8 @@ func (p picked) noteStrays(a *app) {
 	if a.cmd.IsSet("root") {
 		return
 	}
-	if p.Strays != nil {
-		a.ui.Note("These folders have configuration and no backend block, and nothing calls them, so they are passed over:" +
-			diag.List(p.Strays))
-	}
-	if p.Called != nil {
-		a.ui.Note("These folders have a backend block, but a root calls them as modules, so their own states are passed over:" +
-			diag.List(p.Called))
+	for _, note := range p.PassedOver() {
+		a.ui.Note(note)
 	}
 }
 
@@ -142,8 +136,7 @@ func (a *app) within(path string, dir *workdir.Dir) *app {
 func eachRoot(a *app, e *estate.Estate, roots []*estate.Root, run func(sub *app, root *estate.Root)) (failed []string) {
 	var mu sync.Mutex
 	rollout.New(a.ctx, rollout.Settings{AtOnce: a.cmd.Int("roots-at-once")}).Each(roots, func(root *estate.Root) {
-		dir, diags := e.Open(root.Path)
-		dir.Inputs.Elsewhere = root.Dir.Inputs.Elsewhere
+		dir, diags := e.Reopen(root)
 		sub := a.within(root.Path, dir)
 		if a.ctx.Err() != nil {
 			sub.status = statusFailed

@@ -7,9 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/engine/plan"
-	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/project/estate"
-	"github.com/loam-iac/loam/internal/project/planfile"
 	"github.com/loam-iac/loam/internal/project/rollout"
 	"github.com/loam-iac/loam/internal/view/paint"
 )
@@ -50,21 +48,13 @@ func planEstate(a *app, o plan.Options) {
 	if !a.report(diags) || whole == nil {
 		return
 	}
-	if path := a.cmd.String("out"); path != "" && saveEstate(a, p.Estate, whole, path) && a.status == statusOK && whole.Unsettled() {
+	path := a.cmd.String("out")
+	if path != "" && a.report(whole.Save(p.Estate, path, a.secrets.Mask)) && a.status == statusOK && whole.Unsettled() {
 		a.ui.Note(fmt.Sprintf("Saved the plan to: %s\nTo make just these changes, run: loam apply %[1]q", path))
 	}
 	if a.status == statusOK && a.cmd.Bool("detailed-exitcode") && whole.Unsettled() {
 		a.status = statusChanges
 	}
-}
-
-func saveEstate(a *app, e *estate.Estate, whole *rollout.Plan, path string) bool {
-	file := a.env.Abs(path)
-	if slices.ContainsFunc(e.Roots, func(r *estate.Root) bool { return r.HasStateAt(file) || project.OwnsFile(r.Dir, file) }) {
-		return a.report(project.RefuseToOverwrite(path))
-	}
-	data, diags := whole.Bytes(a.secrets.Mask)
-	return a.report(diags) && !a.fail("Plan cannot be saved", planfile.Write(a.env, path, data))
 }
 
 func applyEstate(a *app, o plan.Options, approved bool) {

@@ -88,7 +88,7 @@ func (s *estateProgress) finish(outcomes []rollout.Outcome, diags hcl.Diagnostic
 	var unapplied, waiting []string
 	for _, o := range outcomes {
 		if !o.Applied {
-			unapplied = append(unapplied, o.Path+": "+whyNotApplied(o))
+			unapplied = append(unapplied, o.Path+": "+o.WhyNotApplied())
 		} else if o.Waiting > 0 {
 			waiting = append(waiting, o.Path+": "+paint.Count(o.Waiting, "object"))
 		}
@@ -110,16 +110,4 @@ func (s *estateProgress) finish(outcomes []rollout.Outcome, diags hcl.Diagnostic
 	case a.status == statusOK:
 		a.ui.Applied(nil)
 	}
-}
-
-func whyNotApplied(o rollout.Outcome) string {
-	switch {
-	case o.Failed:
-		return "failed"
-	case o.SkippedFor != "" || o.BlockedBy != "":
-		return "skipped, as it waits for " + o.SkippedFor + o.BlockedBy
-	case !o.Planned():
-		return "has no plan (" + o.Errors[0].Summary + ")"
-	}
-	return "not begun, because of the interrupt"
 }

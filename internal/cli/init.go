@@ -109,15 +109,7 @@ func initBackend(a *app, dir *workdir.Dir, m *config.Module, overrides []string)
 	if m.Backend != nil {
 		a.ui.Note("Initializing the backend...")
 	}
-	if !a.report(setup.Backend(a.ctx, dir, m, o)) {
-		return nil
-	}
-	s, diags := dir.OpenState(a.ctx, m, workdir.Access{})
-	if !a.report(diags) {
-		return nil
-	}
-	if stored := s.State(); a.report(s.Close()) {
-		return stored
-	}
-	return nil
+	stored, diags := project.InitBackend(a.ctx, dir, m, o)
+	a.report(diags)
+	return stored
 }

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/loam-iac/loam/internal/install/lockfile"
 	"github.com/loam-iac/loam/internal/install/modules"
 	"github.com/loam-iac/loam/internal/install/providers"
@@ -16,11 +17,7 @@ import (
 
 // installModules gives the configuration and its tests, or nil after an error.
 func installModules(a *app, dir *workdir.Dir, upgrade bool) (*config.Tree, testfile.Suite) {
-	settings, err := dir.Settings()
-	if a.fail("CLI configuration cannot be read", err) {
-		return nil, nil
-	}
-	installer := modules.NewInstaller(a.ctx, dir.DataDir, settings, modules.Options{Upgrade: upgrade, Progress: func(e modules.Event) {
+	o := modules.Options{Upgrade: upgrade, Progress: func(e modules.Event) {
 		switch {
 		case e.Dir == "":
 			a.ui.Note("Downloading " + strings.TrimSpace(e.Source+" "+e.Version) + " for " + e.Key + "...")
@@ -29,53 +26,34 @@ func installModules(a *app, dir *workdir.Dir, upgrade bool) (*config.Tree, testf
 		default:
 			a.ui.Note("- " + e.Key + " in " + e.Dir)
 		}
-	}})
-	tree, diags := dir.LoadWith(".", prefetching(dir, installer))
-	suite, more := loadTests(a, dir, installer.Find)
-	ok := a.report(diag.Tidy(append(diags, more...)))
-	if a.fail("Modules cannot be recorded", installer.Save(ok)) || !ok {
-		return nil, nil
-	}
-	return tree, suite
+	}}
+	tests := func(locate workdir.Locator) (testfile.Suite, hcl.Diagnostics) { return loadTests(a, dir, locate) }
+	needs, diags := project.InstallModules(a.ctx, dir, o, tests)
+	a.report(diags)
+	return needs.Tree, needs.Tests
 }
 
 func installProviders(a *app, dir *workdir.Dir, needs project.Needs, mirrors []string) bool {
-	installed, err := dir.Providers()
-	if a.fail("Providers cannot be found", err) {
-		return false
-	}
-	for _, warning := range installed.Store.Config.Warnings {
-		a.report(diag.Warning(nil, "Problem in the CLI configuration", "%s", warning))
-	}
 	o := providers.Options{
 		Upgrade:  a.cmd.Bool("upgrade"),
 		ReadOnly: a.cmd.String("lockfile") == "readonly",
 		Methods:  providers.PluginDirs(mirrors...),
 		Progress: providerProgress(a),
 	}
-	result, err := project.InstallProviders(a.ctx, installed, needs, o)
-	if a.fail("Providers cannot be installed", err) {
-		return false
+	locked, diags := project.InitProviders(a.ctx, dir, needs, o)
+	ok := a.report(diags)
+	if locked {
+		a.ui.Note(lockWritten)
 	}
-	if o.ReadOnly {
-		return true
-	}
-	if len(result.OnePlatform) > 0 {
-		var names []string
-		for _, p := range result.OnePlatform {
-			names = append(names, p.Short())
-		}
-		a.report(diag.Warning(nil, "Lock file has checksums for this platform only",
-			`That holds for %s. To use them on another platform than %s, run "loam providers lock -platform=OS_ARCH".`,
-			strings.Join(names, ", "), providers.Platform))
-	}
-	return writeLock(a, result.Lock)
+	return ok
 }
+
+const lockWritten = "Recorded the providers in " + lockfile.Name + ". Keep that file in version control."
 
 func writeLock(a *app, lock *lockfile.File) bool {
 	written, err := lock.Write(a.env, lockfile.Name)
 	if written {
-		a.ui.Note("Recorded the providers in " + lockfile.Name + ". Keep that file in version control.")
+		a.ui.Note(lockWritten)
 	}
 	return !a.fail("Lock file cannot be written", err)
 }
@@ -114,7 +92,7 @@ func providerProgress(a *app) func(providers.Event) {
 			}
 			a.ui.Note("- Got " + name + " (" + trust + ")")
 		case providers.Warning:
-			a.report(diag.Warning(nil, "Warning about the provider "+e.Provider.Short(), "%s", e.Detail))
+			a.report(project.ProviderWarning(e))
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/refactor"
+	"github.com/loam-iac/loam/internal/project/workdir"
 )
 
 func planCommand(a *app) *cli.Command {
@@ -44,11 +45,7 @@ func planOnly(a *app, mode plan.Mode) {
 			return
 		}
 	}
-	access := a.access("OperationTypePlan")
-	// Whoever holds the lock stores what a crashed run left; a plan made without doing so would be stale at once.
-	access.Write = access.Lock
-	access.Planning = true
-	run, ok := a.openRun(access, o)
+	run, ok := a.openRun(a.access(workdir.PlanOperation).ToPlan(), o)
 	if !ok {
 		return
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/bom"
 	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/project"
 )
 
 func scopeFlags() []cli.Flag {
@@ -56,19 +57,14 @@ func planOptions(a *app, mode plan.Mode) (plan.Options, bool) {
 	} else if c.Bool("refresh-only") && mode == plan.Normal {
 		o.Mode = plan.RefreshOnly
 	}
-	var problems [5]error
+	var problems [6]error
 	var replace []addr.Target
 	o.Targets, problems[0] = addresses(a, "target")
 	o.Excludes, problems[1] = addresses(a, "exclude")
 	o.Invoke, problems[2] = addresses(a, "invoke")
 	replace, problems[3] = addresses(a, "replace")
-	for _, t := range replace {
-		o.Replace = append(o.Replace, t.Instance())
-		if t.IsModule() || t.Mode != addr.Managed {
-			problems[3] = fmt.Errorf("-replace takes an instance of a managed resource, and %s is not one", t)
-		}
-	}
-	problems[4] = conflict(a, o)
+	o.Replace, problems[4] = project.Replaceable(replace)
+	problems[5] = conflict(a, o)
 	return o, !a.fail("Invalid command line", errors.Join(problems[:]...))
 }
 
@@ -79,25 +75,15 @@ func conflict(a *app, o plan.Options) error {
 		return fmt.Errorf("-ordering is instance or block, not %q", ordering)
 	case o.Mode == plan.Destroy && c.Bool("refresh-only"):
 		return errors.New("a destroy cannot be -refresh-only")
-	case o.Mode == plan.RefreshOnly && (o.SkipRefresh || o.MinimalRefresh):
-		return errors.New("-refresh-only reads every object, so it does not go with -refresh=false or -minimal-refresh")
-	case o.Mode != plan.Normal && (len(o.Replace) > 0 || o.GenerateConfig):
-		return errors.New("-replace and -generate-config-out do not go with a destroy or -refresh-only")
 	case c.IsSet("generate-moved-out") && (!o.Converges() || o.Partial() || c.String("out") != "" || o.GenerateConfig):
 		return errors.New("-generate-moved-out needs a whole, ordinary plan, and does not go with -out or -generate-config-out")
 	case c.IsSet("generate-moved-out") &&
 		(c.String("generate-moved-out") == "" || strings.HasSuffix(c.String("generate-moved-out"), ".json")):
 		return errors.New("-generate-moved-out takes the name of a file for HCL, such as moved.tf")
-	case len(o.Targets) > 0 && len(o.Excludes) > 0:
-		return errors.New("-target and -exclude cannot be used together")
-	case len(o.Invoke) > 0 && (o.Mode == plan.Destroy || len(o.Targets)+len(o.Excludes)+len(o.Replace) > 0):
-		return errors.New("-invoke runs actions and nothing else, so it does not go with a destroy, -target, -exclude or -replace")
 	case c.IsSet("o") && c.Bool("json"):
 		return errors.New("-o json and -json are two formats; choose one")
-	case o.FromState && o.Mode != plan.Destroy:
-		return errors.New("-from-state is only for a destroy")
 	}
-	return nil
+	return project.CheckOptions(o)
 }
 
 // addresses reads a flag and its -file form.

@@ -89,17 +89,9 @@ func runProvidersSchema(a *app) {
 		return
 	}
 	defer a.closeRun(run)
-	all := map[addr.Provider]jsonplan.Provider{}
-	for p := range run.Providers.Required(run.Program.Tree, run.State.State()) {
-		schemas, err := run.Providers.Schemas(a.ctx, p)
-		if a.fail("Provider is not available", err) {
-			return
-		}
-		functions, err := run.Providers.Functions(a.ctx, p)
-		if a.fail("Provider is not available", err) {
-			return
-		}
-		all[p] = jsonplan.Provider{Schemas: schemas, Functions: functions}
+	all, err := run.Described(a.ctx)
+	if a.fail("Provider is not available", err) {
+		return
 	}
 	a.answered("Schemas cannot be written", jsonplan.Schemas(a.env.Stdout, all))
 }

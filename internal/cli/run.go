@@ -37,11 +37,8 @@ func (a *app) openRun(access workdir.Access, o plan.Options) (*project.Run, bool
 	if !a.report(append(diags, more...)) {
 		return nil, false
 	}
-	access.Plans = true
-	options := a.runOptions(access)
+	options := a.runOptions(access).For(o)
 	options.Spec = document
-	options.Salvage = o.FromState
-	options.Empty = o.Mode != plan.Normal
 	run, ok := a.takeCharge(project.Open(a.ctx, dir, options))
 	if !ok {
 		return nil, false

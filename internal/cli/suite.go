@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/base/diag"
-	"github.com/loam-iac/loam/internal/install/modules"
 	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/project/testfile"
 	"github.com/loam-iac/loam/internal/project/workdir"
@@ -41,15 +40,7 @@ func loadTests(a *app, dir *workdir.Dir, locate workdir.Locator) (testfile.Suite
 		}
 		names = distinct(chosen)
 	}
-	suite, more := testfile.Load(dir.Env, a.parser, names)
-	diags = append(diags, more...)
-	if diags.HasErrors() {
-		return nil, diags
-	}
-	if locate == nil {
-		locate = modules.NewInstalled(a.env, dir.DataDir).Find
-	}
-	return suite, append(diags, suite.LoadHelpers(dir, locate)...)
+	return project.LoadTests(dir, a.parser, names, diags, locate)
 }
 
 // openTests is loadTests for a run, which must have the providers that the tests need.

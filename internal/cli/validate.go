@@ -8,10 +8,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/base/diag"
-	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/project/tester"
-	"github.com/loam-iac/loam/internal/state/backend/catalog"
 )
 
 func validateCommand(a *app) *cli.Command {
@@ -41,26 +39,10 @@ func validateRoot(a *app) hcl.Diagnostics {
 	diags = append(diags, more...)
 	if !diags.HasErrors() {
 		dir.Root = cmp.Or(a.cmd.Args().First(), dir.Root)
-		root, _ := a.parser.Module(dir.Root) // the run gets the same module, and reports its faults
-		root.AssumeAliases()
-		run, more := project.Open(a.ctx, dir, project.Options{Empty: true, Spec: document})
-		diags = append(diags, more...)
-		if run != nil {
-			diags = slices.Concat(diags, checkBackendType(root.Backend), run.Validate(a.ctx), validateTests(a, run), run.Close())
-		}
+		tests := func(run *project.Run) hcl.Diagnostics { return validateTests(a, run) }
+		diags = append(diags, project.Validate(a.ctx, dir, document, tests)...)
 	}
 	return diags
-}
-
-// checkBackendType leaves the arguments alone, since -backend-config may give them.
-func checkBackendType(b *config.Backend) hcl.Diagnostics {
-	if b == nil {
-		return nil
-	}
-	if err := catalog.CheckName(b.Type); err != nil {
-		return diag.Error(&b.Range, "Unsupported backend type", "%s.", err)
-	}
-	return nil
 }
 
 func validateTests(a *app, run *project.Run) hcl.Diagnostics {

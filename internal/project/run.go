@@ -104,13 +104,9 @@ func start(dir *workdir.Dir, o Options) (*Run, hcl.Diagnostics) {
 	if !o.Idle && !o.Salvage && o.Spec == nil {
 		pool.Prestart(pool.Store.Lock.Sorted()...)
 	}
-	var diags hcl.Diagnostics
-	for _, warning := range pool.Store.Config.Warnings {
-		diags = append(diags, diag.Warning(nil, "Problem in the CLI configuration", "%s", warning)...)
-	}
 	r := &Run{Options: o, Dir: dir, Providers: pool}
 	r.rules = r.declaredRules
-	return r, diags
+	return r, configWarnings(pool)
 }
 
 func (r *Run) compile(ctx context.Context, tree *config.Tree, diags hcl.Diagnostics) (*Run, hcl.Diagnostics) {

@@ -28,18 +28,23 @@ import (
 
 // Save writes a plan of the run to a file, with all that applying it needs but the providers, and what the run has said.
 func (r *Run) Save(p *plan.Plan, said hcl.Diagnostics, path string) hcl.Diagnostics {
-	if OwnsFile(r.Dir, path) || r.State.IsFile(path) {
-		return RefuseToOverwrite(path)
-	}
 	saved, diags := r.Keep(p, said)
 	if diags.HasErrors() {
 		return diags
 	}
-	data, diags := saved.Bytes()
+	return saved.Write(r.Dir, path)
+}
+
+// Write saves a plan that Keep gave in this folder.
+func (s *Saved) Write(dir *workdir.Dir, path string) hcl.Diagnostics {
+	if OwnsFile(dir, path) || s.isStateFile(path) {
+		return RefuseToOverwrite(path)
+	}
+	data, diags := s.Bytes()
 	if diags.HasErrors() {
 		return diags
 	}
-	return diag.Failure(cannotSave, planfile.Write(r.Dir.Env, path, data))
+	return diag.Failure(cannotSave, planfile.Write(dir.Env, path, data))
 }
 
 const cannotSave = "Plan cannot be saved"
@@ -71,20 +76,30 @@ func (r *Run) Keep(p *plan.Plan, said hcl.Diagnostics) (*Saved, hcl.Diagnostics)
 		f.Modules[tree.Path] = planfile.Module{Dir: tree.Dir, Source: tree.Source, Version: tree.Version}
 	}
 	tree := r.Program.Tree
-	return &Saved{File: f, Tree: tree, Parser: r.Dir.Parser, folder: tree, seal: r.State.Keys.Plan().Seal}, nil
+	saved := &Saved{File: f, Tree: tree, Parser: r.Dir.Parser, folder: tree, seal: r.State.Keys.Plan().Seal}
+	saved.isStateFile = r.State.FileMatcher()
+	return saved, nil
 }
 
 // Bytes is the file of a plan that Keep gave, encrypted as its root asks.
 func (s *Saved) Bytes() ([]byte, hcl.Diagnostics) {
-	if len(s.Plan.Carried) > 0 {
-		return nil, diag.Error(nil, cannotSave,
-			"Its rounds must be applied by one command, with `loam apply -allow-deferral`, because:%s", diag.List(s.Plan.Carried))
+	if diags := s.CheckAlone(cannotSave); diags != nil {
+		return nil, diags
 	}
 	data, err := planfile.Encode(s.File)
 	if err == nil {
 		data, err = s.seal(data)
 	}
 	return data, diag.Failure(cannotSave, err)
+}
+
+// CheckAlone refuses, under a summary, a plan whose next round would need more of this one than state holds.
+func (s *Saved) CheckAlone(summary string) hcl.Diagnostics {
+	if len(s.Plan.Carried) == 0 {
+		return nil
+	}
+	return diag.Error(nil, summary,
+		"Its rounds must be applied by one command, with `loam apply -allow-deferral`, because:%s", diag.List(s.Plan.Carried))
 }
 
 // Following is the same configuration and options, for a run that is to find the state as another has left it.
@@ -137,7 +152,9 @@ type Saved struct {
 	refusals hcl.Diagnostics
 	// plain marks a file that was not encrypted.
 	plain bool
-	seal  func([]byte) ([]byte, error)
+	// seal and isStateFile are set by Keep.
+	seal        func([]byte) ([]byte, error)
+	isStateFile func(path string) bool
 }
 
 // ReadSaved opens the content of a plan file. The error wraps planfile.ErrNotPlan for a file of another kind.
@@ -212,12 +229,16 @@ func OpenSaved(ctx context.Context, dir *workdir.Dir, saved *Saved, o Options) (
 	}
 	if !diags.HasErrors() {
 		if isStale(saved.Plan.Prior, r.State.State()) {
-			diags = append(diags, diag.Error(nil, "Saved plan is stale",
-				"The state has changed since the plan was made, or is another one. Plan again.")...)
+			stale := diag.Error(nil, "Saved plan is stale", "The state has changed since the plan was made, or is another one. Plan again.")
+			stale[0].Extra = Stale{}
+			diags = append(diags, stale...)
 		}
 	}
 	return r.compile(ctx, saved.folder, diags)
 }
+
+// Stale is the Extra of the error for a plan that no longer fits the state.
+type Stale struct{}
 
 // isStale does not go by the serial alone: a run can leave a pending operation, or be under way, and not have changed that.
 func isStale(then, now *state.State) bool {

@@ -26,7 +26,10 @@ func (r *Run) backendToSave() (planfile.Backend, error) {
 
 func withoutCredentials(b workdir.Backend, workspace string) (planfile.Backend, error) {
 	saved := planfile.Backend{Type: b.Type, Workspace: workspace}
-	if b.Type == "" {
+	if b.Type == workdir.SuppliedType {
+		saved.Config = b.Config
+	}
+	if b.Type == "" || b.Type == workdir.SuppliedType {
 		return saved, nil
 	}
 	t, err := catalog.Lookup(b.Type)
@@ -62,4 +65,29 @@ func backendToApply(dir *workdir.Dir, planned planfile.Backend) (workdir.Backend
 				"with the same settings. "+`Run "loam init" as it was run for the plan; the credentials may differ.`, planned.Type)
 	}
 	return own, nil
+}
+
+// CheckOrigin refuses a plan that another root has made, as far as that shows. OpenSaved would apply it to that root's backend.
+func (s *Saved) CheckOrigin(dir *workdir.Dir) hcl.Diagnostics {
+	if dir.Supplied != nil || s.Backend.Type == workdir.SuppliedType {
+		return nil // OpenSaved holds the plan to its store
+	}
+	own, err := dir.SavedBackend()
+	if err != nil {
+		return diag.Failure("Backend initialization required", err)
+	}
+	open, err := withoutCredentials(own, dir.Workspace)
+	if err != nil {
+		return diag.Failure("Backend initialization required", err)
+	}
+	const summary = "Saved plan is for another root"
+	if open.Type != s.Backend.Type || !bytes.Equal(open.Config, s.Backend.Config) {
+		return diag.Error(nil, summary, "This folder is not set up for the backend that the plan was made with.")
+	}
+	// A local state that has been written is told by its lineage. Before that, there is only the folder's name.
+	unwritten := (own.Type == "" || own.Type == "local") && s.Plan.Prior.Lineage == ""
+	if made := s.Plan.Record.Root; unwritten && made != "" && made != rootName(dir.Env.Dir) {
+		return diag.Error(nil, summary, "The plan was made in %s, and this is %s.", made, rootName(dir.Env.Dir))
+	}
+	return nil
 }

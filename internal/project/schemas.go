@@ -3,6 +3,8 @@ package project
 import (
 	"context"
 
+	"github.com/zclconf/go-cty/cty/function"
+
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/project/workdir"
@@ -53,4 +55,27 @@ func (r *Run) ConfigSchemas(ctx context.Context) (map[plan.Type]*schema.Resource
 		}
 	}
 	return types, providers, nil
+}
+
+// Description is all that a provider says of itself.
+type Description struct {
+	Schemas   provider.Schemas
+	Functions map[string]function.Function
+}
+
+// Described has each provider that the configuration or the state needs.
+func (r *Run) Described(ctx context.Context) (map[addr.Provider]Description, error) {
+	all := map[addr.Provider]Description{}
+	for p := range r.Providers.Required(r.Program.Tree, r.State.State()) {
+		schemas, err := r.Providers.Schemas(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		functions, err := r.Providers.Functions(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		all[p] = Description{schemas, functions}
+	}
+	return all, nil
 }

@@ -38,6 +38,12 @@ func Current() Env {
 	return env.With(os.Environ()...)
 }
 
+// Trust has only the process's variables that say which certificates to trust. Go reads those once, for every run in the process.
+func Trust() Env {
+	others := func(variable string) bool { return !strings.HasPrefix(nameOf(variable), "SSL_CERT_") }
+	return Env{}.With(slices.DeleteFunc(os.Environ(), others)...)
+}
+
 // With is the same surroundings with some more variables, each as NAME=value. A later one wins.
 func (e Env) With(variables ...string) Env {
 	byName := map[string]string{}

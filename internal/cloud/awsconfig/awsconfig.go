@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -153,6 +154,15 @@ func httpClient(args settings.Source) *awshttp.BuildableClient {
 	return awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 		t.Proxy = func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }
 		t.TLSClientConfig.InsecureSkipVerify = args.Bool("insecure")
+		// The SDK copies this transport, so its idle connections can be reached only as they are made.
+		dial := t.DialContext
+		t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dial(ctx, network, address)
+			if err == nil {
+				args.Env.Chores.Add(func() { _ = conn.Close() })
+			}
+			return conn, err
+		}
 	})
 }
 

@@ -146,6 +146,26 @@ func noRoots(strays []string) hcl.Diagnostics {
 // Root is the root at a path, or nil.
 func (e *Estate) Root(path string) *Root { return e.byPath[path] }
 
+// Reopen reads a root's folder anew, for work that may change its files.
+func (e *Estate) Reopen(root *Root) (*workdir.Dir, hcl.Diagnostics) {
+	dir, diags := e.Open(root.Path)
+	dir.Inputs.Elsewhere = root.Dir.Inputs.Elsewhere
+	return dir, diags
+}
+
+// PassedOver names the folders that might have been meant as roots.
+func (e *Estate) PassedOver() (notes []string) {
+	if e.Strays != nil {
+		notes = append(notes, "These folders have configuration and no backend block, and nothing calls them, so they are passed over:"+
+			diag.List(e.Strays))
+	}
+	if e.Called != nil {
+		notes = append(notes, "These folders have a backend block, but a root calls them as modules, so their own states are passed over:"+
+			diag.List(e.Called))
+	}
+	return notes
+}
+
 func inParallel(n int, do func(i int)) {
 	var group spawn.ErrGroup
 	group.SetLimit(2 * runtime.GOMAXPROCS(0))
@@ -246,7 +266,7 @@ func Variables(trees []*config.Tree) map[string]bool {
 func (o *Opener) Given() map[string]bool {
 	given := map[string]bool{}
 	for _, flag := range o.variables {
-		if name, _, sound := strings.Cut(flag.Text, "="); !flag.File && sound {
+		if name, named := flag.Name(); named {
 			given[name] = true
 		}
 	}
@@ -256,11 +276,15 @@ func (o *Opener) Given() map[string]bool {
 // CheckVariables refuses a -var that no root declares.
 func (o *Opener) CheckVariables(declared map[string]bool) hcl.Diagnostics {
 	var diags hcl.Diagnostics
+	giver := "-var"
+	if slices.ContainsFunc(o.variables, func(f inputs.Flag) bool { return f.Value != nil }) {
+		giver = "The program"
+	}
 	for _, name := range slices.Sorted(maps.Keys(o.Given())) {
 		if !declared[name] {
 			diags = append(diags,
-				diag.Error(nil, "Value for undeclared variable", "-var gives a value to %q, but no root has such a variable.%s",
-					name, diag.Suggest(name, slices.Collect(maps.Keys(declared))))...)
+				diag.Error(nil, "Value for undeclared variable", "%s gives a value to %q, but no root has such a variable.%s",
+					giver, name, diag.Suggest(name, slices.Collect(maps.Keys(declared))))...)
 		}
 	}
 	return diags

@@ -41,9 +41,13 @@ func (s *Set) undeclared(declared map[string]*config.Variable) hcl.Diagnostics {
 		case declared[name] != nil:
 		case s.Elsewhere[name] && (g.source == flag || g.source == namedFile):
 		case g.source == flag:
+			giver := "-var"
+			if g.typed {
+				giver = "The program"
+			}
 			diags = append(diags, diag.Error(nil, "Value for undeclared variable",
-				"-var gives a value to %q, but the root module has no such variable.%s",
-				name, diag.Suggest(name, slices.Collect(maps.Keys(declared))))...)
+				"%s gives a value to %q, but the root module has no such variable.%s",
+				giver, name, diag.Suggest(name, slices.Collect(maps.Keys(declared))))...)
 		case g.expr != nil:
 			// The place is in the text, since showing the line would show the value, which may be a secret.
 			inFiles = append(inFiles, fmt.Sprintf("%s (%s:%d)", name, g.name.Filename, g.name.Start.Line))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/sys"
@@ -18,6 +19,17 @@ import (
 type Flag struct {
 	File bool
 	Text string
+	// Value, if set, comes from a program that imports loam. Text is then the name alone.
+	Value *cty.Value
+}
+
+// Name is that of the one variable which the flag is for, if it is for one.
+func (f Flag) Name() (string, bool) {
+	if f.Value != nil {
+		return f.Text, true
+	}
+	name, _, sound := strings.Cut(f.Text, "=")
+	return name, sound && !f.File
 }
 
 // Collect reads, weakest first: the environment, the automatic files of each folder, and the flags in order.
@@ -36,6 +48,10 @@ func Collect(env sys.Env, parser *config.Parser, flags []Flag, dirs ...string) (
 		}
 	}
 	for _, f := range flags {
+		if f.Value != nil {
+			s.values[f.Text] = &given{source: flag, typed: true, read: true, value: *f.Value}
+			continue
+		}
 		if f.File {
 			diags = append(diags, s.addFile(env, parser, f.Text, namedFile)...)
 			continue

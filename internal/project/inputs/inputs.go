@@ -31,6 +31,8 @@ type given struct {
 	text   string
 	expr   hcl.Expression
 	name   hcl.Range
+	// typed marks what a program has given in place of a -var.
+	typed bool
 
 	read  bool
 	value cty.Value
@@ -74,6 +76,8 @@ func (s *Set) For(v *config.Variable) (eval.Input, bool) {
 	switch {
 	case g == nil:
 		return eval.Input{}, false
+	case g.typed:
+		return eval.Input{Value: g.value, Given: "the program"}, true
 	case g.expr != nil:
 		return eval.Input{Value: g.value, Range: g.expr.Range().Ptr()}, true
 	}

@@ -37,6 +37,19 @@ func (o Outcome) Deferred() bool { return o.Applied && len(o.applied.Deferred) >
 // Unfinished is Deferred, or that outputs which the root reads in a loop have changed after it.
 func (o Outcome) Unfinished() bool { return o.Deferred() || o.loops }
 
+// WhyNotApplied is a phrase, for a root that was not.
+func (o Outcome) WhyNotApplied() string {
+	switch {
+	case o.Failed:
+		return "failed"
+	case o.SkippedFor != "" || o.BlockedBy != "":
+		return "skipped, as it waits for " + o.SkippedFor + o.BlockedBy
+	case !o.Planned():
+		return "has no plan (" + o.Errors[0].Summary + ")"
+	}
+	return "not begun, because of the interrupt"
+}
+
 func (o Outcome) changed() bool { return o.applied != nil && o.applied.HasChanges() }
 
 // Apply carries out a plan: each root after those that it waits for, and then the last pass. It reports to Progress.

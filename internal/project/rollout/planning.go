@@ -274,15 +274,9 @@ func (p *planning) planRoot(m *member, r *result) {
 	}
 }
 
-// planAccess lets whoever holds the lock store what a crashed run left; a plan made without that would be stale at once.
 func (r *Rollout) planAccess(root string) project.Options {
 	o := r.Run(root)
-	access := *o.State
-	access.Operation = "OperationTypePlan"
-	access.Write = access.Lock
-	access.Planning = true
-	access.Plans = true
-	o.State = &access
+	o.State = new(o.State.ToPlan())
 	return o
 }
 

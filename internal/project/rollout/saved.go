@@ -20,6 +20,19 @@ import (
 	"github.com/loam-iac/loam/internal/state/encryption"
 )
 
+// Save writes Bytes to a file, unless a root needs that file.
+func (p *Plan) Save(e *estate.Estate, path string, mask func(string) string) hcl.Diagnostics {
+	file := e.Env.Abs(path)
+	if slices.ContainsFunc(e.Roots, func(r *estate.Root) bool { return r.HasStateAt(file) || project.OwnsFile(r.Dir, file) }) {
+		return project.RefuseToOverwrite(path)
+	}
+	data, diags := p.Bytes(mask)
+	if diags.HasErrors() {
+		return diags
+	}
+	return diag.Failure("Plan cannot be saved", planfile.Write(e.Env, path, data))
+}
+
 // Bytes is the plan's file. Each root's part is sealed as that root's own plan would be. Mask hides the secrets in a text.
 func (p *Plan) Bytes(mask func(string) string) ([]byte, hcl.Diagnostics) {
 	saved := planfile.Estate{LeftOut: p.LeftOut, Messages: maskedMessages(p.Messages, mask)}

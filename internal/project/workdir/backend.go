@@ -151,6 +151,9 @@ func (d *Dir) Backend(m *config.Module) (Backend, hcl.Diagnostics) {
 	if err != nil {
 		return saved, diag.Failure("Backend initialization required", err)
 	}
+	if d.Supplied != nil {
+		return d.suppliedFor(m, saved)
+	}
 	const remedy = `Run "loam init -migrate-state" to take the state along, or "loam init -reconfigure" to leave it where it is.`
 	if m.Backend == nil {
 		if saved.Type != "" {

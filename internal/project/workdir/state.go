@@ -33,6 +33,22 @@ type Access struct {
 	Planning, LocalJournal, KeepStored, Settling bool
 }
 
+// The values of Access.Operation that the peers have too.
+const (
+	PlanOperation  = "OperationTypePlan"
+	ApplyOperation = "OperationTypeApply"
+)
+
+// ToPlan is the same access for a run that only plans. Whoever holds the lock stores what a crashed run left;
+// a plan made without doing so would be stale at once.
+func (a Access) ToPlan() Access {
+	a.Operation = PlanOperation
+	a.Write = a.Lock
+	a.Planning = true
+	a.Plans = true
+	return a
+}
+
 // State is the selected workspace's state, open.
 type State struct {
 	*store.Store
@@ -106,6 +122,9 @@ func (s *State) Close() hcl.Diagnostics {
 
 // Connect opens a backend. The caller closes it.
 func (d *Dir) Connect(ctx context.Context, b Backend) (backend.Backend, error) {
+	if d.Supplied != nil || b.Type == SuppliedType {
+		return d.connectSupplied(b)
+	}
 	var opened backend.Backend = &local.Backend{Env: d.Env}
 	if b.Type != "" {
 		t, err := catalog.Lookup(b.Type)

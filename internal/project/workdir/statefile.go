@@ -59,11 +59,14 @@ func (d *Dir) ReadStateFile(ctx context.Context, path string) (*state.State, err
 	return s, nil
 }
 
-// IsFile reports whether the state is kept in the file at path.
-func (s *State) IsFile(path string) bool {
+// IsFile reports whether a path is that of the state's own file.
+func (s *State) IsFile(path string) bool { return s.FileMatcher()(path) }
+
+// FileMatcher is IsFile for use once the state is closed.
+func (s *State) FileMatcher() func(path string) bool {
 	slot, err := s.connection.Slot(s.workspace)
 	file, isFile := slot.(backend.File)
-	return err == nil && isFile && SameFile(file.Env(), file.Path(), path)
+	return func(path string) bool { return err == nil && isFile && SameFile(file.Env(), file.Path(), path) }
 }
 
 // PassedOver reports whether a file has the place of a folder's local state, though that folder keeps its state elsewhere.

@@ -46,6 +46,8 @@ type Dir struct {
 	// Turns and Windows are shared by the roots of one command.
 	Turns   *session.Turns
 	Windows *pace.Windows
+	// Supplied, if set, keeps the state of a root that has no backend block.
+	Supplied backend.Backend
 	// StateFiles are the flags that redirect the local backend.
 	StateFiles StateFiles
 	// StampBackup has the local backend keep each backup under a name of its own.

@@ -9,18 +9,12 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/lang/funcs"
-	"github.com/loam-iac/loam/internal/provider"
+	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/provider/schema"
 )
 
-// Provider is all that a provider says of itself.
-type Provider struct {
-	Schemas   provider.Schemas
-	Functions map[string]function.Function
-}
-
 // Schemas writes what `providers schema -json` prints.
-func Schemas(out io.Writer, providers map[addr.Provider]Provider) error {
+func Schemas(out io.Writer, providers map[addr.Provider]project.Description) error {
 	w := &writer{}
 	w.Object(func() {
 		w.Key("format_version").String("1.0")
@@ -33,7 +27,7 @@ func Schemas(out io.Writer, providers map[addr.Provider]Provider) error {
 	return w.finish(out)
 }
 
-func (w *writer) provider(p Provider) {
+func (w *writer) provider(p project.Description) {
 	w.Key("provider").Object(func() {
 		w.Key("version").Int(0)
 		w.block(p.Schemas.Config())

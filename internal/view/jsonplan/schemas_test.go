@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/provider/schema"
 )
@@ -24,7 +25,7 @@ func TestAClientReadsSchemas(t *testing.T) {
 		},
 	}}
 	var out bytes.Buffer
-	err := Schemas(&out, map[addr.Provider]Provider{addr.BuiltinTerraform: {
+	err := Schemas(&out, map[addr.Provider]project.Description{addr.BuiltinTerraform: {
 		Schemas:   &provider.StaticSchemas{Resources: map[addr.Mode]map[string]*schema.Resource{addr.Managed: {"thing": thing}}},
 		Functions: map[string]function.Function{"upper": stdlib.UpperFunc},
 	}})

@@ -21,6 +21,7 @@ func rootCommand(a *app) *cli.Command {
 			getCommand(a),
 			graphCommand(a),
 			importCommand(a),
+			logCommand(a),
 			loginCommand(a),
 			logoutCommand(a),
 			metadataCommand(a),

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/base/diag"
-	"github.com/loam-iac/loam/internal/project/estate"
+	"github.com/loam-iac/loam/internal/project/provenance"
 	"github.com/loam-iac/loam/internal/view/pipeline"
 	"github.com/loam-iac/loam/internal/view/roster"
 )
@@ -76,7 +76,7 @@ func writePipeline(a *app, all roster.Roster, engine string) {
 	if !reportBroken(a, all) {
 		return
 	}
-	checkout := cmp.Or(estate.RepositoryTop(a.env.Dir), a.env.Dir)
+	checkout := cmp.Or(provenance.RepositoryTop(a.env.Dir), a.env.Dir)
 	var open, local []string
 	for _, e := range all.Entries {
 		if e.Skipped() {

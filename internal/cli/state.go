@@ -38,7 +38,7 @@ func stateCommand(a *app) *cli.Command {
 		}, runStateIdentities),
 		a.command(&cli.Command{Name: "pull", Usage: "write the state to standard output", Flags: a.variableFlags()}, runStatePull),
 		adoptCommand(a),
-	}, stateEditCommands(a))}
+	}, stateEditCommands(a), versionCommands(a))}
 }
 
 func runStatePull(a *app) {

@@ -53,6 +53,10 @@ func stateEditCommands(a *app) []*cli.Command {
 func editState(a *app, operation string, edit func(*workdir.Dir, *workdir.State) (success string)) {
 	access := a.access(operation)
 	access.Write, access.Overwrite = !a.cmd.Bool("dry-run"), a.cmd.Bool("force")
+	editStateWith(a, access, edit)
+}
+
+func editStateWith(a *app, access workdir.Access, edit func(*workdir.Dir, *workdir.State) (success string)) {
 	dir, ok := a.openDir()
 	if !ok {
 		return

@@ -33,6 +33,7 @@ func (r *Run) Adopt(ctx context.Context, applied []spec.Applied) (diags hcl.Diag
 	if diags.HasErrors() {
 		return diags
 	}
+	r.explainImports(updates)
 	return diag.Failure("State cannot be stored", r.State.Record(updates...))
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/rounds"
 	"github.com/loam-iac/loam/internal/engine/session"
+	"github.com/loam-iac/loam/internal/state/history"
 )
 
 // ConvergeOptions say what to plan, and who follows the rounds.
@@ -38,6 +39,9 @@ func (r *Run) Converge(ctx context.Context, o ConvergeOptions, approve func(*pla
 	}
 	diags := rounds.Run(c, o.Options)
 	r.Carry = nil
+	if diags.HasErrors() {
+		r.conclude(ctx, diags)
+	}
 	return c.result, append(unshown.diags, diags...)
 }
 
@@ -56,12 +60,14 @@ func (c *convergence) Plan(carry *session.Carry, o plan.Options) (*plan.Plan, bo
 	c.progress.Planning(c.round)
 	c.run.Carry = carry
 	p, diags := c.run.Plan(c.ctx, o)
+	c.run.conclude(c.ctx, diags)
 	c.progress.Planned(p, diags)
 	return p, !diags.HasErrors()
 }
 
 func (c *convergence) Apply(_ *session.Carry, p *plan.Plan) bool {
 	if p.NeedsApproval() && !c.approve(p) {
+		c.run.State.Conclude(history.Cancelled)
 		return false
 	}
 	c.progress.Applying(p)

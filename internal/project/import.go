@@ -50,6 +50,7 @@ func (r *Run) Import(ctx context.Context, to addr.Instance, id string) (diags hc
 		}
 		updates = r.State.State().Succession(to, record)
 	}
+	r.explainImports(updates)
 	if err := r.State.Record(updates...); err != nil {
 		return append(diags, diag.Failure("State cannot be stored", err)...)
 	}

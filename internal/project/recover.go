@@ -103,6 +103,7 @@ func (r *Run) takeResult(now *state.State, left state.Pending, made state.Made) 
 	if now.Objects[left.Addr] != nil {
 		updates = now.Succession(left.Addr.Instance, record)
 	}
+	r.explainImports(updates)
 	err = r.State.Record(updates...)
 	if err == nil && len(left.Made) > 0 {
 		left.Succeeds = ""

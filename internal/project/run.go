@@ -26,6 +26,7 @@ import (
 	"github.com/loam-iac/loam/internal/project/workdir"
 	"github.com/loam-iac/loam/internal/provider/kube"
 	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/state/history"
 )
 
 // Options say how to open a run.
@@ -252,7 +253,11 @@ func (r *Run) Apply(ctx context.Context, p *plan.Plan) (_ applier.Result, diags 
 			return applier.Result{}, diag.Failure("State cannot be stored", err)
 		}
 	}
-	return applier.Apply(ctx, in, p, stored, r.recorder())
+	r.explain(p)
+	r.State.Conclude(history.Failed) // which holds after a panic
+	result, diags := applier.Apply(ctx, in, p, stored, r.recorder())
+	r.conclude(ctx, diags)
+	return result, diags
 }
 
 // Current is the state, with each provider of a public registry under the host that the lock file has it on.

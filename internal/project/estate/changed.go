@@ -14,6 +14,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
+	"github.com/loam-iac/loam/internal/project/provenance"
 )
 
 // Changed gives those of some roots that read a file which differs from a git ref. A root that has been removed is an error.
@@ -65,7 +66,7 @@ type differences struct {
 }
 
 func (e *Estate) differences(ctx context.Context, ref string) (differences, error) {
-	d := differences{top: RepositoryTop(e.Env.Dir)}
+	d := differences{top: provenance.RepositoryTop(e.Env.Dir)}
 	if d.top == "" {
 		return d, errors.New("-changed compares with git, and this folder is in no repository")
 	}

@@ -4,25 +4,12 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/loam-iac/loam/internal/base/sys"
+	"github.com/loam-iac/loam/internal/project/provenance"
 )
-
-// RepositoryTop is the top of the git repository that holds a folder, or empty.
-func RepositoryTop(folder string) string {
-	for {
-		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
-			return folder
-		}
-		if filepath.Dir(folder) == folder {
-			return ""
-		}
-		folder = filepath.Dir(folder)
-	}
-}
 
 func git(ctx context.Context, env sys.Env, args ...string) ([]byte, error) {
 	cmd := env.Command(ctx, "git", args...)
@@ -43,7 +30,7 @@ func gitNames(ctx context.Context, env sys.Env, args ...string) ([]string, error
 
 // ignoredFolders fails where git cannot be asked, since an ignored copy of a root must not be applied.
 func ignoredFolders(ctx context.Context, env sys.Env) (map[string]bool, error) {
-	top := RepositoryTop(env.Dir)
+	top := provenance.RepositoryTop(env.Dir)
 	if top == "" {
 		return nil, nil
 	}

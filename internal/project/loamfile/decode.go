@@ -18,13 +18,14 @@ import (
 )
 
 var (
-	fileSchema = config.NewSchema(nil, "root folders", "rule address")
+	fileSchema = config.NewSchema(nil, "root folders", "rule address", "history")
 	rootSchema = config.NewSchema([]string{"var_files", "backend_config", "workspace", "env", "after", "skip"})
 )
 
 type file struct {
-	roots []rootBlock
-	rules []Rule
+	roots   []rootBlock
+	rules   []Rule
+	history historyBlock
 }
 
 type rootBlock struct {
@@ -68,12 +69,14 @@ func decode(body hcl.Body, folder fs.FS) (*file, hcl.Diagnostics) {
 	d.Add(diags)
 	f := &file{}
 	for _, block := range content.Blocks {
-		if block.Type == "rule" {
+		switch block.Type {
+		case "rule":
 			f.rules = append(f.rules, d.rule(block))
-		} else {
+		case "root":
 			f.roots = append(f.roots, d.root(block))
 		}
 	}
+	f.history = d.history(d.Single(content.Blocks, "history"))
 	return f, d.Diags
 }
 

@@ -33,6 +33,7 @@ type Settings struct {
 	// AfterRange is where After is written.
 	AfterRange hcl.Range
 	Skip       bool
+	History    History
 	// Rules are those of every file, the outermost first.
 	Rules []Rule
 	// Files are the absolute paths at which a loam.hcl would bear on the root, whether or not there is one.
@@ -72,7 +73,7 @@ func NewReader(env sys.Env, cwd string) *Reader {
 
 // For gives the settings of the root in a folder, whose path is absolute. Later blocks and nearer files win.
 func (r *Reader) For(root string) (Settings, hcl.Diagnostics) {
-	var s Settings
+	s := Settings{History: History{Keep: defaultKeep}}
 	var diags hcl.Diagnostics
 	for _, folder := range slices.Backward(r.foldersAbove(root)) {
 		s.Files = append(s.Files, filepath.Join(folder, Name))
@@ -85,6 +86,7 @@ func (r *Reader) For(root string) (Settings, hcl.Diagnostics) {
 			rule.written.Inherited = folder != root
 			s.Rules = append(s.Rules, rule)
 		}
+		f.history.apply(&s.History)
 		for _, b := range f.roots {
 			if Matches(b.pattern, filepath.ToSlash(below)) {
 				s.Named = true

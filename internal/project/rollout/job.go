@@ -18,6 +18,7 @@ import (
 	"github.com/loam-iac/loam/internal/engine/session"
 	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/project/estate"
+	"github.com/loam-iac/loam/internal/project/provenance"
 	"github.com/loam-iac/loam/internal/project/transfer"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -159,7 +160,7 @@ func (r *Rollout) ApplyJob(job Job) ([]Outcome, hcl.Diagnostics) {
 
 // refuseLosingState is for a root that would write its state into a checkout which the runner then throws away.
 func refuseLosingState(e *estate.Estate, root *estate.Root) hcl.Diagnostics {
-	checkout := cmp.Or(estate.RepositoryTop(e.Env.Dir), e.Env.Dir)
+	checkout := cmp.Or(provenance.RepositoryTop(e.Env.Dir), e.Env.Dir)
 	if e.Env.Get("GITLAB_CI", "GITHUB_ACTIONS") == "" || !root.KeepsStateIn(checkout) {
 		return nil
 	}

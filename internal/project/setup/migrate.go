@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/loam-iac/loam/internal/base/bom"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
@@ -35,6 +36,8 @@ type migration struct {
 	selected string
 	// emptied are the workspaces whose local file is empty, though its backup has objects.
 	emptied map[string]bool
+	// carried are those whose history the new backend has.
+	carried []string
 }
 
 // transfer is one state that the new backend lacks.
@@ -312,6 +315,9 @@ func (m *migration) copy(t transfer) error {
 					return fmt.Errorf("the state that would be overwritten cannot be backed up: %w", err)
 				}
 			}
+			if !t.alike {
+				m.carryHistory(t, source, target)
+			}
 			if err := target.Replace(source.State()); err != nil {
 				return err
 			}
@@ -319,6 +325,19 @@ func (m *migration) copy(t transfer) error {
 			return nil
 		})
 	})
+}
+
+// carryHistory lets the state go on without its history, if it must.
+func (m *migration) carryHistory(t transfer, source, target *workdir.State) {
+	carried, err := target.Inherit(source.Store)
+	if carried {
+		m.carried = append(m.carried, t.from)
+	}
+	if err != nil {
+		m.warnings = append(m.warnings, diag.Warning(nil, "History is left behind",
+			"The records and earlier versions of the workspace %q stay beside %s, as they cannot be copied (%s).",
+			t.from, t.source.Location(), err)...)
+	}
 }
 
 // keep saves a state that is about to be overwritten.
@@ -342,19 +361,32 @@ func (m *migration) keep(s *state.State, workspace string) error {
 // putAside turns the files of a folder that had no backend into backups, so that no later init offers to copy them over newer state.
 func (m *migration) putAside(copied []transfer) error {
 	for _, t := range copied {
-		if file, ok := t.source.(backend.File); ok && m.from.Type == "" {
-			if err := turnIntoBackup(file); err != nil {
-				return fmt.Errorf("the state was copied, but its local file cannot be put aside: %w", err)
-			}
+		file, ok := t.source.(backend.File)
+		if !ok || m.from.Type != "" {
+			continue
+		}
+		var err error
+		if archived, ok := file.(backend.Archived); ok && slices.Contains(m.carried, t.from) {
+			err = backend.Empty(m.ctx, archived.Archive())
+		}
+		err = cmp.Or(turnIntoBackup(file, m.keys.State()), err)
+		if err != nil {
+			return fmt.Errorf("the state was copied, but its local file cannot be put aside: %w", err)
 		}
 	}
 	return nil
 }
 
-// turnIntoBackup copies, since a rename would replace a backup that is a link.
-func turnIntoBackup(file backend.File) error {
+// turnIntoBackup copies, since a rename would replace a backup that is a link. It seals the copy as the state now is.
+func turnIntoBackup(file backend.File, cipher *encryption.Cipher) error {
 	env := file.Env()
 	data, err := env.ReadFile(file.Path())
+	if err == nil {
+		data, _, err = cipher.Open(bom.Trim(data))
+	}
+	if err == nil {
+		data, err = cipher.Seal(data)
+	}
 	if err == nil {
 		err = durable.Replace(env, file.BackupPath(), data)
 	}

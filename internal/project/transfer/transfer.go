@@ -14,6 +14,8 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/engine/stateedit"
 	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/state/history"
+	"github.com/loam-iac/loam/internal/state/store"
 )
 
 // Command is what makes a move, for one who is in the folder that the paths of both roots are from.
@@ -35,6 +37,7 @@ func command(source, way string, from, to addr.Target) string {
 type Store interface {
 	State() *state.State
 	Replace(*state.State) error
+	Explain(store.Purpose)
 }
 
 // End is one of the two roots. Folder is absolute.
@@ -88,12 +91,29 @@ func (m Move) Steps() ([]Step, int, error) {
 	}
 	leaving := lacking(source, emptied)
 	arriving := lacking(filled, target)
+	m.explain(leaving, arriving)
 	return []Step{
 		{m.Source.Store, remark(source, leaving, sourceMark)},
 		{m.Target.Store, remark(filled, arriving, targetMark)},
 		{m.Source.Store, emptied},
 		{m.Target.Store, remark(filled, arriving, "")},
 	}, len(leaving), nil
+}
+
+// explain has each root's history say where the objects have gone, or come from. A move keeps their order.
+func (m Move) explain(leaving, arriving []addr.Object) {
+	there, _ := filepath.Rel(m.Source.Folder, m.Target.Folder) // both are absolute
+	back, _ := filepath.Rel(m.Target.Folder, m.Source.Folder)
+	slices.SortFunc(leaving, addr.Object.Compare)
+	slices.SortFunc(arriving, addr.Object.Compare)
+	out := history.Notes{}
+	in := history.Notes{}
+	for i := range min(len(leaving), len(arriving)) {
+		out[leaving[i]] = &history.Note{Action: history.MoveOut, Root: filepath.ToSlash(there), Was: arriving[i].Instance}
+		in[arriving[i]] = &history.Note{Action: history.MoveIn, Root: filepath.ToSlash(back), Was: leaving[i].Instance}
+	}
+	m.Source.Explain(store.Purpose{Options: []string{"-to-root"}, Notes: out})
+	m.Target.Explain(store.Purpose{Options: []string{"-to-root"}, Notes: in})
 }
 
 // checkSettled refuses a state with work that another command has to finish first.

@@ -5,11 +5,14 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/state/store"
 )
 
 type memory struct{ stored *state.State }
 
 func (m *memory) State() *state.State { return m.stored.Clone() }
+
+func (m *memory) Explain(store.Purpose) {}
 
 func (m *memory) Replace(next *state.State) error {
 	m.stored = next

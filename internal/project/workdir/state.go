@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/state/backend"
 	"github.com/loam-iac/loam/internal/state/backend/catalog"
@@ -31,6 +32,8 @@ type Access struct {
 	Overwrite bool
 	// Planning, LocalJournal, KeepStored and Settling are as in store.Options.
 	Planning, LocalJournal, KeepStored, Settling bool
+	// Past lets a command that does not write read the state's history.
+	Past bool
 }
 
 // The values of Access.Operation that the peers have too.
@@ -54,6 +57,8 @@ type State struct {
 	*store.Store
 	Backend Backend
 	Keys    *encryption.Config
+	// Secrets are kept out of the keys of the addresses in the run's record.
+	Secrets *secret.Set
 
 	connection backend.Backend
 	workspace  string
@@ -94,8 +99,9 @@ func (d *Dir) OpenStateAt(
 	if backup == local.NoBackup {
 		backup = ""
 	}
+	secrets := &secret.Set{}
 	opened, diags := store.Open(ctx, store.Options{
-		Env:     d.Env,
+		Env: d.Env, History: d.history(access, secrets),
 		Backend: connection, Workspace: workspace, DataDir: d.DataDir, Backup: backup, Encryption: keys.State(),
 		Lock: access.Lock, LockTimeout: access.LockTimeout, Waiting: access.Waiting,
 		Operation: access.Operation, Write: access.Write, Overwrite: access.Overwrite,
@@ -110,7 +116,7 @@ func (d *Dir) OpenStateAt(
 		_ = connection.Close() // the error at hand says more
 		return nil, diags
 	}
-	return &State{opened, b, keys, connection, workspace}, diags
+	return &State{opened, b, keys, secrets, connection, workspace}, diags
 }
 
 // Close stores what has changed, and unlocks.

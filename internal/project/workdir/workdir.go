@@ -23,6 +23,7 @@ import (
 	"github.com/loam-iac/loam/internal/lang/eval"
 	"github.com/loam-iac/loam/internal/project/inputs"
 	"github.com/loam-iac/loam/internal/project/loamfile"
+	"github.com/loam-iac/loam/internal/project/provenance"
 	"github.com/loam-iac/loam/internal/provider/plugin"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
@@ -59,6 +60,8 @@ type Dir struct {
 
 	early    *eval.Early
 	catalogs *plugin.Catalogs
+	// trees is nil for a root that is alone, which asks git anew for each run.
+	trees *provenance.Trees
 }
 
 // StateFiles are the values of -state, -state-out and -backup.
@@ -78,12 +81,15 @@ type Shared struct {
 	Catalogs plugin.Catalogs
 	Turns    session.Turns
 	Windows  pace.Windows
+	trees    provenance.Trees
 }
 
 // Open reads loam.hcl, the selected workspace and the values of variables. The Dir is usable even with errors.
 func Open(env sys.Env, cwd string, parser *config.Parser, variables []inputs.Flag) (*Dir, hcl.Diagnostics) {
 	shared := &Shared{Files: loamfile.NewReader(env, cwd)}
-	return shared.Open(env, cwd, parser, variables)
+	d, diags := shared.Open(env, cwd, parser, variables)
+	d.trees = nil
+	return d, diags
 }
 
 // Open is the function of that name, for one root of several.
@@ -100,6 +106,7 @@ func (s *Shared) Open(env sys.Env, cwd string, parser *config.Parser, variables 
 		env = env.With(WorkspaceVariable + "=" + declared.Workspace)
 	}
 	d := &Dir{Env: env, Root: ".", DataDir: DataDir(env), Cwd: cwd, Parser: parser, Declared: declared, catalogs: &s.Catalogs}
+	d.trees = &s.trees
 	d.Turns = &s.Turns
 	d.Windows = &s.Windows
 	d.Settings = sync.OnceValues(func() (*cliconfig.Config, error) { return cliconfig.Load(env) })

@@ -44,3 +44,15 @@ func Empty(ctx context.Context, annex Annex) error {
 	}
 	return annex.Remove(ctx, names...)
 }
+
+// Archived is a File with room for its history. It is not Annexed, since its journal needs no second place.
+type Archived interface {
+	// Archive is nil if there is no room after all.
+	Archive() Annex
+}
+
+// Guarded is a Slot whose server is told how to protect what is written, as with a key of its own.
+type Guarded interface {
+	// Protection changes when that does, and holds no secret.
+	Protection() string
+}

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"maps"
 	"net/url"
 	"os"
 	"strings"
@@ -40,9 +41,22 @@ func jobOf(env sys.Env) string {
 		})
 		u, err := url.Parse(address)
 		if complete && err == nil && u.Host != "" {
-			u.User = nil
-			return u.String()
+			return withoutCredentials(u)
 		}
 	}
 	return ""
+}
+
+// withoutCredentials keeps only those parts of a query that are known to name a job, as any other may be a token.
+func withoutCredentials(u *url.URL) string {
+	u.User = nil
+	query := u.Query()
+	maps.DeleteFunc(query, func(name string, _ []string) bool {
+		return name != "buildId" && name != "buildTypeId" && name != "region"
+	})
+	u.RawQuery = query.Encode()
+	if strings.Contains(u.Fragment, "=") {
+		u.Fragment = ""
+	}
+	return u.String()
 }

@@ -15,6 +15,14 @@ import (
 
 const envelopeVersion = "v0"
 
+// ErrOtherKey is wrapped by the error for data that is certain not to open with these settings, however often that is tried.
+var ErrOtherKey = errors.New("it is sealed in another way")
+
+// otherKey is ErrOtherKey, in words of its own.
+type otherKey struct{ error }
+
+func (otherKey) Is(target error) bool { return target == ErrOtherKey }
+
 // envelope is sealed data. That of a state repeats its serial and lineage, which some servers read.
 type envelope struct {
 	Serial  jsontext.Value    `json:"serial,omitzero"`
@@ -146,12 +154,13 @@ func (c *Cipher) Open(data []byte) (plain []byte, stale bool, err error) {
 	case e.Version == "" && slices.ContainsFunc(c.methods, method.isPlain):
 		return data, !c.methods[0].isPlain(), nil
 	case e.Version == "":
-		return nil, false, errors.New("it is not encrypted, and the encryption settings accept only what is. " +
-			`To encrypt it, declare method "unencrypted" "old" {} and name that in a fallback block for one apply`)
+		return nil, false, otherKey{errors.New("it is not encrypted, and the encryption settings accept only what is. " +
+			`To encrypt it, declare method "unencrypted" "old" {} and name that in a fallback block for one apply`)}
 	case e.Version != envelopeVersion:
 		return nil, false, fmt.Errorf("it is encrypted in the format %.20q, which this loam does not know", e.Version)
 	}
 	var failures []string
+	certain := true
 	if c != nil {
 		for i, m := range c.methods {
 			if m.isPlain() {
@@ -165,15 +174,20 @@ func (c *Cipher) Open(data []byte) (plain []byte, stale bool, err error) {
 				return nil, false, errors.New("loam was interrupted while decrypting it")
 			}
 			failures = append(failures, m.name+": "+err.Error())
+			certain = certain && errors.Is(err, ErrOtherKey)
 		}
 	}
 	if len(failures) == 0 {
-		return nil, false, errors.New("it is encrypted, and no encryption block or TF_ENCRYPTION gives a key for it")
+		return nil, false, otherKey{errors.New("it is encrypted, and no encryption block or TF_ENCRYPTION gives a key for it")}
 	}
-	return nil, false, fmt.Errorf(
+	err = fmt.Errorf(
 		"it cannot be decrypted (%s). If that is because the key has changed, keep the old method in a fallback block for one apply",
 		strings.Join(failures, "; "),
 	)
+	if certain {
+		err = otherKey{err}
+	}
+	return nil, false, err
 }
 
 func (m method) open(e envelope) (_ []byte, err error) {

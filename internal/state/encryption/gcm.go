@@ -43,7 +43,7 @@ func (g aesGCM) open(secret, sealed []byte) ([]byte, error) {
 	}
 	plain, err := aead.Open(nil, nil, sealed, g.aad)
 	if err != nil {
-		return nil, errors.New("the key or passphrase is wrong, or the data was altered")
+		return nil, otherKey{errors.New("the key or passphrase is wrong, or the data was altered")}
 	}
 	return plain, nil
 }

@@ -65,7 +65,7 @@ func (k *key) forSealing(meta map[string][]byte) (secret []byte, err error) {
 func (k *key) forOpening(meta map[string][]byte) (secret []byte, err error) {
 	recipe, ok := meta[k.label]
 	if !ok {
-		return nil, fmt.Errorf("it was sealed by %.100q, not by %q", slices.Sorted(maps.Keys(meta)), k.label)
+		return nil, otherKey{fmt.Errorf("it was sealed by %.100q, not by %q", slices.Sorted(maps.Keys(meta)), k.label)}
 	}
 	var input []byte
 	if k.parent != nil {

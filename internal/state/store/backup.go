@@ -1,9 +1,17 @@
 package store
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"path/filepath"
+	"regexp"
+
+	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/base/bom"
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
@@ -54,4 +62,59 @@ func goodBackup(slot backend.Slot, cipher Cipher) string {
 		}
 	}
 	return ""
+}
+
+// backups are the files beside a local state that hold earlier ones, under the names that loam and the peers give them.
+func (s *Store) backups() (paths []string) {
+	if s.file == nil {
+		return nil
+	}
+	dir, name := filepath.Split(s.file.Path())
+	isBackup := regexp.MustCompile(`^` + regexp.QuoteMeta(name) + `(\.\d+)?\.backup$`)
+	entries, _ := s.file.Env().ReadDir(cmp.Or(dir, ".")) // what cannot be listed cannot be changed either
+	for _, e := range entries {
+		if isBackup.MatchString(e.Name()) && !e.IsDir() {
+			paths = append(paths, filepath.Join(dir, e.Name()))
+		}
+	}
+	return paths
+}
+
+// resealBackups leaves only those that have a key which is no longer given.
+func (s *Store) resealBackups() hcl.Diagnostics {
+	var failures []error
+	for _, path := range s.backups() {
+		data, err := s.file.Env().ReadFile(path)
+		if err != nil || len(data) == 0 {
+			failures = append(failures, err)
+			continue
+		}
+		plain, _, err := s.opts.Encryption.Open(bom.Trim(data))
+		if err != nil {
+			plain = data
+			_, err = state.Decode(plain)
+		}
+		if err != nil {
+			continue
+		}
+		sealed, err := s.opts.Encryption.Seal(plain)
+		if err == nil && !bytes.Equal(sealed, data) {
+			err = durable.Replace(s.file.Env(), path, sealed)
+		}
+		failures = append(failures, err)
+	}
+	if err := errors.Join(failures...); err != nil {
+		return diag.Warning(nil, "Backups are still readable the old way", "They could not be sealed anew, so delete them: %s.", err)
+	}
+	return nil
+}
+
+func (s *Store) removeBackups() (removed int, _ error) {
+	for _, path := range s.backups() {
+		if err := durable.Remove(s.file.Env(), path); err != nil {
+			return removed, err
+		}
+		removed++
+	}
+	return removed, nil
 }

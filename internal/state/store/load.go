@@ -51,7 +51,7 @@ type loader struct {
 
 	found stored
 	// local is the journal in the data folder, which is at path unless that is empty.
-	local history
+	local account
 	path  string
 	// beside is what the annex holds.
 	beside survey
@@ -190,6 +190,8 @@ func (l *loader) resolveClashes() {
 
 // settle makes the result the store's state. A writer stores it first, and only then clears what it came from.
 func (l *loader) settle() error {
+	first := l.found
+	restored := false
 	changed := !state.Equal(l.result, l.stored)
 	if l.live != nil && l.path != "" && l.live.ID == l.local.run.ID {
 		l.recovery.flights = newFlights(l.stored.Unfinished) // what that run has open is not pending
@@ -209,6 +211,7 @@ func (l *loader) settle() error {
 		// It is about to be replaced by force.
 	case l.opts.Write && rewrite:
 		l.found, err = l.restore(l.result)
+		restored = true
 	case l.takesOver && l.found.state != nil && l.seized && !l.found.stale:
 		// A reader may lack the right to write. The old holder's lock is gone all the same.
 		_, _ = l.restore(l.stored.Clone())
@@ -225,6 +228,7 @@ func (l *loader) settle() error {
 		return nil
 	}
 	l.adopt(differs || l.replayed)
+	l.noteOpening(first, restored)
 	l.diags = append(l.diags, l.running()...)
 	if !l.opts.Settling {
 		l.diags = append(l.diags, pendingWarnings(l.result.Unfinished)...)

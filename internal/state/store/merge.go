@@ -163,7 +163,7 @@ func (r *recovery) untracked(u state.Update, run runInfo) {
 }
 
 // awaits reports whether the state has recovered a run's declarations, and nobody has settled any that came to a result.
-func (r *recovery) awaits(h history) bool {
+func (r *recovery) awaits(h account) bool {
 	ofRun := func(in state.Intent) bool { return in.Since.Equal(h.run.Since) }
 	for u, from := range numbered(h.entries, h.shared) {
 		if from.Made && !ofRun(r.flights.pending[u.Addr]) && digest(r.result.Objects[u.Addr]) != digest(u.Object) {
@@ -174,7 +174,7 @@ func (r *recovery) awaits(h history) bool {
 }
 
 // complete replaces what a run declared with what its own journal says of it.
-func (r *recovery) complete(h history) {
+func (r *recovery) complete(h account) {
 	declared := maps.Clone(r.flights.pending)
 	maps.DeleteFunc(r.flights.pending, func(_ addr.Object, in state.Intent) bool { return in.Since.Equal(h.run.Since) })
 	own := slices.DeleteFunc(slices.Clone(h.entries), func(e entry) bool { return e.kind == inherited })

@@ -134,7 +134,7 @@ func (s *Store) clashed(clashes []clash) hcl.Diagnostics {
 		s.slot.Location(), &changes, advice)
 }
 
-func (s *Store) conflicted(h history, found stored) hcl.Diagnostics {
+func (s *Store) conflicted(h account, found stored) hcl.Diagnostics {
 	var missing []string
 	for _, u := range h.missing(cmp.Or(found.state, state.New())) {
 		what := "updated"

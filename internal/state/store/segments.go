@@ -71,6 +71,8 @@ type survey struct {
 	trails []*trail
 	wholes []string
 	noted  bool
+	// items are all the names.
+	items []string
 	// refusal is set if the annex may not be listed.
 	refusal error
 }
@@ -98,6 +100,7 @@ func surveyAnnex(ctx context.Context, annex backend.Annex) (v survey, _ error) {
 	if err != nil {
 		return v, fmt.Errorf("the journals beside it cannot be listed: %w", err)
 	}
+	v.items = names
 	byName := map[string]*trail{}
 	for _, name := range names {
 		rest, ofRun := strings.CutPrefix(name, runPrefix)

@@ -41,8 +41,9 @@ type saved struct {
 	// baseHash is that of the text that was read. unbacked is set until that text, if there was any, is backed up.
 	baseHash func() string
 	unbacked bool
-	// hashes are those of the snapshots that were begun.
+	// hashes are those of the snapshots that were begun, and hash that of the last one that was written.
 	hashes []string
+	hash   string
 	// damage is the hash of bytes that are not a state, and are to be overwritten by force.
 	damage string
 	// torn is set after a write that failed, and so may have left damage.
@@ -155,6 +156,8 @@ type taken struct {
 	declared       map[call]state.Intent
 	// needed marks one that is written even if the objects and outputs are as stored.
 	needed bool
+	// final marks the run's last.
+	final bool
 }
 
 func (s *Store) snapshot(why occasion) error {
@@ -188,6 +191,7 @@ func (s *Store) take(why occasion) taken {
 	t.Serial = s.serial
 	t.Unfinished = left
 	t.needed = needed
+	t.final = why == atTheEnd
 	markOwn(t.State)
 	switch {
 	case why == atTheEnd && stage == declaring && s.mirror.used.Load():
@@ -214,6 +218,8 @@ func (s *Store) save(why occasion) (err error) {
 		s.saved.changes = next.changes
 		return nil
 	}
+	s.startRecord()
+	s.awaitRecord()
 	version, err := s.checkUntouched()
 	if err != nil {
 		return err
@@ -264,6 +270,9 @@ func (s *Store) encode(next taken) (sealed []byte, _ mark, _ error) {
 		catchUp.Go(func() { _ = s.sync() })
 	}
 	plain := state.Encode(next.State)
+	if next.final {
+		s.packFinal(next.State, plain)
+	}
 	sealed, err := s.opts.Encryption.Seal(plain)
 	s.saved.noteSeal(sealOf(plain, sealed))
 	return sealed, mark{next.Serial, hash(plain), next.updates}, err
@@ -289,6 +298,7 @@ func (s *Store) announce(m mark) error {
 
 func (s *Store) noteStored(next taken, m mark) {
 	s.saved.state = next.State
+	s.saved.hash = m.Hash
 	s.saved.exists = true
 	s.saved.changes = next.changes
 	s.saved.stale = false
@@ -329,8 +339,11 @@ func (s *Store) finish() hcl.Diagnostics {
 	s.journal.close()
 	diags := s.fellBack()
 	if s.queued == 0 {
-		return diags
+		return append(diags, s.endHistory()...)
 	}
+	var recorded hcl.Diagnostics
+	var recording spawn.Group
+	recording.Go(func() { recorded = s.endHistory() })
 	left := s.saved.state.Unfinished
 	var err error
 	if s.noRoom == nil && (s.noted || !left.None()) {
@@ -339,7 +352,8 @@ func (s *Store) finish() hcl.Diagnostics {
 	if err == nil {
 		err = s.retireMirror()
 	}
-	return slices.Concat(diags, notCleared(err), s.retireJournal(left))
+	recording.Wait()
+	return slices.Concat(diags, recorded, notCleared(err), s.retireJournal(left))
 }
 
 // saveErrored leaves the whole state where the peers do, for a machine whose data folder will not outlive the job.

@@ -76,6 +76,8 @@ type Options struct {
 	KeepStored bool
 	// Settling leaves out the warnings about what is unfinished, for a caller that is about to deal with that.
 	Settling bool
+	// History is nil for a state that has none.
+	History *History
 }
 
 // Store is an open state. Its methods may be called concurrently, until Close.
@@ -100,6 +102,8 @@ type Store struct {
 	watch   watch
 	outage  outage
 	mirror  mirror
+
+	chronicle chronicle
 
 	renewals, snapshots worker
 	// firstChange is closed to start the clock of the snapshots.
@@ -160,6 +164,7 @@ func Open(ctx context.Context, opts Options) (*Store, hcl.Diagnostics) {
 	if diags.HasErrors() {
 		return nil, append(diags, s.unlock()...)
 	}
+	s.openHistory()
 	if s.opts.Write {
 		s.beginRun()
 	}
@@ -257,6 +262,7 @@ func (s *Store) queueOne(e entry) {
 		s.declared.follow(e, s.flights)
 		e, wasPending = s.withOrigins(e)
 	}
+	s.chronicle.follow(e, s.flights)
 	changes := e.apply(s.current, s.flights)
 	if changes {
 		s.changes++
@@ -317,6 +323,7 @@ func (s *Store) Intend(p state.Pending) error {
 	if err != nil {
 		return err
 	}
+	s.startRecord()
 	err = s.Sync()
 	if err == nil && s.mirror.stage() == declaring {
 		err = s.declare(call{p.Addr, p.Verb})
@@ -372,11 +379,13 @@ func (s *Store) Replace(next *state.State) error {
 	if summary.Lineage != s.lineage {
 		summary.Serial = max(next.Serial, 1)
 	}
-	entries := []entry{{kind: updated, updates: state.Diff(s.current, next)}, {kind: replaced, summary: summary}}
+	updates := state.Diff(s.current, next)
+	entries := []entry{{kind: updated, updates: updates}, {kind: replaced, summary: summary}}
 	err := s.queueLocked(append(entries, entriesOf(next.Unfinished)...)...)
 	if err == nil {
 		s.saved.stale = s.saved.stale || summary.Lineage != s.lineage || next.Serial > s.current.Serial
 		s.saved.reseal = s.saved.reseal || len(s.saved.seals) > 0 // which takes up a key that has been rotated
+		s.chronicle.reseal = s.chronicle.reseal || len(s.saved.seals) > 0 && len(updates) == 0
 		s.lineage = summary.Lineage
 		s.serial = summary.Serial
 	}
@@ -404,6 +413,7 @@ func (s *Store) Sync() error {
 		s.refuse(s.beginMirror())
 		s.refuse(s.send())
 	}
+	s.awaitRecord()
 	return s.refused()
 }
 
@@ -455,6 +465,7 @@ func (s *Store) Close() (diags hcl.Diagnostics) {
 	if s.opts.Write {
 		diags = diag.Guard("the state", s.finish)
 	}
+	diags = append(diags, s.closeHistory()...)
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()

@@ -41,17 +41,17 @@ const (
 	own
 )
 
-func (s *Store) readJournal(path string) (history, error) {
+func (s *Store) readJournal(path string) (account, error) {
 	data, err := s.opts.Env.ReadFile(path)
 	if err != nil {
-		return history{}, err
+		return account{}, err
 	}
 	entries, err := parseJournal(data, s.opts.Encryption)
 	return replay(entries), err
 }
 
 // findJournal gives this state's journal and its path, or no path if there is none. A writer gives it its present name.
-func (s *Store) findJournal(found stored) (h history, path string, diags hcl.Diagnostics) {
+func (s *Store) findJournal(found stored) (h account, path string, diags hcl.Diagnostics) {
 	h, err := s.readJournal(s.paths.journal)
 	if err == nil && s.borrowed(h, found) {
 		return h, "", diag.Error(nil, "The journal belongs to another folder",
@@ -80,11 +80,11 @@ func (s *Store) findJournal(found stored) (h history, path string, diags hcl.Dia
 			return h, s.paths.journal, diag.Failure("Cannot take over the journal", s.takeOver(stray))
 		}
 	}
-	return history{}, "", diags
+	return account{}, "", diags
 }
 
 // borrowed reports a journal that has this state's name only because the data folder came from another working folder.
-func (s *Store) borrowed(h history, found stored) bool {
+func (s *Store) borrowed(h account, found stored) bool {
 	then, err := s.opts.Env.Stat(h.place.File)
 	absent := found.state == nil && found.damage == nil && !found.empty
 	return err == nil && absent && s.kinshipByFile(then) == foreign
@@ -106,7 +106,7 @@ func (s *Store) takeOver(stray paths) error {
 	return nil
 }
 
-func (s *Store) kinshipOf(stray paths, h history, found stored) kinship {
+func (s *Store) kinshipOf(stray paths, h account, found stored) kinship {
 	name := filepath.Base(stray.stem)
 	related := h.result != nil && found.state != nil && (found.state.Lineage == h.base.Lineage || found.state.Lineage == h.result.Lineage)
 	proven := related && found.known(h.hashes)
@@ -174,7 +174,7 @@ func (s *Store) labelNames() []string {
 
 // kinshipByLabel needs more than the name where several working folders may share the data folder, since the label of
 // a local state is a relative path.
-func (s *Store) kinshipByLabel(h history, found stored, related bool) kinship {
+func (s *Store) kinshipByLabel(h account, found stored, related bool) kinship {
 	switch {
 	case s.file == nil, related, filepath.Dir(durable.RealPath(s.opts.Env, s.opts.DataDir)) == durable.RealPath(s.opts.Env, "."):
 		return own

@@ -52,7 +52,7 @@ func headingOf(text []byte) (h heading, ok bool) {
 
 // tore reports whether what is damaged can be an unfinished write of the journal's run, or of its recovery. Anything else,
 // such as a gateway's page or a colleague's slip, may stand for a newer state.
-func (h history) tore(found stored, cipher Cipher) bool {
+func (h account) tore(found stored, cipher Cipher) bool {
 	if !found.inPlace {
 		return found.mixed
 	}

@@ -41,6 +41,7 @@ func (s *slot) path() string         { return s.account.Name + "/" + s.name + "/
 func (s *slot) Location() string     { return "azurerm://" + s.path() }
 func (s *slot) Identity() string     { return "azurerm " + s.session.CloudName() + " " + s.path() }
 func (s *slot) Annex() backend.Annex { return s.annex }
+func (s *slot) Protection() string   { return s.encryption.Get(scopeHeader) }
 
 // Read takes an empty blob for no state: a lease needs a blob, so locking a new workspace makes one.
 func (s *slot) Read(ctx context.Context) (backend.Content, error) {

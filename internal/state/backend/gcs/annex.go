@@ -19,6 +19,8 @@ type annex struct {
 
 func (s *slot) Annex() backend.Annex { return annex{s.folder, s.name + ".loam-"} }
 
+func (s *slot) Protection() string { return s.keys.KMS }
+
 func orNoRoom(err error) error {
 	if google.Denied(err) {
 		return fmt.Errorf("%w: %w", backend.ErrNoRoom, err)

@@ -18,6 +18,7 @@ type file struct {
 	env sys.Env
 	// source is read until path is written. They differ only under -state-out.
 	source, path, backup string
+	workspaceDir         string
 	locked               *os.File
 	// placeholder is set while the file exists only because it had to be locked.
 	placeholder bool

@@ -93,6 +93,7 @@ func (b *Backend) Slot(workspace string) (backend.Slot, error) {
 	}
 	path := b.pathOf(workspace)
 	f := &file{env: b.Env, source: filepath.Clean(cmp.Or(b.State, path)), path: filepath.Clean(cmp.Or(b.StateOut, b.State, path))}
+	f.workspaceDir = b.workspaceDir()
 	if b.Backup != NoBackup {
 		f.backup = cmp.Or(b.Backup, f.path+".backup")
 	}

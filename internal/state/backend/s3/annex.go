@@ -25,6 +25,11 @@ type annex struct {
 
 func (s *slot) Annex() backend.Annex { return annex{s.bucket, s.key + annexFolder} }
 
+func (s *slot) Protection() string {
+	in := s.bucket.upload
+	return strings.Join([]string{string(in.ACL), string(in.ServerSideEncryption), aws.ToString(in.SSEKMSKeyId)}, " ")
+}
+
 // noRoom marks a refusal by policy or quota. Credentials that have expired are refused with other codes.
 func noRoom(err error) error {
 	if code := errorCode(err); code == accessDenied || code == "QuotaExceeded" {

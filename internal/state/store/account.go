@@ -6,8 +6,8 @@ import (
 	"github.com/loam-iac/loam/internal/state"
 )
 
-// history is what a journal says. A journal that only carries pending operations has no base and no result.
-type history struct {
+// account is what a journal says. A journal that only carries pending operations has no base and no result.
+type account struct {
 	base, result *state.State
 	// hashes are those of the base and of every snapshot that was begun.
 	hashes []string
@@ -23,7 +23,7 @@ type history struct {
 
 // replay gives the result a serial above every one that the run may have stored. It depends on the journal alone,
 // so a plan saved by a reader still fits the state once a writer has recovered it.
-func replay(entries []entry) (h history) {
+func replay(entries []entry) (h account) {
 	result := state.New()
 	f := newFlights()
 	for _, e := range entries {
@@ -64,7 +64,7 @@ func (f stored) known(hashes []string) bool {
 }
 
 // missing is the run's changes that s lacks. Only attributes count, since the peers drop some of the rest.
-func (h history) missing(s *state.State) []state.Update {
+func (h account) missing(s *state.State) []state.Update {
 	return slices.DeleteFunc(state.Diff(h.base, h.result), func(u state.Update) bool {
 		have := s.Objects[u.Addr]
 		if have == nil || u.Object == nil {
@@ -83,7 +83,7 @@ const (
 	illegible                 // the stored state is damaged, and not by the journal's run
 )
 
-func (h history) judge(found stored, cipher Cipher) verdict {
+func (h account) judge(found stored, cipher Cipher) verdict {
 	switch {
 	case h.result == nil:
 		return keepStored

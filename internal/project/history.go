@@ -1,0 +1,147 @@
+package project
+
+import (
+	"context"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/engine/secret"
+	"github.com/loam-iac/loam/internal/provider/schema"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/state/history"
+	"github.com/loam-iac/loam/internal/state/store"
+)
+
+// explain tells the state's history what a plan is about to do, and why.
+func (r *Run) explain(p *plan.Plan) {
+	if r.Dir.Declared.History.Off {
+		return
+	}
+	r.State.Secrets.Add(p.Exposed)
+	for name, v := range p.Variables {
+		if declared := r.Program.Tree.Variables[name]; declared != nil && declared.Sensitive {
+			plain, _ := v.UnmarkDeep()
+			r.State.Secrets.Add(secret.At(addr.Block{}, plain, []cty.Path{nil}))
+		}
+	}
+	command := [...]string{plan.Normal: "apply", plan.Destroy: "destroy", plan.RefreshOnly: "refresh"}[p.Mode]
+	r.State.Explain(store.Purpose{Command: command, Options: r.optionsOf(p), Notes: notesOf(p), Acts: p.NeedsApproval()})
+}
+
+func (r *Run) optionsOf(p *plan.Plan) (options []string) {
+	for _, option := range []struct {
+		name  string
+		given bool
+	}{
+		{"-spec-file", r.Spec != nil}, {"-from-state", p.FromState}, {"-target", len(p.Targets) > 0}, {"-exclude", len(p.Excludes) > 0},
+		{"-replace", len(p.Replace) > 0}, {"-invoke", len(p.Invoke) > 0}, {"-refresh=false", p.SkipRefresh},
+	} {
+		if option.given {
+			options = append(options, option.name)
+		}
+	}
+	return options
+}
+
+func notesOf(p *plan.Plan) history.Notes {
+	notes := make(history.Notes, len(p.Changes))
+	computed := map[*schema.Resource][]string{}
+	for _, c := range p.Drift {
+		if c.Action == plan.Update {
+			notes[c.Addr] = &history.Note{Action: history.Refresh}
+		} else if c.Action == plan.Delete {
+			notes[c.Addr] = &history.Note{Action: history.Gone}
+		}
+	}
+	for _, a := range p.Missing {
+		notes[a] = &history.Note{Action: history.Gone}
+	}
+	for _, c := range p.Changes {
+		action := actionOf(c)
+		if action == "" || c.Addr.Mode != addr.Managed {
+			continue
+		}
+		note := &history.Note{Action: action, Reason: string(c.Reason), Causes: causesOf(c)}
+		if c.Moved() {
+			note.Was = c.PrevAddr
+		}
+		if s := p.Schema(c); s != nil && action != history.Create {
+			if _, seen := computed[s]; !seen {
+				computed[s] = onlyComputed(s.Block)
+			}
+			note.Computed = computed[s]
+			note.Prior = p.Prior.Objects[c.Addr]
+		}
+		notes[c.Addr] = note
+	}
+	return notes
+}
+
+func actionOf(c *plan.Change) history.Action {
+	switch {
+	case c.Action.Replaces():
+		return history.Replace
+	case c.Importing != nil, c.Adopted:
+		return history.Import
+	case c.Action == plan.Create:
+		return history.Create
+	case c.Action == plan.Update:
+		return history.Update
+	case c.Action == plan.Delete:
+		return history.Delete
+	case c.Action == plan.Forget:
+		return history.Forget
+	case c.Moved():
+		return history.Move
+	}
+	return ""
+}
+
+// causesOf leaves out the parts and fields of an argument, whose names are keys, and so values.
+func causesOf(c *plan.Change) (causes []history.Cause) {
+	for _, cause := range c.Causes {
+		kept := history.Cause{
+			Kind: string(cause.Kind), Argument: cause.Argument, Forces: cause.Forces, File: cause.Range.Filename,
+			Line: cause.Range.Start.Line, FromAttribute: cause.FromAttribute, Root: cause.Root,
+		}
+		if cause.From != (addr.Instance{}) {
+			kept.From = cause.From.String()
+		}
+		causes = append(causes, kept)
+	}
+	return causes
+}
+
+func onlyComputed(b *schema.Block) (names []string) {
+	for name, attr := range b.Attributes {
+		if attr.Computed && !attr.Optional {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// conclude tells the history how the run has gone so far.
+func (r *Run) conclude(ctx context.Context, diags hcl.Diagnostics) {
+	switch {
+	case !diags.HasErrors():
+		r.State.Conclude(history.Succeeded)
+	case ctx.Err() != nil:
+		r.State.Conclude(history.Cancelled)
+	default:
+		r.State.Conclude(history.Failed)
+	}
+}
+
+func (r *Run) explainImports(updates []state.Update) {
+	notes := history.Notes{}
+	for _, u := range updates {
+		if u.Object != nil && u.Addr.Deposed == "" {
+			notes[u.Addr] = &history.Note{Action: history.Import}
+		}
+	}
+	r.State.Explain(store.Purpose{Notes: notes})
+}

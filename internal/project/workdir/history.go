@@ -1,0 +1,40 @@
+package workdir
+
+import (
+	"context"
+	"strings"
+
+	"github.com/loam-iac/loam/internal/engine/secret"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/state/history"
+	"github.com/loam-iac/loam/internal/state/store"
+)
+
+// history says how a run is to be remembered. The command line itself is never kept, as any argument may be a secret.
+func (d *Dir) history(access Access, secrets *secret.Set) *store.History {
+	h := &store.History{
+		Off: d.Declared.History.Off, Keep: d.Declared.History.Keep, Reading: access.Past, Command: commandOf(access.Operation),
+		Source: func(ctx context.Context) history.Source { return d.trees.Source(ctx, d.Env) },
+		Masks: func(states ...*state.State) history.Mask {
+			for _, s := range states {
+				secrets.Add(secret.InState(s))
+			}
+			if secrets.Empty() {
+				return nil
+			}
+			return secrets.Mask
+		},
+	}
+	if access.Overwrite && h.Command == "state push" {
+		h.Options = append(h.Options, "-force")
+	}
+	if !access.Lock {
+		h.Options = append(h.Options, "-lock=false")
+	}
+	return h
+}
+
+// commandOf turns what a lock says, such as "OperationTypeApply" or "state-mv", into the command.
+func commandOf(operation string) string {
+	return strings.Replace(strings.ToLower(strings.TrimPrefix(operation, "OperationType")), "-", " ", 1)
+}

@@ -1,0 +1,162 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/loam-iac/loam/internal/state/backend"
+	"github.com/loam-iac/loam/internal/state/encryption"
+)
+
+// ResealIsDue reports whether something may be sealed or guarded in another way than the state now is.
+func (w *Writer) ResealIsDue() bool {
+	return w.Exists() && (w.Reseal || w.stale || w.index.Reseal || w.index.Protection != w.Protection)
+}
+
+// reseal writes every page and version anew. What is damaged, or has a key that is no longer given, is dropped.
+func (w *Writer) reseal(ctx context.Context) error {
+	err := w.list(ctx)
+	if err == nil && !w.index.Reseal {
+		err = w.update(ctx, func(x *index) { x.Reseal = true })
+	}
+	if err != nil {
+		return err
+	}
+	// Each old copy goes before the next is made, so that this needs hardly any room.
+	for _, old := range w.index.blobs() {
+		fresh, err := w.copyFrom(ctx, &w.shelf, old)
+		if err == nil {
+			err = w.update(ctx, func(x *index) { x.exchange(old, fresh) })
+		}
+		if err == nil {
+			err = w.sweep(ctx, w.index.blobs())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	w.Reseal = false
+	return w.update(ctx, func(x *index) {
+		x.Reseal = false
+		x.Protection = w.Protection
+	})
+}
+
+// copyFrom gives the zero blob for one that can never be read.
+func (s *shelf) copyFrom(ctx context.Context, source *shelf, b blob) (blob, error) {
+	packed, err := source.get(ctx, b)
+	if errors.Is(err, ErrDamaged) || errors.Is(err, encryption.ErrOtherKey) {
+		return blob{}, nil
+	}
+	if err != nil {
+		return blob{}, err
+	}
+	return s.put(ctx, packed)
+}
+
+// exchange drops the old blob if the fresh one is zero.
+func (x *index) exchange(old, fresh blob) {
+	if i := slices.Index(x.Pages, old); i >= 0 {
+		x.Pages[i] = fresh
+	}
+	for i := range x.Versions {
+		if x.Versions[i].Blob == old {
+			x.Versions[i].Blob = fresh
+		}
+	}
+	x.Pages = slices.DeleteFunc(x.Pages, func(b blob) bool { return b == blob{} })
+	x.Versions = slices.DeleteFunc(x.Versions, func(v Version) bool { return v.Blob == blob{} })
+}
+
+// Erase removes the whole history, whether or not it can be read. The index goes last, so that a failure is noticed again.
+func (b *Book) Erase(ctx context.Context) error {
+	err := b.list(ctx)
+	if err == nil {
+		err = b.sweep(ctx, nil)
+	}
+	if err == nil {
+		err = b.removeItems(ctx, indexName)
+	}
+	if err == nil {
+		b.index = index{}
+		b.version = backend.Absent
+		b.stale = false
+	}
+	return err
+}
+
+// Prune leaves so many earlier versions, and says how many of those it has removed.
+func (b *Book) Prune(ctx context.Context, earlier int) (removed int, err error) {
+	before := len(b.Earlier())
+	err = b.list(ctx)
+	if err == nil && b.Exists() {
+		err = b.update(ctx, func(x *index) { x.trim(earlier) })
+	}
+	if err != nil {
+		return 0, err
+	}
+	return before - len(b.Earlier()), b.sweep(ctx, b.index.blobs())
+}
+
+// Inherit takes in the history of the state that is about to replace the base. What the Writer's own has stays, and the
+// base is the newest version. It follows CatchUp.
+func (w *Writer) Inherit(ctx context.Context, source *Book, o Opening) error {
+	theirs, err := source.runs(ctx)
+	ours, ownErr := w.runs(ctx)
+	if err != nil || ownErr != nil {
+		return cmp.Or(err, ownErr)
+	}
+	runs := distinct(slices.Concat(ours, theirs, source.catchUp(ctx, o, Interrupted).runs))
+	if len(ours) > 0 {
+		slices.SortStableFunc(runs, func(a, b Run) int { return a.Began.Compare(b.Began) })
+	}
+	pages, err := w.putPages(ctx, runs)
+	if err != nil {
+		return err
+	}
+	var versions []Version
+	for _, v := range source.index.Versions {
+		if w.index.version(v.Hash) >= 0 {
+			continue
+		}
+		v.Blob, err = w.copyFrom(ctx, &source.shelf, v.Blob)
+		if err != nil {
+			return err
+		}
+		if v.Blob != (blob{}) {
+			versions = append(versions, v)
+		}
+	}
+	if w.Base.State == nil || w.Base.State.Empty() {
+		w.from = o.Base.State
+	}
+	return w.update(ctx, func(x *index) {
+		x.Pages = pages
+		x.Runs = nil
+		for _, v := range versions {
+			x.keep(v)
+		}
+		if i := x.version(w.Base.Hash); i >= 0 {
+			x.keep(x.Versions[i])
+		}
+	})
+}
+
+func (s *shelf) putPages(ctx context.Context, runs []Run) (pages []blob, _ error) {
+	start, size := 0, 0
+	for i := range runs {
+		size += len(encode(runs[i : i+1]))
+		if size <= pageSize && i < len(runs)-1 {
+			continue
+		}
+		page, err := s.put(ctx, Pack(encode(runs[start:i+1])))
+		if err != nil {
+			return nil, err
+		}
+		pages = append(pages, page)
+		start, size = i+1, 0
+	}
+	return pages, nil
+}

@@ -1,0 +1,173 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/loam-iac/loam/internal/base/spawn"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/state/backend"
+)
+
+// Writer adds one run to a Book.
+type Writer struct {
+	*Book
+	Opening
+	// Keep is how many earlier versions are wanted.
+	Keep int
+	// Protection is how the server is told to guard what is written. Reseal has all written anew even if that is as it was.
+	Protection string
+	Reseal     bool
+
+	// from is what the changes are counted from, if that is not the base.
+	from *state.State
+}
+
+// CatchUp records what has happened since the last record, and keeps the base. If a run is given, it is stored as begun,
+// with what it plans. A recovery that no record accounts for is put down to the recoverer.
+func (w *Writer) CatchUp(ctx context.Context, recoverer Run, begun *Run, notes Notes) error {
+	if !w.Exists() {
+		// What could not be removed must not be written.
+		err := w.removeItems(ctx, indexName+"-probe")
+		if err != nil {
+			return err
+		}
+	}
+	late := w.catchUp(ctx, w.Opening, Interrupted)
+	if w.index.Open == nil && w.Found.Hash != w.Base.Hash {
+		run := Run{ID: newID(), Began: recoverer.Began, Ended: now(), Command: "recovery", Source: recoverer.Source, Outcome: Succeeded}
+		run.Before = markOf(w.Found.State)
+		w.describe(&run, w.Found.State, w.Base.State, Evidence{})
+		if run.Before != run.After {
+			late.runs = append(late.runs, run)
+		}
+	}
+	base, notKept := w.baseVersion(ctx, late.same)
+	if begun != nil {
+		begun = new(*begun)
+		begun.Outcome = Unfinished
+		begun.Before = markOf(w.Base.State)
+		begun.Changes = w.Masks(cmp.Or(w.Base.State, state.New())).changes(plannedChanges(notes))
+	}
+	seen := w.index.Last
+	err := w.update(ctx, func(x *index) {
+		if x.Last != nil && x.Last.Hash != w.Base.Hash && (seen == nil || x.Last.Hash != seen.Hash) {
+			return // another run has written since this one read the state, and knows better
+		}
+		if x.Last == nil && len(x.blobs()) == 0 {
+			x.Protection = w.Protection
+		}
+		x.add(late.runs...)
+		x.Open = begun
+		x.Last = w.Base.stamp()
+		if base != nil {
+			x.keep(*base)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	w.Found = w.Base
+	if notKept != nil {
+		return Partial{notKept}
+	}
+	return nil
+}
+
+// Partial is the error of a record that was stored without its version.
+type Partial struct{ error }
+
+func (p Partial) Unwrap() error { return p.error }
+
+// baseVersion stores the base, unless it is kept already. It is nil if there is none to keep.
+func (w *Writer) baseVersion(ctx context.Context, sameAsLast bool) (*Version, error) {
+	if w.Keep == 0 || w.Base.State == nil {
+		return nil, nil
+	}
+	i := w.index.version(w.Base.Hash)
+	if i < 0 && sameAsLast {
+		i = w.index.version(w.index.Last.Hash)
+	}
+	if i >= 0 {
+		v := w.index.Versions[i]
+		v.Hash = w.Base.Hash
+		return &v, nil
+	}
+	v, err := w.putVersion(ctx, w.Base)
+	if err != nil {
+		return nil, err
+	}
+	return &v, nil
+}
+
+// Describe completes the record of a run that has left this state. It touches nothing.
+func (w *Writer) Describe(run Run, result *state.State, e Evidence) Run {
+	run.Ended = now()
+	run.Before = markOf(w.Base.State)
+	w.describe(&run, cmp.Or(w.from, w.Base.State), result, e)
+	return run
+}
+
+// End stores the record of the run that CatchUp began, and keeps the state that it leaves. Each of the two is asked for
+// once, side by side.
+func (w *Writer) End(ctx context.Context, record func() Run, result func() Stored) error {
+	var stored Stored
+	var kept *Version
+	var notKept error
+	var keeping spawn.Group
+	keeping.Go(func() {
+		stored = result()
+		if w.Keep == 0 || stored.State == nil || stored.Hash == w.Base.Hash || w.index.version(stored.Hash) >= 0 {
+			return
+		}
+		v, err := w.putVersion(ctx, stored)
+		notKept = err
+		if err == nil {
+			kept = &v
+		}
+	})
+	run := record()
+	keeping.Wait()
+	err := w.update(ctx, func(x *index) {
+		x.add(run)
+		if kept != nil {
+			x.keep(*kept)
+		}
+		if x.Open != nil && x.Open.ID == run.ID {
+			x.Open = nil
+		}
+		if x.Last == nil || x.Last.Hash == w.Base.Hash {
+			x.Last = stored.stamp()
+		}
+		x.trim(w.Keep)
+	})
+	if err == nil && notKept != nil {
+		return Partial{notKept}
+	}
+	return err
+}
+
+// Tidy removes what is no longer wanted, and has the rest sealed as the state is. Mostly it has no more to do than to
+// remove the oldest version.
+func (w *Writer) Tidy(ctx context.Context) error {
+	if !w.Exists() {
+		return nil
+	}
+	var err error
+	trimmed := w.index.clone()
+	trimmed.trim(w.Keep)
+	if len(trimmed.Versions) < len(w.index.Versions) {
+		err = w.update(ctx, func(x *index) { x.trim(w.Keep) })
+	}
+	if err == nil && w.ResealIsDue() {
+		err = w.reseal(ctx)
+	}
+	if errors.Is(err, backend.ErrChanged) {
+		return err // what the index names is not known
+	}
+	if err != nil && w.Load(ctx) != nil {
+		return err // likewise, as the write may have landed
+	}
+	return cmp.Or(err, w.sweep(ctx, w.index.blobs()))
+}

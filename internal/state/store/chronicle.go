@@ -1,0 +1,380 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/spawn"
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/state/backend"
+	"github.com/loam-iac/loam/internal/state/encryption"
+	"github.com/loam-iac/loam/internal/state/history"
+)
+
+// History says how a run is remembered.
+type History struct {
+	// Off adds nothing. What there is from before is still kept sealed as the state is.
+	Off bool
+	// Keep is the number of earlier versions.
+	Keep int
+	// Reading lets a run that does not write call Past.
+	Reading bool
+	// Command and Options are as in history.Run.
+	Command string
+	Options []string
+	// Source gives what the lock does not say of the run. It is asked once, beside the run's other work.
+	Source func(context.Context) history.Source
+	// Masks is as in history.Opening.
+	Masks func(...*state.State) history.Mask
+}
+
+// chronicle ties a run to its state's history. The index is read while the run plans, the run is stored as begun before
+// its first effect, and its record follows its last snapshot. No failure here reaches the run as more than a warning.
+type chronicle struct {
+	// room is nil, or noRoom is set, where nothing can be kept.
+	room   backend.Annex
+	noRoom error
+	// listed are the items that were there when the state was opened.
+	listed  []string
+	opening func() history.Opening
+	// recovered marks a state that was rewritten when it was opened, and wasStale one that only a fallback could read.
+	recovered, wasStale bool
+
+	// tasks are what goes on beside the run. Each of the functions works once, and they depend on each other in this order.
+	tasks              spawn.Group
+	cancel             context.CancelFunc
+	source             func() history.Source
+	load, ready, begin func() error
+	begun              atomic.Bool
+	writer             history.Writer
+	// erased is set if a history under another key was given up.
+	erased bool
+	// packed gives the text of the state final, compressed.
+	final  *state.State
+	packed func() []byte
+
+	// The Store's mu guards the rest.
+	run    history.Run
+	notes  history.Notes
+	calls  map[addr.Object]history.Progress
+	reseal bool
+}
+
+// noteOpening is given what was stored before the loader wrote anything.
+func (l *loader) noteOpening(first stored, rewritten bool) {
+	c := &l.chronicle
+	h := l.opts.History
+	if h == nil || !l.opts.Write && !h.Reading {
+		return
+	}
+	c.room = l.annex
+	if archived, ok := l.slot.(backend.Archived); ok {
+		c.room = archived.Archive()
+	}
+	c.noRoom = l.beside.refusal
+	c.listed = l.beside.items
+	c.recovered = rewritten
+	c.wasStale = first.stale
+	o := history.Opening{Found: history.Stored{State: first.state}, Masks: h.Masks}
+	if first.state != nil && first.state.Run != nil {
+		o.Author = first.state.Run.ID
+	} else if l.local.result != nil && (first.state == nil || first.known(l.local.hashes)) {
+		o.Author = l.local.run.ID
+	}
+	baseHash := func() string { return "" }
+	if l.opts.Write {
+		o.Base.State = l.found.state
+		baseHash = l.saved.baseHash
+	} else if l.exists {
+		o.Base.State = l.result
+	}
+	hashed := rewritten || !l.opts.Write
+	if hashed {
+		o.Found.Hash = hash(first.plain)
+	}
+	c.opening = func() history.Opening {
+		o := o
+		o.Base.Hash = baseHash()
+		if !hashed {
+			o.Found.Hash = o.Base.Hash
+		}
+		return o
+	}
+}
+
+// openHistory touches nothing for a run that only plans, unless that has recovered another.
+func (s *Store) openHistory() {
+	c := &s.chronicle
+	h := s.opts.History
+	if c.opening == nil || c.room == nil || c.noRoom != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(s.ctx)
+	c.cancel = cancel
+	c.run = history.Run{ID: s.holder.ID, Began: s.holder.Created, Command: h.Command, Options: h.Options, Outcome: history.Succeeded}
+	c.notes = history.Notes{}
+	c.calls = map[addr.Object]history.Progress{}
+	c.source = sync.OnceValue(func() history.Source {
+		source := h.Source(ctx)
+		source.User = s.holder.Who
+		source.Job = s.holder.Job
+		return source
+	})
+	c.load = sync.OnceValue(s.loadHistory)
+	c.ready = sync.OnceValue(s.readyHistory)
+	c.begin = sync.OnceValue(s.beginHistory)
+	if !s.opts.Write || s.opts.Planning && !c.recovered {
+		return
+	}
+	if !h.Off {
+		c.tasks.Go(func() { c.source() })
+	}
+	c.tasks.Go(func() {
+		_ = c.load() // whoever needs it meets the error
+		if c.recovered {
+			_ = c.ready()
+		}
+	})
+}
+
+func (s *Store) loadHistory() error {
+	c := &s.chronicle
+	c.writer = history.Writer{Opening: c.opening(), Keep: s.opts.History.Keep}
+	if guarded, ok := s.slot.(backend.Guarded); ok {
+		c.writer.Protection = hash([]byte(guarded.Protection()))
+	}
+	if s.file != nil {
+		c.listed, _ = c.room.List(s.ctx) // it only finds what a crash has left
+	}
+	c.writer.Book = history.NewBook(c.room, s.opts.Encryption, c.listed)
+	if s.file == nil && !slices.ContainsFunc(c.listed, history.IsItem) {
+		return nil
+	}
+	return c.writer.Load(s.ctx)
+}
+
+// readyHistory is for a run that is going to write. Where another tool has changed the state's key, the history can be
+// neither read nor sealed anew, and must not stay. With no state to show that the key is right, nothing is concluded.
+func (s *Store) readyHistory() error {
+	c := &s.chronicle
+	err := c.load()
+	if errors.Is(err, encryption.ErrOtherKey) && c.writer.Found.State != nil {
+		err = c.writer.Erase(s.ctx)
+		c.erased = err == nil
+	}
+	if err == nil && c.recovered && !s.opts.History.Off {
+		err = c.writer.CatchUp(s.ctx, s.runSoFar(), nil, nil)
+	}
+	if _, partial := errors.AsType[history.Partial](err); partial {
+		return nil // a run that overwrites the version tries again
+	}
+	return err
+}
+
+func (s *Store) runSoFar() history.Run {
+	source := s.chronicle.source()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	run := s.chronicle.run
+	run.Source = source
+	return run
+}
+
+func (s *Store) beginHistory() error {
+	c := &s.chronicle
+	err := c.ready()
+	if err != nil {
+		return err
+	}
+	run := s.runSoFar()
+	s.mu.Lock()
+	notes := c.notes
+	s.mu.Unlock()
+	return c.writer.CatchUp(s.ctx, run, &run, notes)
+}
+
+// records reports whether the run leaves a record.
+func (s *Store) records() bool {
+	return s.chronicle.begin != nil && s.opts.Write && !s.opts.History.Off
+}
+
+// startRecord has the run stored as begun, and does not wait for that.
+func (s *Store) startRecord() {
+	c := &s.chronicle
+	if s.records() && c.begun.CompareAndSwap(false, true) {
+		c.tasks.Go(func() { _ = c.begin() }) // endHistory reports
+	}
+}
+
+// awaitRecord comes before each effect, so that a run which is killed is in the history, and what it overwrites is kept.
+func (s *Store) awaitRecord() {
+	if s.chronicle.begun.Load() {
+		_ = s.chronicle.begin() // endHistory reports
+	}
+}
+
+// Purpose is what a run is about to do.
+type Purpose struct {
+	// Command and Options, if they are set, are more exact than those that the state was opened with.
+	Command string
+	Options []string
+	// Notes must not be changed afterwards.
+	Notes history.Notes
+	// Acts marks one that changes objects, and so is recorded even if the state stays as it is.
+	Acts bool
+}
+
+// Explain adds to the run's record. The first command that is given holds.
+func (s *Store) Explain(p Purpose) {
+	if !s.records() {
+		return
+	}
+	c := &s.chronicle
+	s.mu.Lock()
+	if !c.begun.Load() {
+		c.run.Command = cmp.Or(p.Command, c.run.Command)
+		c.run.Options = slices.Concat(s.opts.History.Options, p.Options)
+	}
+	c.notes = c.notes.With(p.Notes)
+	s.mu.Unlock()
+	if p.Acts {
+		s.startRecord()
+	}
+}
+
+// Conclude says how the run has gone so far. Unless told otherwise, one whose state is stored has succeeded.
+func (s *Store) Conclude(outcome history.Outcome) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.chronicle.run.Outcome = outcome
+}
+
+// follow notes how far the provider calls come. The caller holds mu.
+func (c *chronicle) follow(e entry, f *flights) {
+	if c.calls == nil {
+		return
+	}
+	if e.kind == intended {
+		c.calls[e.addr] = max(c.calls[e.addr], history.Begun)
+	}
+	for _, u := range e.updates {
+		if len(f.open) > 0 && u.Object != nil && f.open[u.Addr].Verb == state.Creating {
+			c.calls[u.Addr] = history.Made
+		}
+	}
+}
+
+// packFinal compresses the last snapshot while it is being written.
+func (s *Store) packFinal(final *state.State, plain []byte) {
+	c := &s.chronicle
+	if !s.records() || s.opts.History.Keep == 0 {
+		return
+	}
+	packed := sync.OnceValue(func() []byte { return history.Pack(plain) })
+	c.final = final
+	c.packed = packed
+	c.tasks.Go(func() { packed() })
+}
+
+// endHistory is for when the state is stored. A run that could not store it stays unfinished, for the next to account for.
+func (s *Store) endHistory() hcl.Diagnostics {
+	return diag.Soften(diag.Guard("the history", s.completeHistory))
+}
+
+func (s *Store) completeHistory() (diags hcl.Diagnostics) {
+	c := &s.chronicle
+	// Until the state itself has its new method, as after an apply that was declined, all stays as it is.
+	acted := (s.queued > 0 || c.recovered || c.begun.Load()) && !s.saved.reseal
+	if !acted && !c.begun.Load() || s.opts.History == nil {
+		return nil
+	}
+	resealed := c.wasStale || c.reseal
+	if c.ready != nil {
+		err := c.ready()
+		if c.begun.Load() {
+			err = s.endRecord()
+		}
+		_, partial := errors.AsType[history.Partial](err)
+		c.writer.Reseal = c.reseal
+		due := c.writer.ResealIsDue()
+		resealed = resealed || due || c.erased
+		if acted && (err == nil || partial) {
+			err = cmp.Or(c.writer.Tidy(s.ctx), err)
+		}
+		diags = s.historyWarnings(err, due && c.writer.ResealIsDue())
+	}
+	if acted && resealed {
+		diags = append(diags, s.resealBackups()...)
+	}
+	return diags
+}
+
+func (s *Store) endRecord() error {
+	c := &s.chronicle
+	begun := c.begin()
+	if _, partial := errors.AsType[history.Partial](begun); begun != nil && !partial {
+		return begun
+	}
+	result := c.writer.Base
+	if s.saved.hash != "" {
+		result = history.Stored{State: s.saved.state, Hash: s.saved.hash}
+	}
+	record := func() history.Run {
+		run := s.runSoFar()
+		return c.writer.Describe(run, result.State, history.Evidence{Notes: c.notes, Calls: c.calls, Complete: run.Outcome == history.Succeeded})
+	}
+	err := c.writer.End(s.ctx, record, func() history.Stored {
+		stored := result
+		if c.packed != nil && c.final == stored.State {
+			stored.Packed = c.packed()
+		}
+		return stored
+	})
+	return cmp.Or(err, begun)
+}
+
+func (s *Store) historyWarnings(err error, unsealed bool) (diags hcl.Diagnostics) {
+	c := &s.chronicle
+	if c.erased {
+		diags = diag.Warning(nil, "History was started anew",
+			"The encryption of %s was changed by another tool. Its history could not be read with the new settings, and was "+
+				"removed so that it does not stay readable the old way.", s.slot.Location())
+	}
+	_, partial := errors.AsType[history.Partial](err)
+	switch {
+	case err == nil, errors.Is(err, backend.ErrNoRoom) && !c.writer.Exists():
+		return diags
+	case unsealed:
+		return append(diags, diag.Warning(nil, "Earlier versions are still readable the old way",
+			"The state is stored, but its history could not be sealed anew: %s.\n\n"+
+				"Keep the fallback and apply again, or remove the history with `loam state prune -records`.", err)...)
+	case partial:
+		return append(diags, diag.Warning(nil, "A version of the state was not kept",
+			"The state and the record of this run are stored, but a copy beside %s is not: %s.", s.slot.Location(), err)...)
+	}
+	advice := ""
+	if c.load() != nil && c.writer.Exists() {
+		advice = "\n\nIf it stays unreadable, start it anew with `loam state prune -records`."
+	}
+	return append(diags, diag.Warning(nil, "History is incomplete",
+		"The state is stored, but the history of %s could not be brought up to date: %s.%s", s.slot.Location(), err, advice)...)
+}
+
+// closeHistory waits for all that goes on beside the run.
+func (s *Store) closeHistory() hcl.Diagnostics {
+	if s.chronicle.cancel != nil {
+		s.chronicle.cancel()
+	}
+	return diag.Soften(diag.Guard("the history", func() hcl.Diagnostics {
+		s.chronicle.tasks.Wait()
+		return nil
+	}))
+}

@@ -1,0 +1,66 @@
+package past
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/state/history"
+	"github.com/loam-iac/loam/internal/view/paint"
+)
+
+// Versions is a table of the versions, newest first.
+func Versions(versions []history.Version, presentHash string) []byte {
+	const row = "%-14s %-24s %7v  %s"
+	var t paint.Text
+	t.Putln(paint.Plain, fmt.Sprintf(row, "SERIAL", "KEPT", "OBJECTS", "LINEAGE"))
+	for _, v := range slices.Backward(versions) {
+		line := fmt.Sprintf(row, history.Label(versions, v), moment(v.Kept), v.Objects, v.Lineage)
+		if v.Hash == presentHash {
+			line += "  (present)"
+		}
+		t.Putln(paint.Plain, line)
+	}
+	return t.Buf
+}
+
+// Restoration names all that a restore would change, however much that is: each may be an object that costs money.
+func Restoration(r history.Restoration, label string) string {
+	var t paint.Text
+	t.Putln(paint.Plain, fmt.Sprintf("The version %s will be stored as serial %d. No real object is changed.", label, r.Next.Serial))
+	list := func(title string, objects []addr.Object) {
+		if len(objects) > 0 {
+			t.Add("\n", title, "\n")
+		}
+		for _, a := range objects {
+			t.Putln(paint.Plain, "  ", a.String())
+		}
+	}
+	list("These objects become untracked. They go on existing, and nothing manages them:", r.Untracked)
+	list("These objects are tracked again. The next plan finds out whether they still exist:", r.Tracked)
+	if len(r.Reverted) > 0 {
+		t.Add("\nThese objects stay tracked, as they were recorded then:\n")
+	}
+	for _, p := range r.Reverted {
+		t.Put(paint.Plain, "  ", p.Addr.String())
+		if p.Was != p.Addr {
+			t.Put(paint.Plain, ", which is now ", p.Was.String())
+		}
+		if names := history.Differing(p.Old, p.New); names != nil {
+			t.Put(paint.Plain, " (", strings.Join(names, ", "), ")")
+		}
+		t.Add("\n")
+	}
+	if len(r.Outputs) > 0 {
+		t.Add("\n")
+		t.Putln(paint.Plain, "These outputs change: ", strings.Join(r.Outputs, ", "))
+	}
+	if len(r.Next.Pending) > 0 {
+		t.Add("\nThese operations will be pending, for `loam recover` to settle:\n")
+	}
+	for _, p := range r.Next.Pending {
+		t.Putln(paint.Plain, "  ", p.Describe())
+	}
+	return strings.TrimSuffix(string(t.Buf), "\n")
+}

@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,6 +25,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/state/backend"
 	"github.com/loam-iac/loam/internal/state/backend/catalog"
+	"github.com/loam-iac/loam/internal/state/history"
 	"github.com/loam-iac/loam/internal/testutil/testenv"
 )
 
@@ -68,6 +70,7 @@ func (p pipeline) slot(t testing.TB) backend.Slot {
 func (p pipeline) leavesNoItem(t testing.TB) {
 	t.Helper()
 	names, err := p.slot(t).(backend.Annexed).Annex().List(t.Context())
+	names = slices.DeleteFunc(names, history.IsItem)
 	if err != nil || len(names) > 0 {
 		t.Errorf("beside the state are %q (%v)", names, err)
 	}

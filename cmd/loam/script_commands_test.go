@@ -3,6 +3,7 @@ package main
 import (
 	"archive/zip"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"io"
 	"io/fs"
@@ -73,9 +74,24 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Fatalf("%s never matched %q", args[0], args[1])
 }
 
-// nowhere TEXT [SKIP...] fails if any file of the work folder holds the text, within a zip archive too.
-func nowhere(ts *testscript.TestScript, _ bool, args []string) {
+// gunzipped is the data itself unless that is compressed.
+func gunzipped(data []byte) []byte {
+	r, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return data
+	}
+	plain, _ := io.ReadAll(r) // a first piece gives what it has
+	return plain
+}
+
+// nowhere TEXT [SKIP...] fails if any file at or below the current folder holds the text, also when it is compressed.
+// Negated, it fails if none does.
+func nowhere(ts *testscript.TestScript, neg bool, args []string) {
+	var holders []string
 	ts.Check(filepath.WalkDir(ts.MkAbs("."), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && slices.Contains(args[1:], entry.Name()) {
+			return fs.SkipDir
+		}
 		if err != nil || !entry.Type().IsRegular() || slices.Contains(args[1:], entry.Name()) {
 			return err
 		}
@@ -89,9 +105,12 @@ func nowhere(ts *testscript.TestScript, _ bool, args []string) {
 				data = append(slices.Clip(data), unpacked...)
 			}
 		}
-		if bytes.Contains(data, []byte(args[0])) {
-			ts.Fatalf("%s holds %q", path, args[0])
+		if bytes.Contains(gunzipped(data), []byte(args[0])) {
+			holders = append(holders, path)
 		}
 		return err
 	}))
+	if (holders != nil) != neg {
+		ts.Fatalf("%q is in %q", args[0], holders)
+	}
 }

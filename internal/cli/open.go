@@ -58,7 +58,11 @@ func (a *app) openStateIn(dir *workdir.Dir, access workdir.Access) (*workdir.Sta
 	if !a.report(diags) {
 		return nil, false
 	}
-	s, diags := dir.OpenStateAt(a.ctx, workdir.Backend{}, dir.Workspace, dir.KeysFor(dir.StateFiles.State, keys), access)
+	own := dir.KeysFor(dir.StateFiles.State, keys)
+	if own != keys {
+		dir.Declared.History.Off = true // which would be more plain copies of a state that is meant to be encrypted
+	}
+	s, diags := dir.OpenStateAt(a.ctx, workdir.Backend{}, dir.Workspace, own, access)
 	return s, a.report(diags)
 }
 

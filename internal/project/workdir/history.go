@@ -6,12 +6,13 @@ import (
 
 	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/state/backend/local"
 	"github.com/loam-iac/loam/internal/state/history"
 	"github.com/loam-iac/loam/internal/state/store"
 )
 
 // history says how a run is to be remembered. The command line itself is never kept, as any argument may be a secret.
-func (d *Dir) history(access Access, secrets *secret.Set) *store.History {
+func (d *Dir) history(workspace string, access Access, secrets *secret.Set) *store.History {
 	h := &store.History{
 		Off: d.Declared.History.Off, Keep: d.Declared.History.Keep, Reading: access.Past, Command: commandOf(access.Operation),
 		Source: func(ctx context.Context) history.Source { return d.trees.Source(ctx, d.Env) },
@@ -24,6 +25,9 @@ func (d *Dir) history(access Access, secrets *secret.Set) *store.History {
 			}
 			return secrets.Mask
 		},
+	}
+	if slot, err := (&local.Backend{Env: d.Env}).Slot(workspace); err == nil && d.StateFiles.State == "" {
+		h.Former = slot.Location()
 	}
 	if access.Overwrite && h.Command == "state push" {
 		h.Options = append(h.Options, "-force")

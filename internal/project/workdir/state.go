@@ -101,7 +101,7 @@ func (d *Dir) OpenStateAt(
 	}
 	secrets := &secret.Set{}
 	opened, diags := store.Open(ctx, store.Options{
-		Env: d.Env, History: d.history(access, secrets),
+		Env: d.Env, History: d.history(workspace, access, secrets),
 		Backend: connection, Workspace: workspace, DataDir: d.DataDir, Backup: backup, Encryption: keys.State(),
 		Lock: access.Lock, LockTimeout: access.LockTimeout, Waiting: access.Waiting,
 		Operation: access.Operation, Write: access.Write, Overwrite: access.Overwrite,

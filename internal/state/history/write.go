@@ -34,6 +34,9 @@ func (w *Writer) CatchUp(ctx context.Context, recoverer Run, begun *Run, notes N
 			return err
 		}
 	}
+	if w.index.Open != nil && w.index.Open.ID == recoverer.ID {
+		w.index.Open = nil // a first try has landed
+	}
 	late := w.catchUp(ctx, w.Opening, Interrupted)
 	if w.index.Open == nil && w.Found.Hash != w.Base.Hash {
 		run := Run{ID: newID(), Began: recoverer.Began, Ended: now(), Command: "recovery", Source: recoverer.Source, Outcome: Succeeded}

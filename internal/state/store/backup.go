@@ -1,17 +1,19 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/base/bom"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
@@ -64,14 +66,11 @@ func goodBackup(slot backend.Slot, cipher Cipher) string {
 	return ""
 }
 
-// backups are the files beside a local state that hold earlier ones, under the names that loam and the peers give them.
-func (s *Store) backups() (paths []string) {
-	if s.file == nil {
-		return nil
-	}
-	dir, name := filepath.Split(s.file.Path())
+// backupsOf lists the files beside a state's that hold earlier ones, under the names that loam and the peers give them.
+func backupsOf(env sys.Env, path string) (paths []string) {
+	dir, name := filepath.Split(env.Path(path))
 	isBackup := regexp.MustCompile(`^` + regexp.QuoteMeta(name) + `(\.\d+)?\.backup$`)
-	entries, _ := s.file.Env().ReadDir(cmp.Or(dir, ".")) // what cannot be listed cannot be changed either
+	entries, _ := os.ReadDir(cmp.Or(dir, ".")) // what cannot be listed cannot be changed either
 	for _, e := range entries {
 		if isBackup.MatchString(e.Name()) && !e.IsDir() {
 			paths = append(paths, filepath.Join(dir, e.Name()))
@@ -80,26 +79,51 @@ func (s *Store) backups() (paths []string) {
 	return paths
 }
 
-// resealBackups leaves only those that have a key which is no longer given.
+// backups are those of a local state, and those of this lineage that are left from before the folder had a backend.
+func (s *Store) backups() (paths []string) {
+	if s.file != nil {
+		paths = backupsOf(s.file.Env(), s.file.Path())
+	}
+	if s.opts.History == nil || s.opts.History.Former == "" {
+		return paths
+	}
+	for _, path := range backupsOf(s.opts.Env, s.opts.History.Former) {
+		if slices.Contains(paths, path) {
+			continue
+		}
+		plain, _ := s.readBackup(path) // what cannot be read is not known to be of this state
+		if held, err := state.Decode(plain); err == nil && held.Lineage == s.lineage {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// readBackup takes a plain state even where the settings do not. It gives nil for a key that is no longer given.
+func (s *Store) readBackup(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	data = bom.Trim(data)
+	if plain, _, err := s.opts.Encryption.Open(data); err == nil {
+		return plain, nil
+	}
+	if _, err := state.Decode(data); err == nil {
+		return data, nil
+	}
+	return nil, nil
+}
+
 func (s *Store) resealBackups() hcl.Diagnostics {
 	var failures []error
 	for _, path := range s.backups() {
-		data, err := s.file.Env().ReadFile(path)
-		if err != nil || len(data) == 0 {
-			failures = append(failures, err)
-			continue
+		text, err := s.readBackup(path)
+		if len(text) > 0 {
+			text, err = s.opts.Encryption.Seal(text)
 		}
-		plain, _, err := s.opts.Encryption.Open(bom.Trim(data))
-		if err != nil {
-			plain = data
-			_, err = state.Decode(plain)
-		}
-		if err != nil {
-			continue
-		}
-		sealed, err := s.opts.Encryption.Seal(plain)
-		if err == nil && !bytes.Equal(sealed, data) {
-			err = durable.Replace(s.file.Env(), path, sealed)
+		if len(text) > 0 && err == nil {
+			err = durable.Replace(s.opts.Env, path, text)
 		}
 		failures = append(failures, err)
 	}
@@ -111,7 +135,7 @@ func (s *Store) resealBackups() hcl.Diagnostics {
 
 func (s *Store) removeBackups() (removed int, _ error) {
 	for _, path := range s.backups() {
-		if err := durable.Remove(s.file.Env(), path); err != nil {
+		if err := durable.Remove(s.opts.Env, path); err != nil {
 			return removed, err
 		}
 		removed++

@@ -27,6 +27,8 @@ type History struct {
 	Keep int
 	// Reading lets a run that does not write call Past.
 	Reading bool
+	// Former is the file that the state would be in with no backend. A migration leaves backups beside that.
+	Former string
 	// Command and Options are as in history.Run.
 	Command string
 	Options []string
@@ -309,7 +311,10 @@ func (s *Store) completeHistory() (diags hcl.Diagnostics) {
 		if acted && (err == nil || partial) {
 			err = cmp.Or(c.writer.Tidy(s.ctx), err)
 		}
-		diags = s.historyWarnings(err, due && c.writer.ResealIsDue())
+		diags = s.historyWarnings(err, c.writer.ResealIsDue() || c.wasStale && !due)
+	} else if c.wasStale && c.noRoom != nil {
+		diags = diag.Warning(nil, "Earlier versions may still be readable the old way",
+			"These credentials cannot reach the history of %s. If runs with others have kept one, apply with those too.", s.slot.Location())
 	}
 	if acted && resealed {
 		diags = append(diags, s.resealBackups()...)
@@ -320,6 +325,14 @@ func (s *Store) completeHistory() (diags hcl.Diagnostics) {
 func (s *Store) endRecord() error {
 	c := &s.chronicle
 	begun := c.begin()
+	if begun != nil && !errors.Is(begun, backend.ErrNoRoom) {
+		// The backend has taken the state since, and this is the last chance to keep what that has overwritten.
+		run := s.runSoFar()
+		begun = c.writer.Load(s.ctx)
+		if begun == nil {
+			begun = c.writer.CatchUp(s.ctx, run, &run, nil)
+		}
+	}
 	if _, partial := errors.AsType[history.Partial](begun); begun != nil && !partial {
 		return begun
 	}
@@ -349,10 +362,11 @@ func (s *Store) historyWarnings(err error, unsealed bool) (diags hcl.Diagnostics
 				"removed so that it does not stay readable the old way.", s.slot.Location())
 	}
 	_, partial := errors.AsType[history.Partial](err)
+	exists := c.writer.Exists() || slices.ContainsFunc(c.listed, history.IsItem)
 	switch {
-	case err == nil, errors.Is(err, backend.ErrNoRoom) && !c.writer.Exists():
+	case err == nil, errors.Is(err, backend.ErrNoRoom) && !exists:
 		return diags
-	case unsealed:
+	case unsealed && exists:
 		return append(diags, diag.Warning(nil, "Earlier versions are still readable the old way",
 			"The state is stored, but its history could not be sealed anew: %s.\n\n"+
 				"Keep the fallback and apply again, or remove the history with `loam state prune -records`.", err)...)

@@ -143,6 +143,7 @@ func (s *Store) Prune(keep int, records bool) (pruned Pruned, err error) {
 
 // Inherit takes in the history of a state that is about to replace this one. carried is false if that has none.
 func (s *Store) Inherit(source *Store) (carried bool, err error) {
+	s.chronicle.wasStale = s.chronicle.wasStale || source.chronicle.wasStale
 	past, err := source.Past()
 	if errors.Is(err, ErrNoHistory) {
 		return false, nil

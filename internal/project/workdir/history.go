@@ -2,6 +2,7 @@ package workdir
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 
 	"github.com/loam-iac/loam/internal/engine/secret"
@@ -28,6 +29,10 @@ func (d *Dir) history(workspace string, access Access, secrets *secret.Set) *sto
 	}
 	if slot, err := (&local.Backend{Env: d.Env}).Slot(workspace); err == nil && d.StateFiles.State == "" {
 		h.Former = slot.Location()
+	}
+	// What a killed test leaves in the data folder is only there to be destroyed.
+	if file := d.StateFiles.State; file != "" && SameFile(d.Env, filepath.Dir(file), d.DataDir) {
+		h.Off = true
 	}
 	if access.Overwrite && h.Command == "state push" {
 		h.Options = append(h.Options, "-force")

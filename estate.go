@@ -31,7 +31,7 @@ type Estate struct {
 func OpenEstate(ctx context.Context, folder string, o Options, patterns ...string) (*Estate, error) {
 	switch {
 	case o.Store != nil:
-		return nil, errorOf(diag.Error(nil, invalidOptions, "A Store keeps one state, and each root of an estate has a backend of its own."))
+		return nil, errorOf(diag.Error(nil, invalidOptions, "A Store keeps one state, and each root of an estate has its own."))
 	case patterns != nil && len(patterns) == 0:
 		return nil, errorOf(diag.Error(nil, invalidOptions, "The list of patterns is empty. To take all roots, give none at all."))
 	}

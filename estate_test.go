@@ -53,7 +53,7 @@ func TestAnEstateIsPlannedOnWhatItsOutputsWillBe(t *testing.T) {
 	results := got(estate.Apply(ctx, loaded)).must(t)
 	equal(t, results["app"].Outputs["place"].Value.AsString(), "app in network-west")
 	equal(t, results["app"].Complete && results["network"].Complete, true)
-	cause[*loam.StaleError](t, got(estate.Apply(ctx, loaded)).err)
+	_ = cause[*loam.StaleError](t, got(estate.Apply(ctx, loaded)).err)
 	equal(t, cause[*loam.StaleError](t, got(estate.Apply(ctx, plan)).err).Root, "network")
 
 	alone := openEstate(t, folder, loam.Options{}, "network")

@@ -34,7 +34,7 @@ func (o InitOptions) check(h *handle) hcl.Diagnostics {
 	case o.Upgrade && o.ReadOnlyLockFile:
 		return diag.Error(nil, invalidOptions, "Upgrade changes the lock file, so it does not go with ReadOnlyLockFile.")
 	case (len(o.BackendConfig) > 0 || o.Reconfigure) && (o.SkipBackend || h.options.Store != nil):
-		return diag.Error(nil, invalidOptions, "BackendConfig and Reconfigure set a backend up, so they do not go with SkipBackend or a Store.")
+		return diag.Error(nil, invalidOptions, "BackendConfig and Reconfigure do not go with SkipBackend or a Store.")
 	}
 	return nil
 }

@@ -187,11 +187,11 @@ func TestAPlanIsForOneApplyOfOneRoot(t *testing.T) {
 	}
 
 	got(root.Apply(ctx, plan)).must(t)
-	cause[*loam.StaleError](t, got(root.Apply(ctx, plan)).err)
-	cause[*loam.StaleError](t, got(root.Apply(ctx, rival)).err)
+	_ = cause[*loam.StaleError](t, got(root.Apply(ctx, plan)).err)
+	_ = cause[*loam.StaleError](t, got(root.Apply(ctx, rival)).err)
 	idle := planOf(t, root)
 	got(root.Apply(ctx, idle)).must(t)
-	cause[*loam.StaleError](t, got(root.Apply(ctx, idle)).err)
+	_ = cause[*loam.StaleError](t, got(root.Apply(ctx, idle)).err)
 
 	last := planOf(t, root)
 	must(t, root.Close())

@@ -96,3 +96,29 @@ func TestNoConnectionOutlivesClose(t *testing.T) {
 	refused(t, root.Init(t.Context(), loam.InitOptions{}), "Module is not available")
 	must(t, root.Close())
 }
+
+func TestNoConnectionOfTheAWSSDKOutlivesClose(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	defer server.Close()
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+
+	root := open(t, folderWith(t, fmt.Sprintf(`
+terraform {
+  backend "s3" {
+    bucket     = "states"
+    key        = "state"
+    region     = "us-east-1"
+    access_key = "dummy"
+    secret_key = "dummy"
+    endpoints  = { s3 = %[1]q, sts = %[1]q, iam = %[1]q }
+
+    use_path_style              = true
+    skip_credentials_validation = true
+    skip_requesting_account_id  = true
+    skip_metadata_api_check     = true
+  }
+}
+`, server.URL)), loam.Options{Env: []string{"HOME=" + t.TempDir()}})
+	refused(t, root.Init(t.Context(), loam.InitOptions{}), "403")
+	must(t, root.Close())
+}

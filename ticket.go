@@ -43,7 +43,7 @@ func (t *ticket) redeem(c *call, apply func() hcl.Diagnostics) hcl.Diagnostics {
 	case t == nil:
 		return diag.Error(nil, cannotApply, "It is nil, or did not come from Plan or LoadPlan.")
 	case t.owner != c.handle:
-		return diag.Error(nil, cannotApply, "It belongs to what another call of Open gave. To take it over, save it there and load it here.")
+		return diag.Error(nil, cannotApply, "It comes from another call of Open. To take it over, save it and load it here.")
 	case t.spent:
 		spent := diag.Error(nil, "Saved plan is stale", "It has been applied already, in whole or in part. Plan again.")
 		spent[0].Extra = project.Stale{}

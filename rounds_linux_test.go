@@ -118,7 +118,7 @@ terraform {
     skip_metadata_api_check     = true
   }
 }
-`, server.URL)), loam.Options{Env: []string{"HOME=" + t.TempDir()}})
+`, server.URL)), loam.Options{Env: os.Environ()}) // the SDK reads some variables from the process
 	refused(t, root.Init(t.Context(), loam.InitOptions{}), "403")
 	must(t, root.Close())
 }

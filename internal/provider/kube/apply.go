@@ -52,12 +52,19 @@ func (p *instance) Apply(ctx context.Context, req provider.ApplyRequest) (_ prov
 	if err != nil {
 		return untouched, failure(unapplied, id, err)
 	}
-	live, err := p.target(ctx, at, req.Prior, next.manifest, promised)
-	if err != nil {
-		return untouched, failure(unapplied, id, err)
+	var live *unstructured.Unstructured
+	if req.Prior.IsNull() && promised.Found == "" && !promised.differs(at.place(ctx)) && !id.isDefinition() {
+		live, err = at.applyIfAbsent(ctx, body)
 	}
-	if live == nil || !onlyWaits(req.Prior, next.manifest, promised) {
-		live, err = p.put(ctx, at, body, live)
+	// After a refusal, a look at the name tells why, and whether there is a way on.
+	if live == nil && (err == nil || isVerdict(err)) {
+		live, err = p.target(ctx, at, req.Prior, next.manifest, promised)
+		if err != nil {
+			return untouched, failure(unapplied, id, err)
+		}
+		if live == nil || !onlyWaits(req.Prior, next.manifest, promised) {
+			live, err = p.put(ctx, at, body, live)
+		}
 	}
 	if live == nil && isVerdict(err) {
 		return untouched, rejection(id, err)

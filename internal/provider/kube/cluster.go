@@ -204,6 +204,14 @@ func (e *endpoint) apply(ctx context.Context, body fields, uid types.UID) (*unst
 	return e.resource.Apply(ctx, e.id.name, object, metav1.ApplyOptions{FieldManager: e.manager, Force: true})
 }
 
+// applyIfAbsent makes a new object in one request. It names a version that no object has, which is a conflict with any
+// that exists, and which the server passes over when it creates.
+func (e *endpoint) applyIfAbsent(ctx context.Context, body fields) (*unstructured.Unstructured, error) {
+	object := e.object(body)
+	object.SetResourceVersion("1")
+	return e.resource.Apply(ctx, e.id.name, object, metav1.ApplyOptions{FieldManager: e.manager, Force: true})
+}
+
 // dryRun gives what applying would make of whichever object has the name.
 func (e *endpoint) dryRun(ctx context.Context, body fields) (*unstructured.Unstructured, error) {
 	options := metav1.ApplyOptions{FieldManager: e.manager, Force: true, DryRun: []string{metav1.DryRunAll}}

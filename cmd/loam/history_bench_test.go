@@ -24,7 +24,8 @@ func BenchmarkHistory(b *testing.B) {
 		b.Run(step, func(b *testing.B) {
 			timed := func(enabled bool) (wall, cpu float64) {
 				dir := b.TempDir()
-				for name, text := range map[string]string{"main.tf": remembered, "loam.hcl": fmt.Sprintf("history { enabled = %t }", enabled)} {
+				settings := fmt.Sprintf("history { enabled = %t }", enabled)
+				for name, text := range map[string]string{"main.tf": remembered, "loam.hcl": settings} {
 					if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 						b.Fatal(err)
 					}

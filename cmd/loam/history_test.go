@@ -117,7 +117,8 @@ func (p pipeline) incident(t *testing.T) {
 	if holders := p.holdersOf(t, incidentSecret); len(holders) < 2 || slices.Contains(holders, "history") {
 		t.Errorf("the secret is in %q, want the state and its versions, and no record", holders)
 	}
-	job(p.with("TF_ENCRYPTION", incidentKey+"state {\nmethod = method.aes_gcm.m\nfallback { method = method.unencrypted.old }\n}"), applyCommand)
+	const turnedOn = "state {\nmethod = method.aes_gcm.m\nfallback { method = method.unencrypted.old }\n}"
+	job(p.with("TF_ENCRYPTION", incidentKey+turnedOn), applyCommand)
 	if holders := slices.Concat(p.holdersOf(t, incidentSecret), p.holdersOf(t, "local_sensitive_file")); holders != nil {
 		t.Errorf("with encryption, %q are still plain", holders)
 	}

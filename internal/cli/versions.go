@@ -26,7 +26,8 @@ func versionCommands(a *app) []*cli.Command {
 	approve := func() cli.Flag { return boolFlag("auto-approve", "go on without asking") }
 	return []*cli.Command{
 		a.command(&cli.Command{
-			Name: "versions", Usage: "list the versions of the state that are kept", Flags: append(a.variableFlags(), stateFlag(), jsonFlag()),
+			Name: "versions", Usage: "list the versions of the state that are kept",
+			Flags: append(a.variableFlags(), stateFlag(), jsonFlag()),
 		}, runStateVersions),
 		a.command(&cli.Command{
 			Name: "diff", Usage: "show how a version differs from another, or from the present state", ArgsUsage: "SERIAL [SERIAL]",
@@ -133,7 +134,8 @@ func runStateRestore(a *app) {
 			return ""
 		}
 		a.fail("State cannot be stored", s.Restore(r))
-		return fmt.Sprintf("Restored the version %s as serial %d. Run \"loam plan\" to see how it fits what exists.", label, s.State().Serial)
+		return fmt.Sprintf("Restored the version %s as serial %d. Run \"loam plan\" to see how it fits what exists.",
+			label, s.State().Serial)
 	})
 }
 

@@ -2,6 +2,7 @@ package project
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -47,37 +48,49 @@ func (r *Run) optionsOf(p *plan.Plan) (options []string) {
 }
 
 func notesOf(p *plan.Plan) history.Notes {
-	notes := make(history.Notes, len(p.Changes))
-	computed := map[*schema.Resource][]string{}
+	var drift, missing history.Notes
 	for _, c := range p.Drift {
 		if c.Action == plan.Update {
-			notes[c.Addr] = &history.Note{Action: history.Refresh}
+			drift = append(drift, &history.Note{Addr: c.Addr, Action: history.Refresh})
 		} else if c.Action == plan.Delete {
-			notes[c.Addr] = &history.Note{Action: history.Gone}
+			drift = append(drift, &history.Note{Addr: c.Addr, Action: history.Gone})
 		}
 	}
 	for _, a := range p.Missing {
-		notes[a] = &history.Note{Action: history.Gone}
+		missing = append(missing, &history.Note{Addr: a, Action: history.Gone})
 	}
+	var notes history.Notes
+	// The instances of a block follow each other, and mostly have all but their address in common.
+	var last *plan.Change
+	var causes []history.Cause
+	var computed []string
 	for _, c := range p.Changes {
 		action := actionOf(c)
 		if action == "" || c.Addr.Mode != addr.Managed {
 			continue
 		}
-		note := &history.Note{Action: action, Reason: string(c.Reason), Causes: causesOf(c)}
+		if last == nil || last.Addr.Type != c.Addr.Type || last.Provider.Provider != c.Provider.Provider {
+			computed = onlyComputed(p.Schema(c))
+		}
+		if last == nil || !slices.EqualFunc(last.Causes, c.Causes, sameCause) {
+			causes = causesOf(c)
+		}
+		last = c
+		note := &history.Note{Addr: c.Addr, Action: action, Reason: string(c.Reason), Causes: causes, Computed: computed}
 		if c.Moved() {
 			note.Was = c.PrevAddr
 		}
-		if s := p.Schema(c); s != nil && action != history.Create {
-			if _, seen := computed[s]; !seen {
-				computed[s] = onlyComputed(s.Block)
-			}
-			note.Computed = computed[s]
+		if action != history.Create {
 			note.Prior = p.Prior.Objects[c.Addr]
 		}
-		notes[c.Addr] = note
+		notes = append(notes, note)
 	}
-	return notes
+	return drift.With(missing).With(notes)
+}
+
+func sameCause(a, b plan.Cause) bool {
+	return a.Kind == b.Kind && a.Argument == b.Argument && a.Forces == b.Forces && a.Range == b.Range &&
+		a.From == b.From && a.FromAttribute == b.FromAttribute && a.Root == b.Root
 }
 
 func actionOf(c *plan.Change) history.Action {
@@ -115,8 +128,11 @@ func causesOf(c *plan.Change) (causes []history.Cause) {
 	return causes
 }
 
-func onlyComputed(b *schema.Block) (names []string) {
-	for name, attr := range b.Attributes {
+func onlyComputed(s *schema.Resource) (names []string) {
+	if s == nil {
+		return nil
+	}
+	for name, attr := range s.Block.Attributes {
 		if attr.Computed && !attr.Optional {
 			names = append(names, name)
 		}
@@ -137,11 +153,11 @@ func (r *Run) conclude(ctx context.Context, diags hcl.Diagnostics) {
 }
 
 func (r *Run) explainImports(updates []state.Update) {
-	notes := history.Notes{}
+	var notes []*history.Note
 	for _, u := range updates {
 		if u.Object != nil && u.Addr.Deposed == "" {
-			notes[u.Addr] = &history.Note{Action: history.Import}
+			notes = append(notes, &history.Note{Addr: u.Addr, Action: history.Import})
 		}
 	}
-	r.State.Explain(store.Purpose{Notes: notes})
+	r.State.Explain(store.Purpose{Notes: history.Sorted(notes...)})
 }

@@ -106,11 +106,11 @@ func (m Move) explain(leaving, arriving []addr.Object) {
 	back, _ := filepath.Rel(m.Target.Folder, m.Source.Folder)
 	slices.SortFunc(leaving, addr.Object.Compare)
 	slices.SortFunc(arriving, addr.Object.Compare)
-	out := history.Notes{}
-	in := history.Notes{}
+	var out, in history.Notes
 	for i := range min(len(leaving), len(arriving)) {
-		out[leaving[i]] = &history.Note{Action: history.MoveOut, Root: filepath.ToSlash(there), Was: arriving[i].Instance}
-		in[arriving[i]] = &history.Note{Action: history.MoveIn, Root: filepath.ToSlash(back), Was: leaving[i].Instance}
+		from, to := leaving[i], arriving[i]
+		out = append(out, &history.Note{Addr: from, Action: history.MoveOut, Root: filepath.ToSlash(there), Was: to.Instance})
+		in = append(in, &history.Note{Addr: to, Action: history.MoveIn, Root: filepath.ToSlash(back), Was: from.Instance})
 	}
 	m.Source.Explain(store.Purpose{Options: []string{"-to-root"}, Notes: out})
 	m.Target.Explain(store.Purpose{Options: []string{"-to-root"}, Notes: in})

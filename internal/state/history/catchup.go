@@ -99,25 +99,24 @@ func plannedChanges(notes Notes) (planned []Change) {
 	if len(notes) > maxPlanned {
 		return nil
 	}
-	for a, note := range notes {
-		planned = append(planned, note.change(a))
+	for _, note := range notes {
+		planned = append(planned, note.change())
 	}
 	return planned
 }
 
 func notesOf(planned []Change) Notes {
-	notes := Notes{}
+	var notes []*Note
 	for _, c := range planned {
 		in, err := addr.ParseInstance(c.Address)
 		if err != nil {
 			continue
 		}
 		was, _ := addr.ParseInstance(cmp.Or(c.From, c.There)) // most have neither
-		notes[addr.Object{Instance: in, Deposed: c.Deposed}] = &Note{
-			Action: c.Action, Reason: c.Reason, Causes: c.Causes, Was: was, Root: c.Root,
-		}
+		a := addr.Object{Instance: in, Deposed: c.Deposed}
+		notes = append(notes, &Note{Addr: a, Action: c.Action, Reason: c.Reason, Causes: c.Causes, Was: was, Root: c.Root})
 	}
-	return notes
+	return Sorted(notes...)
 }
 
 // Runs gives every record, oldest first, up to the state as it was found. With an error, some are missing.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/loam-iac/loam/internal/base/addr"
@@ -14,6 +13,7 @@ import (
 
 // Note is what a run means to do to an object, and why. The record has it only as far as it was done.
 type Note struct {
+	Addr   addr.Object
 	Action Action
 	Reason string
 	Causes []Cause
@@ -26,32 +26,52 @@ type Note struct {
 	Computed []string
 }
 
-// Notes are those of one run.
-type Notes map[addr.Object]*Note
+// Notes are in address order, with one at most for each object.
+type Notes []*Note
 
-// With is the notes and those of a further round, neither of which is changed. An object keeps the weightier action.
-func (n Notes) With(more Notes) Notes {
+func byAddress(a, b *Note) int { return a.Addr.Compare(b.Addr) }
+
+// Sorted makes Notes of some that are in any order.
+func Sorted(notes ...*Note) Notes { return slices.SortedFunc(slices.Values(notes), byAddress) }
+
+func (n Notes) has(a addr.Object) bool {
+	_, found := slices.BinarySearchFunc(n, &Note{Addr: a}, byAddress)
+	return found
+}
+
+// With is the notes and some later ones, neither of which is changed. An object keeps the weightier action.
+func (n Notes) With(later Notes) Notes {
 	if len(n) == 0 {
-		return more
+		return later
 	}
-	n = maps.Clone(n)
-	for a, note := range more {
-		first := n[a]
-		if first == nil {
-			n[a] = note
-		} else if note.Action == Replace || note.Action == Delete || first.Action == Refresh || first.Action == Move {
-			later := *note
-			later.Was = cmp.Or(first.Was, note.Was)
-			n[a] = &later
+	var all Notes
+	for _, note := range later {
+		for len(n) > 0 && byAddress(n[0], note) < 0 {
+			all, n = append(all, n[0]), n[1:]
 		}
+		if len(n) > 0 && n[0].Addr == note.Addr {
+			note, n = n[0].followedBy(note), n[1:]
+		}
+		all = append(all, note)
 	}
-	return n
+	return append(all, n...)
+}
+
+func (n *Note) followedBy(later *Note) *Note {
+	passive := n.Action == Refresh || n.Action == Gone || n.Action == Move
+	if !passive && later.Action != Replace && later.Action != Delete {
+		return n
+	}
+	both := *later
+	both.Was = cmp.Or(n.Was, later.Was)
+	return &both
 }
 
 func (n *Note) moves() bool { return n.Root == "" && n.Was != addr.Instance{} }
 
-func (n *Note) change(a addr.Object) Change {
-	c := Change{Address: a.Instance.String(), Deposed: a.Deposed, Action: n.Action, Reason: n.Reason, Causes: n.Causes, Root: n.Root}
+func (n *Note) change() Change {
+	c := Change{Address: n.Addr.Instance.String(), Deposed: n.Addr.Deposed, Action: n.Action, Reason: n.Reason, Causes: n.Causes}
+	c.Root = n.Root
 	if n.moves() {
 		c.From = n.Was.String()
 	} else if n.Root != "" {
@@ -84,58 +104,39 @@ type Pair struct {
 }
 
 // Pairs lists the objects that differ between two states, in address order. One that has moved is one pair.
-func Pairs(before, after *state.State) []Pair { return pairs(before, after, nil) }
+func Pairs(before, after *state.State) []Pair { return unnoted(before, after, nil, nil) }
 
-func pairs(before, after *state.State, notes Notes) []Pair {
-	var list []Pair
-	movedFrom := map[addr.Object]bool{}
-	for a, note := range notes {
-		p := Pair{a, a, before.Objects[a], after.Objects[a]}
-		if note.moves() {
-			was := addr.Object{Instance: note.Was, Deposed: a.Deposed}
-			if old := before.Objects[was]; old != nil && !old.Equal(after.Objects[was]) {
-				p.Was = was
-				p.Old = old
-				movedFrom[was] = true
-			}
-		}
-		list = append(list, p)
-	}
-	for i, p := range list {
-		if p.Was == p.Addr && movedFrom[p.Addr] {
-			list[i].Old = nil
-		}
-	}
-	var rest []Pair
+// unnoted is Pairs for the objects that have no note, and have not left their address by one.
+func unnoted(before, after *state.State, notes Notes, left map[addr.Object]bool) (list []Pair) {
 	for a, record := range after.Objects {
-		if notes[a] == nil && !record.Equal(before.Objects[a]) {
-			rest = append(rest, Pair{a, a, before.Objects[a], record})
+		if old := before.Objects[a]; !record.Equal(old) && !notes.has(a) {
+			list = append(list, Pair{a, a, old, record})
 		}
 	}
 	for a, record := range before.Objects {
-		if after.Objects[a] == nil && notes[a] == nil && !movedFrom[a] {
-			rest = append(rest, Pair{a, a, record, nil})
+		if after.Objects[a] == nil && !left[a] && !notes.has(a) {
+			list = append(list, Pair{a, a, record, nil})
 		}
 	}
-	sortPairs(rest)
-	rest = joinMoves(rest, attributesOf, false)
-	rest = joinMoves(rest, (*state.Record).RemoteID, true)
-	list = append(list, rest...)
-	sortPairs(list)
-	return list
+	slices.SortFunc(list, func(a, b Pair) int { return a.Addr.Compare(b.Addr) })
+	list = joinMoves(list, attributesOf, false)
+	return joinMoves(list, (*state.Record).RemoteID, true)
 }
 
-func sortPairs(list []Pair) {
-	// Pairs are large, so they are moved once.
-	order := make([]*Pair, len(list))
-	unsorted := slices.Clone(list)
-	for i := range unsorted {
-		order[i] = &unsorted[i]
+func (n *Note) source() addr.Object { return addr.Object{Instance: n.Was, Deposed: n.Addr.Deposed} }
+
+// left has the addresses that objects have really moved from.
+func (n Notes) left(before, after *state.State) map[addr.Object]bool {
+	left := map[addr.Object]bool{}
+	for _, note := range n {
+		if !note.moves() {
+			continue
+		}
+		if old := before.Objects[note.source()]; old != nil && !old.Equal(after.Objects[note.source()]) {
+			left[note.source()] = true
+		}
 	}
-	slices.SortFunc(order, func(a, b *Pair) int { return a.Addr.Compare(b.Addr) })
-	for i, p := range order {
-		list[i] = *p
-	}
+	return left
 }
 
 func attributesOf(o *state.Record) string {
@@ -181,32 +182,47 @@ func joinMoves(list []Pair, name func(*state.Record) string, unique bool) []Pair
 func (p Pair) leaves() bool  { return p.New == nil }
 func (p Pair) arrives() bool { return p.Old == nil }
 
-// Between is what became of the managed objects between two states, in address order.
+// Between is what became of the managed objects between two states: those with a note, and then the rest, each in address order.
 func Between(before, after *state.State, e Evidence) []Change {
-	all := pairs(before, after, e.Notes)
-	changes := make([]Change, 0, len(all))
-	for _, p := range all {
-		if p.Addr.Mode != addr.Managed {
-			continue
+	changes := make([]Change, 0, len(e.Notes))
+	add := func(p *Pair, c Change) {
+		if c.Action != "" && p.Addr.Mode == addr.Managed {
+			changes = append(changes, c)
 		}
-		c, done := e.planned(p)
+	}
+	left := e.Notes.left(before, after)
+	unseen := len(before.Objects) + len(after.Objects)
+	for _, note := range e.Notes {
+		p := Pair{note.Addr, note.Addr, before.Objects[note.Addr], after.Objects[note.Addr]}
+		if p.Old != nil {
+			unseen--
+		}
+		if p.New != nil {
+			unseen--
+		}
+		if note.moves() && left[note.source()] {
+			p.Was = note.source()
+			p.Old = before.Objects[p.Was]
+		} else if left[p.Addr] {
+			p.Old = nil
+		}
+		c, done := e.planned(&p, note)
 		if !done {
 			c = unplanned(p)
 		}
-		if c.Action != "" {
-			changes = append(changes, c)
+		add(&p, c)
+	}
+	if unseen > 0 {
+		for _, p := range unnoted(before, after, e.Notes, left) {
+			add(&p, unplanned(p))
 		}
 	}
 	return changes
 }
 
 // planned is the change that a note describes, if that was made or at least begun.
-func (e Evidence) planned(p Pair) (_ Change, done bool) {
-	note := e.Notes[p.Addr]
-	if note == nil {
-		return Change{}, false
-	}
-	c := note.change(p.Addr)
+func (e Evidence) planned(p *Pair, note *Note) (_ Change, done bool) {
+	c := note.change()
 	if p.Was == p.Addr {
 		c.From = ""
 	}
@@ -271,30 +287,6 @@ func unplanned(p Pair) Change {
 		c.From = p.Was.Instance.String()
 	}
 	return c
-}
-
-// Differing names the top-level attributes in which two records differ, in order. It goes no deeper, as keys are values.
-func Differing(a, b *state.Record) (names []string) {
-	if state.SameJSON(a.Attrs, b.Attrs) {
-		return nil
-	}
-	var from, to map[string]jsontext.Value
-	if json.Unmarshal(a.Attrs, &from, lenient) != nil || json.Unmarshal(b.Attrs, &to, lenient) != nil {
-		return nil // one is so old that it has flat attributes
-	}
-	unset := func(v jsontext.Value) bool { return v == nil || v.Kind() == 'n' }
-	for name, v := range to {
-		if !state.SameJSON(from[name], v) && (!unset(from[name]) || !unset(v)) {
-			names = append(names, name)
-		}
-	}
-	for name, v := range from {
-		if to[name] == nil && !unset(v) {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }
 
 // ChangedOutputs names the root outputs that differ between two states, in order.

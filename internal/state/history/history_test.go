@@ -27,7 +27,7 @@ func stateOf(objects string) *state.State {
 
 func TestBetween(t *testing.T) {
 	a, b := object("a"), object("b")
-	replace := Notes{a: {Action: Replace, Computed: []string{"id"}}}
+	replace := Notes{{Addr: a, Action: Replace, Computed: []string{"id"}}}
 	for name, c := range map[string]struct {
 		before, after string
 		Evidence
@@ -43,9 +43,10 @@ func TestBetween(t *testing.T) {
 		"begun":              {"a=1", "a=1", Evidence{Notes: replace, Calls: map[addr.Object]Progress{a: Begun}}, "t.a replace failed"},
 		"half a replacement": {"a=1", "", Evidence{Notes: replace}, "t.a delete"},
 		"address used again": {
-			"a=1", "a=2 b=1", Evidence{Notes: Notes{a: {Action: Create}, b: {Action: Move, Was: a.Instance}}}, "t.a create; t.b move t.a",
+			"a=1", "a=2 b=1", Evidence{Notes: Notes{{Addr: a, Action: Create}, {Addr: b, Action: Move, Was: a.Instance}}},
+			"t.a create; t.b move t.a",
 		},
-		"moved and destroyed": {"a=1", "", Evidence{Notes: Notes{b: {Action: Delete, Was: a.Instance}}}, "t.b delete t.a"},
+		"moved and destroyed": {"a=1", "", Evidence{Notes: Notes{{Addr: b, Action: Delete, Was: a.Instance}}}, "t.b delete t.a"},
 	} {
 		var got []string
 		for _, change := range Between(stateOf(c.before), stateOf(c.after), c.Evidence) {
@@ -107,5 +108,31 @@ func TestRestoreDropsWhatWasSettledSince(t *testing.T) {
 	r, err := Restore(stateOf("a=2 c=3"), earlier, nil)
 	if err != nil || len(r.Next.Pending) > 0 || !slices.Equal(r.Untracked, []addr.Object{object("c")}) || r.Tracked != nil {
 		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
+func TestDiffering(t *testing.T) {
+	for _, c := range [][3]string{
+		{`{"a":1,"b":{"k":"}"},"c":null}`, `{"b":{"k":"\u007d"},"a":2}`, "a"},
+		{`{"a":"x","z":[1]}`, `{"a":null,"m":true,"z":[1]}`, "a m"},
+		{`{"a":1}`, `{"a":1,"b":`, ""},
+		{``, `{"a":1}`, "a"},
+	} {
+		got := Differing(&state.Record{Attrs: []byte(c[0])}, &state.Record{Attrs: []byte(c[1])})
+		if strings.Join(got, " ") != c[2] {
+			t.Errorf("%s and %s differ in %q, want %s", c[0], c[1], got, c[2])
+		}
+	}
+}
+
+func TestLaterRoundsKeepTheWeightierAction(t *testing.T) {
+	note := func(name string, action Action) *Note { return &Note{Addr: object(name), Action: action} }
+	first := Notes{note("a", Create), note("b", Update), note("d", Gone), note("e", Move)}
+	got := ""
+	for _, n := range first.With(Notes{note("a", Update), note("b", Replace), note("c", Create), note("d", Create)}) {
+		got += n.Addr.Name + " " + string(n.Action) + ";"
+	}
+	if want := "a create;b replace;c create;d create;e move;"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

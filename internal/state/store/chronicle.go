@@ -59,9 +59,10 @@ type chronicle struct {
 	writer             history.Writer
 	// erased is set if a history under another key was given up.
 	erased bool
-	// packed gives the text of the state final, compressed.
-	final  *state.State
-	packed func() []byte
+	// described gives the run's record if it ends with the state final, and packed the text of that, compressed.
+	final     *state.State
+	described func() history.Run
+	packed    func() []byte
 
 	// The Store's mu guards the rest.
 	run    history.Run
@@ -122,7 +123,6 @@ func (s *Store) openHistory() {
 	ctx, cancel := context.WithCancel(s.ctx)
 	c.cancel = cancel
 	c.run = history.Run{ID: s.holder.ID, Began: s.holder.Created, Command: h.Command, Options: h.Options, Outcome: history.Succeeded}
-	c.notes = history.Notes{}
 	c.calls = map[addr.Object]history.Progress{}
 	c.source = sync.OnceValue(func() history.Source {
 		source := h.Source(ctx)
@@ -274,14 +274,32 @@ func (c *chronicle) follow(e entry, f *flights) {
 	}
 }
 
-// packFinal compresses the last snapshot while it is being written.
-func (s *Store) packFinal(final *state.State, plain []byte) {
+// describeFinal works out the record while the last snapshot is being encoded.
+func (s *Store) describeFinal(final *state.State) {
 	c := &s.chronicle
-	if !s.records() || s.opts.History.Keep == 0 {
+	if !s.records() || c.begin() != nil {
+		return
+	}
+	described := sync.OnceValue(func() history.Run { return s.describe(final) })
+	c.final = final
+	c.described = described
+	c.packed = nil
+	c.tasks.Go(func() { described() })
+}
+
+func (s *Store) describe(result *state.State) history.Run {
+	c := &s.chronicle
+	run := s.runSoFar()
+	return c.writer.Describe(run, result, history.Evidence{Notes: c.notes, Calls: c.calls, Complete: run.Outcome == history.Succeeded})
+}
+
+// packFinal compresses the last snapshot while it is being written.
+func (s *Store) packFinal(plain []byte) {
+	c := &s.chronicle
+	if c.final == nil || s.opts.History.Keep == 0 {
 		return
 	}
 	packed := sync.OnceValue(func() []byte { return history.Pack(plain) })
-	c.final = final
 	c.packed = packed
 	c.tasks.Go(func() { packed() })
 }
@@ -341,8 +359,10 @@ func (s *Store) endRecord() error {
 		result = history.Stored{State: s.saved.state, Hash: s.saved.hash}
 	}
 	record := func() history.Run {
-		run := s.runSoFar()
-		return c.writer.Describe(run, result.State, history.Evidence{Notes: c.notes, Calls: c.calls, Complete: run.Outcome == history.Succeeded})
+		if c.final != nil && c.final == result.State {
+			return c.described()
+		}
+		return s.describe(result.State)
 	}
 	err := c.writer.End(s.ctx, record, func() history.Stored {
 		stored := result

@@ -285,7 +285,8 @@ func TestHistoryOfFormat1Opens(t *testing.T) {
 	var got []string
 	for _, run := range history.Life(runs, "terraform_data.b") {
 		c := run.Changes[0]
-		got = append(got, fmt.Sprint(run.Command, " ", run.Outcome, " ", run.Commit, " ", run.Job, " ", c.Action, c.Arguments, len(c.Causes)))
+		who := strings.Join([]string{run.Command, string(run.Outcome), run.Commit, run.Job}, " ")
+		got = append(got, fmt.Sprint(who, " ", c.Action, c.Arguments, len(c.Causes)))
 	}
 	want := []string{
 		"apply succeeded abcdef1 https://ci.example/jobs/1 create[] 1",

@@ -269,9 +269,12 @@ func (s *Store) encode(next taken) (sealed []byte, _ mark, _ error) {
 	if len(next.Objects)+len(s.saved.state.Objects) > 1000 {
 		catchUp.Go(func() { _ = s.sync() })
 	}
+	if next.final {
+		s.describeFinal(next.State)
+	}
 	plain := state.Encode(next.State)
 	if next.final {
-		s.packFinal(next.State, plain)
+		s.packFinal(plain)
 	}
 	sealed, err := s.opts.Encryption.Seal(plain)
 	s.saved.noteSeal(sealOf(plain, sealed))

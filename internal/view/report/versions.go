@@ -61,7 +61,7 @@ func compare(pair history.Pair, present *state.State, schemas Schemas, secrets *
 		}
 		v, resource, err := Decode(pair.Addr, record, schemas)
 		// Another version of a schema may have kept a secret under a name that this one takes for harmless.
-		if err != nil || resource.Version != record.SchemaVersion || c.Old != nil && c.Old.Provider.Provider.Type != record.Provider.Provider.Type {
+		if err != nil || resource.Version != record.SchemaVersion {
 			fits = false
 			return cty.NilVal
 		}

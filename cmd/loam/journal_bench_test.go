@@ -25,6 +25,7 @@ func (c *traffic) gateway(b *testing.B, address string) string {
 		<-answered
 		switch {
 		case r.Method != http.MethodPut && r.Method != http.MethodPost:
+		case strings.Contains(r.URL.Path, "/history"):
 		case strings.Contains(r.URL.Path, ".loam/"):
 			c.items.Add(1)
 			c.itemBytes.Add(r.ContentLength)

@@ -111,8 +111,12 @@ func (p pipeline) killed(t *testing.T) {
 	next.fails("apply -auto-approve", "Another run is using", lostJob)
 	lost.kill()
 
+	next.passes("log random_id.before", "apply  unfinished", lostJob, "created")
 	next.passes(planCommand, isPending, lostJob)
 	next.passes("state list", "random_id.before")
+	if log := next.passes("log", "apply  interrupted", lostJob, "random_id.before: created"); strings.Contains(log, " gap ") {
+		t.Errorf("the log has a gap:\n%s", log)
+	}
 	p.runner(t, "tofu").passes("workspace list", "* default\n\n")
 	next.fails(applyCommand+" -var=extra=1", "local_file.slow")
 	if file.wasMadeAgain() {

@@ -50,9 +50,10 @@ func (r *Run) optionsOf(p *plan.Plan) (options []string) {
 func notesOf(p *plan.Plan) history.Notes {
 	var drift, missing history.Notes
 	for _, c := range p.Drift {
-		if c.Action == plan.Update {
+		switch c.Action {
+		case plan.Update:
 			drift = append(drift, &history.Note{Addr: c.Addr, Action: history.Refresh})
-		} else if c.Action == plan.Delete {
+		case plan.Delete:
 			drift = append(drift, &history.Note{Addr: c.Addr, Action: history.Gone})
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -89,6 +90,12 @@ func (x *index) add(runs ...Run) {
 			x.Runs[i] = run
 		}
 	}
+}
+
+// turnPage is given a page that has the index's runs.
+func (x *index) turnPage(page blob) {
+	x.Pages = append(x.Pages[max(0, len(x.Pages)+1-maxPages):], page)
+	x.Runs = nil
 }
 
 // keep makes a version the newest.
@@ -183,14 +190,18 @@ func encode[T index | []Run](v T) []byte {
 	return text
 }
 
+// packRuns is Pack for records, whose text it never holds whole.
+func packRuns(runs []Run) []byte {
+	return packWith(func(w io.Writer) { _ = json.MarshalWrite(w, runs, lenient) })
+}
+
 func (b *Book) store(ctx context.Context, next index) error {
 	if text := encode(next.Runs); len(text) > pageSize {
 		page, err := b.put(ctx, Pack(text))
 		if err != nil {
 			return err
 		}
-		next.Pages = append(next.Pages[max(0, len(next.Pages)+1-maxPages):], page)
-		next.Runs = nil
+		next.turnPage(page)
 	}
 	sealed, err := b.cipher.Seal(Pack(encode(next)))
 	if err != nil {

@@ -68,9 +68,13 @@ func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
 
 // Pack compresses what is to be kept.
 func Pack(plain []byte) []byte {
+	return packWith(func(w io.Writer) { _, _ = w.Write(plain) }) // a buffer takes all
+}
+
+func packWith(write func(io.Writer)) []byte {
 	var packed bytes.Buffer
 	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // the level is valid
-	_, _ = packer.Write(plain)                                // a buffer takes all
+	write(packer)
 	_ = packer.Close()
 	return packed.Bytes()
 }

@@ -151,7 +151,7 @@ func (s *shelf) putPages(ctx context.Context, runs []Run) (pages []blob, _ error
 		if size <= pageSize && i < len(runs)-1 {
 			continue
 		}
-		page, err := s.put(ctx, Pack(encode(runs[start:i+1])))
+		page, err := s.put(ctx, packRuns(runs[start:i+1]))
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/state"
@@ -104,17 +105,31 @@ func (w *Writer) baseVersion(ctx context.Context, sameAsLast bool) (*Version, er
 	return &v, nil
 }
 
+// Record is a run that is ready to be stored.
+type Record struct {
+	run Run
+	// page is set for a large one. It is that and the runs in the index of the version over, packed.
+	page []byte
+	over backend.Version
+}
+
+// largeRun is a number of changes that nearly fills a page.
+const largeRun = 1000
+
 // Describe completes the record of a run that has left this state. It touches nothing.
-func (w *Writer) Describe(run Run, result *state.State, e Evidence) Run {
+func (w *Writer) Describe(run Run, result *state.State, e Evidence) Record {
 	run.Ended = now()
 	run.Before = markOf(w.Base.State)
 	w.describe(&run, cmp.Or(w.from, w.Base.State), result, e)
-	return run
+	if len(run.Changes) < largeRun {
+		return Record{run: run}
+	}
+	return Record{run, packRuns(append(slices.Clip(w.index.Runs), run)), w.version}
 }
 
 // End stores the record of the run that CatchUp began, and keeps the state that it leaves. Each of the two is asked for
 // once, side by side.
-func (w *Writer) End(ctx context.Context, record func() Run, result func() Stored) error {
+func (w *Writer) End(ctx context.Context, record func() Record, result func() Stored) error {
 	var stored Stored
 	var kept *Version
 	var notKept error
@@ -130,10 +145,23 @@ func (w *Writer) End(ctx context.Context, record func() Run, result func() Store
 			kept = &v
 		}
 	})
-	run := record()
+	r := record()
+	run := r.run
+	var page blob
+	var err error
+	if r.page != nil {
+		page, err = w.put(ctx, r.page)
+	}
 	keeping.Wait()
-	err := w.update(ctx, func(x *index) {
-		x.add(run)
+	if err != nil {
+		return err
+	}
+	err = w.update(ctx, func(x *index) {
+		if r.page != nil && r.over == w.version {
+			x.turnPage(page)
+		} else {
+			x.add(run)
+		}
 		if kept != nil {
 			x.keep(*kept)
 		}

@@ -58,7 +58,7 @@ type chronicle struct {
 	erased bool
 	// described gives the run's record if it ends with the state final, and packed the text of that, compressed.
 	final     *state.State
-	described func() history.Run
+	described func() history.Record
 	packed    func() []byte
 
 	// The Store's mu guards the rest.

@@ -20,14 +20,14 @@ func (s *Store) describeFinal(final *state.State) {
 	if !s.records() || c.begin() != nil {
 		return
 	}
-	described := sync.OnceValue(func() history.Run { return s.describe(final) })
+	described := sync.OnceValue(func() history.Record { return s.describe(final) })
 	c.final = final
 	c.described = described
 	c.packed = nil
 	c.tasks.Go(func() { described() })
 }
 
-func (s *Store) describe(result *state.State) history.Run {
+func (s *Store) describe(result *state.State) history.Record {
 	c := &s.chronicle
 	run := s.runSoFar()
 	return c.writer.Describe(run, result, history.Evidence{Notes: c.notes, Calls: c.calls, Complete: run.Outcome == history.Succeeded})
@@ -98,7 +98,7 @@ func (s *Store) endRecord() error {
 	if s.saved.hash != "" {
 		result = history.Stored{State: s.saved.state, Hash: s.saved.hash}
 	}
-	record := func() history.Run {
+	record := func() history.Record {
 		if c.final != nil && c.final == result.State {
 			return c.described()
 		}

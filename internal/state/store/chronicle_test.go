@@ -319,3 +319,21 @@ func TestOverwrittenStateIsKeptAtASecondTry(t *testing.T) {
 		t.Errorf("the versions are %v, and the runs %v", got, runs)
 	}
 }
+
+func TestLargeRunsKeepTheirOrderAmongSmallOnes(t *testing.T) {
+	b := withRuns(t, 2, 1200)
+	b.run(t, 20, numberedUpdate(0, -1))
+	s := openWithHistory(t, b, b.dir, true, 20)
+	err := s.Replace(state.New())
+	if diags := s.Close(); err != nil || diags != nil {
+		t.Fatal(err, diags)
+	}
+	_, runs := readPast(t, b, b.dir)
+	var sizes []int
+	for _, run := range runs {
+		sizes = append(sizes, len(run.Changes))
+	}
+	if want := []int{1201, 1201, 1, 1202}; !slices.Equal(sizes, want) {
+		t.Errorf("the runs have %v changes, want %v", sizes, want)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -84,6 +85,9 @@ func runStateDiff(a *app) {
 		return
 	}
 	present := s.State()
+	if !s.Exists() && a.cmd.Args().Len() == 1 {
+		a.report(diag.Warning(nil, "No present state", "The state is missing or damaged, so the version is compared with an empty one."))
+	}
 	sides := []*state.State{nil, present}
 	for i, label := range a.cmd.Args().Slice() {
 		sides[i], err = found.State(label)
@@ -126,6 +130,8 @@ func runStateRestore(a *app) {
 		switch {
 		case a.fail("Nothing was restored", err):
 			return ""
+		case !r.Needed && len(r.Elsewhere) > 0:
+			return "Nothing was restored, as all else is as that version has it.\n" + strings.TrimSuffix(past.LeftOut(r), "\n")
 		case !r.Needed:
 			return "The state is already as that version has it."
 		}
@@ -153,7 +159,7 @@ func runStatePrune(a *app) {
 		what += " but the newest " + strconv.Itoa(keep)
 	}
 	editState(a, "state-prune", func(_ *workdir.Dir, s *workdir.State) string {
-		if !a.agreed("auto-approve", "Do you want to remove "+what+"? The backups of a local state go too. This cannot be undone.") {
+		if !a.agreed("auto-approve", "Do you want to remove "+what+"? Its .backup files go too. This cannot be undone.") {
 			return ""
 		}
 		pruned, err := s.Prune(keep, records)

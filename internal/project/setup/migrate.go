@@ -21,6 +21,7 @@ import (
 	"github.com/loam-iac/loam/internal/state/backend"
 	"github.com/loam-iac/loam/internal/state/backend/local"
 	"github.com/loam-iac/loam/internal/state/encryption"
+	"github.com/loam-iac/loam/internal/state/store"
 )
 
 // migration is a change from one backend to another.
@@ -346,7 +347,7 @@ func (m *migration) keep(s *state.State, workspace string) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(m.dir.Env.Dir, workspace+".overwritten.tfstate.*.backup")
+	file, err := os.CreateTemp(m.dir.Env.Dir, store.OverwrittenName(workspace)+".*.backup")
 	if err != nil {
 		return err
 	}

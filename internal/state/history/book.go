@@ -197,7 +197,7 @@ func packRuns(runs []Run) []byte {
 
 func (b *Book) store(ctx context.Context, next index) error {
 	if text := encode(next.Runs); len(text) > pageSize {
-		page, err := b.put(ctx, Pack(text))
+		page, err := b.put(ctx, pageTag, Pack(text))
 		if err != nil {
 			return err
 		}
@@ -279,7 +279,7 @@ func (b *Book) putVersion(ctx context.Context, s Stored) (Version, error) {
 	if s.Packed == nil {
 		s.Packed = Pack(state.Encode(s.State))
 	}
-	stored, err := b.put(ctx, s.Packed)
+	stored, err := b.put(ctx, lineageTag(s.State.Lineage), s.Packed)
 	v := Version{stamp: *s.stamp(), Name: newID()[:6], Kept: now(), Objects: len(s.State.Objects), Blob: stored}
 	return v, err
 }

@@ -97,7 +97,7 @@ func TestMaskHidesOnlyKeys(t *testing.T) {
 func TestRestoreRefusesAnUnfinishedMove(t *testing.T) {
 	present := stateOf("a=1")
 	present.Objects[object("a")].Moving = "loam state mv"
-	if _, err := Restore(present, stateOf(""), nil); err == nil {
+	if _, err := Restore(present, stateOf(""), nil, nil); err == nil {
 		t.Error("it was not refused")
 	}
 }
@@ -105,9 +105,48 @@ func TestRestoreRefusesAnUnfinishedMove(t *testing.T) {
 func TestRestoreDropsWhatWasSettledSince(t *testing.T) {
 	earlier := stateOf("b=2")
 	earlier.Pending = []state.Pending{{Addr: object("x"), Intent: state.Intent{Verb: state.Creating}}}
-	r, err := Restore(stateOf("a=2 c=3"), earlier, nil)
+	r, err := Restore(stateOf("a=2 c=3"), earlier, nil, nil)
 	if err != nil || len(r.Next.Pending) > 0 || !slices.Equal(r.Untracked, []addr.Object{object("c")}) || r.Tracked != nil {
 		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
+func TestRestoreLeavesOutWhatHasMovedToAnotherRoot(t *testing.T) {
+	out := func(address, there string) Change {
+		return Change{Address: address, Action: MoveOut, Root: "../o", There: there}
+	}
+	in := func(address, there string) Change {
+		return Change{Address: address, Action: MoveIn, Root: "../o", There: there}
+	}
+	move := func(from, to string) Change { return Change{Address: to, Action: Move, From: from} }
+	remove := Change{Address: "t.a", Action: Remove}
+	for name, c := range map[string]struct {
+		runs [][]Change
+		want string
+	}{
+		"moved":              {[][]Change{{out("t.a", "t.x")}}, "t.a>t.x"},
+		"only removed":       {[][]Change{{remove}}, ""},
+		"renamed first":      {[][]Change{{move("t.a", "t.c")}, {out("t.c", "t.x")}}, "t.a>t.x"},
+		"swapped first":      {[][]Change{{move("t.a", "t.b"), move("t.b", "t.a")}, {out("t.a", "t.x")}}, "t.b>t.x"},
+		"replaced first":     {[][]Change{{{Address: "t.a", Action: Replace}}, {out("t.a", "t.x")}}, "t.a>t.x"},
+		"back, then removed": {[][]Change{{out("t.a", "t.x")}, {in("t.a", "t.x")}, {remove}}, ""},
+		"back, and out":      {[][]Change{{out("t.a", "t.x")}, {in("t.c", "t.x")}, {out("t.c", "t.y")}}, "t.a>t.y"},
+		"a guest has left":   {[][]Change{{remove}, {in("t.a", "t.x")}, {out("t.a", "t.x")}}, ""},
+	} {
+		earlier := stateOf("a=1 b=2")
+		earlier.Serial = 2
+		runs := []Run{{Changes: []Change{out("t.b", "t.old")}, After: markOf(earlier)}}
+		for _, changes := range c.runs {
+			runs = append(runs, Run{Changes: changes})
+		}
+		r, err := Restore(stateOf(""), earlier, nil, runs)
+		got := ""
+		for _, d := range r.Elsewhere {
+			got += d.Addr.String() + ">" + d.To.Address
+		}
+		if err != nil || got != c.want || len(r.Next.Objects) != 2-len(r.Elsewhere) || len(r.Tracked) != len(r.Next.Objects) {
+			t.Errorf("%s: left out %q and tracked %v (%v), want %q left out", name, got, r.Tracked, err, c.want)
+		}
 	}
 }
 

@@ -62,7 +62,11 @@ type Restoration struct {
 	Untracked, Tracked []addr.Object
 	// Reverted are objects that both know, with another address or other attributes.
 	Reverted []Pair
-	Outputs  []string
+	// Elsewhere are objects of the version that have since moved to another root, and that Next leaves out.
+	Elsewhere []Departure
+	// RecordsLacking is set where some records are damaged, so that there may be more of those.
+	RecordsLacking bool
+	Outputs        []string
 	// Serial is that of the version.
 	Serial uint64
 	// Needed is false if the present state is the same.
@@ -73,13 +77,20 @@ type Restoration struct {
 //
 // What is pending now stays so, since its objects may exist whatever the state says. What was pending then has been
 // settled since, unless that was by an object which is now let go.
-func Restore(present, earlier *state.State, versions []Version) (Restoration, error) {
+//
+// What the runs have moved to another root stays out: it has no block here any more, so the next apply would destroy it.
+func Restore(present, earlier *state.State, versions []Version, runs []Run) (Restoration, error) {
 	for _, a := range present.Addrs() {
 		if command := present.Objects[a].Moving; command != "" {
 			return Restoration{}, fmt.Errorf("a move of %s between roots is unfinished; first run: %s", a, command)
 		}
 	}
-	r := Restoration{Next: earlier.Clone(), Serial: earlier.Serial, Outputs: ChangedOutputs(present, earlier)}
+	r := Restoration{Serial: earlier.Serial, Outputs: ChangedOutputs(present, earlier), Elsewhere: departures(present, earlier, runs)}
+	earlier = earlier.Clone()
+	for _, d := range r.Elsewhere {
+		delete(earlier.Objects, d.Addr)
+	}
+	r.Next = earlier.Clone()
 	r.Needed = present.Lineage != earlier.Lineage || !state.Equal(present, earlier)
 	letGo := map[addr.Object]bool{}
 	for _, p := range Pairs(present, earlier) {

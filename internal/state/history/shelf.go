@@ -5,6 +5,8 @@ import (
 	"compress/gzip"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
 	"errors"
 	"fmt"
 	"io"
@@ -65,6 +67,32 @@ const (
 )
 
 func newID() string { return strings.ToLower(rand.Text()[:idLength]) }
+
+// A blob's ID begins with a tag, which says what it holds even to one who has no key: pageTag, or that of a lineage.
+const (
+	pageTag   = "page"
+	tagLength = len(pageTag)
+)
+
+func lineageTag(lineage string) string {
+	sum := sha256.Sum256([]byte(lineage))
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:tagLength])
+}
+
+// OnlyOthers reports whether the room holds versions, and none of this lineage. It needs no key.
+func (b *Book) OnlyOthers(lineage string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	own := piecePrefix + lineageTag(lineage)
+	others := false
+	for name := range b.known {
+		if strings.HasPrefix(name, own) {
+			return false
+		}
+		others = others || !strings.HasPrefix(name, piecePrefix+pageTag)
+	}
+	return others
+}
 
 // Pack compresses what is to be kept.
 func Pack(plain []byte) []byte {
@@ -137,13 +165,13 @@ func (s *shelf) removeItems(ctx context.Context, names ...string) error {
 	return s.room.Remove(ctx, names...)
 }
 
-func (s *shelf) put(ctx context.Context, packed []byte) (blob, error) {
+func (s *shelf) put(ctx context.Context, tag string, packed []byte) (blob, error) {
 	sealed, err := s.cipher.Seal(packed)
 	if err != nil {
 		return blob{}, err
 	}
 	pieces := slices.Collect(slices.Chunk(sealed, backend.MaxItem))
-	b := blob{newID(), len(pieces)}
+	b := blob{tag + newID()[tagLength:], len(pieces)}
 	s.learn(b.names()) // a write that seems to fail may land
 	all, ctx := spawn.WithContext(ctx)
 	all.SetLimit(callsAtOnce)

@@ -53,7 +53,7 @@ func (s *shelf) copyFrom(ctx context.Context, source *shelf, b blob) (blob, erro
 	if err != nil {
 		return blob{}, err
 	}
-	return s.put(ctx, packed)
+	return s.put(ctx, b.ID[:tagLength], packed)
 }
 
 // exchange drops the old blob if the fresh one is zero.
@@ -151,7 +151,7 @@ func (s *shelf) putPages(ctx context.Context, runs []Run) (pages []blob, _ error
 		if size <= pageSize && i < len(runs)-1 {
 			continue
 		}
-		page, err := s.put(ctx, packRuns(runs[start:i+1]))
+		page, err := s.put(ctx, pageTag, packRuns(runs[start:i+1]))
 		if err != nil {
 			return nil, err
 		}

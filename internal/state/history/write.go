@@ -150,7 +150,7 @@ func (w *Writer) End(ctx context.Context, record func() Record, result func() St
 	var page blob
 	var err error
 	if r.page != nil {
-		page, err = w.put(ctx, r.page)
+		page, err = w.put(ctx, pageTag, r.page)
 	}
 	keeping.Wait()
 	if err != nil {

@@ -79,7 +79,11 @@ func backupsOf(env sys.Env, path string) (paths []string) {
 	return paths
 }
 
-// backups are those of a local state, and those of this lineage that are left from before the folder had a backend.
+// OverwrittenName begins the names of the files in which a migration saves a state that it overwrites.
+func OverwrittenName(workspace string) string { return workspace + ".overwritten.tfstate" }
+
+// backups are those of a local state, those that migrations have saved of the workspace, and those of this lineage that
+// are left from before the folder had a backend.
 func (s *Store) backups() (paths []string) {
 	if s.file != nil {
 		paths = backupsOf(s.file.Env(), s.file.Path())
@@ -87,6 +91,7 @@ func (s *Store) backups() (paths []string) {
 	if s.opts.History == nil || s.opts.History.Former == "" {
 		return paths
 	}
+	paths = append(paths, backupsOf(s.opts.Env, OverwrittenName(s.opts.Workspace))...)
 	for _, path := range backupsOf(s.opts.Env, s.opts.History.Former) {
 		if slices.Contains(paths, path) {
 			continue

@@ -161,11 +161,12 @@ func (s *Store) loadHistory() error {
 }
 
 // readyHistory is for a run that is going to write. Where another tool has changed the state's key, the history can be
-// neither read nor sealed anew, and must not stay. With no state to show that the key is right, nothing is concluded.
+// neither read nor sealed anew, and must not stay. Only a state that the history is of shows that the key is right. One
+// that was begun anew does not, and the history may then have the last copy of the state that was lost.
 func (s *Store) readyHistory() error {
 	c := &s.chronicle
 	err := c.load()
-	if errors.Is(err, encryption.ErrOtherKey) && c.writer.Found.State != nil {
+	if errors.Is(err, encryption.ErrOtherKey) && c.writer.Found.State != nil && !c.writer.OnlyOthers(c.writer.Found.State.Lineage) {
 		err = c.writer.Erase(s.ctx)
 		c.erased = err == nil
 	}

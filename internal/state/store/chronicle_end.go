@@ -11,6 +11,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
+	"github.com/loam-iac/loam/internal/state/encryption"
 	"github.com/loam-iac/loam/internal/state/history"
 )
 
@@ -135,7 +136,10 @@ func (s *Store) historyWarnings(err error, unsealed bool) (diags hcl.Diagnostics
 			"The state and the record of this run are stored, but a copy beside %s is not: %s.", s.slot.Location(), err)...)
 	}
 	advice := ""
-	if c.load() != nil && c.writer.Exists() {
+	if errors.Is(c.load(), encryption.ErrOtherKey) && c.writer.OnlyOthers(s.lineage) {
+		advice = "\n\nIt has versions of another state that was here, perhaps the last copies. To see them, give their method as " +
+			"a fallback, and run `loam state versions`. To give them up, run `loam state prune -records`."
+	} else if c.load() != nil && c.writer.Exists() {
 		advice = "\n\nIf it stays unreadable, start it anew with `loam state prune -records`."
 	}
 	return append(diags, diag.Warning(nil, "History is incomplete",

@@ -90,7 +90,14 @@ func (s *Store) Restoration(label string) (history.Restoration, error) {
 	if err != nil {
 		return history.Restoration{}, err
 	}
-	return history.Restore(s.State(), earlier, past.Versions)
+	runs, err := past.Runs()
+	if err != nil && !errors.Is(err, history.ErrDamaged) {
+		return history.Restoration{}, fmt.Errorf("the records, which say what has moved to other roots, cannot be read: %w", err)
+	}
+	lacking := err != nil
+	r, err := history.Restore(s.State(), earlier, past.Versions, runs)
+	r.RecordsLacking = lacking
+	return r, err
 }
 
 // Restore stores an earlier version as the state.
@@ -108,6 +115,10 @@ func (s *Store) Prune(keep int, records bool) (pruned Pruned, err error) {
 	c := &s.chronicle
 	if !s.opts.Write {
 		return pruned, errReadOnly
+	}
+	if !s.Exists() && !records {
+		return pruned, fmt.Errorf("there is no state at %s, so its versions and backups may be the last copies. "+
+			`To bring it back, see "loam state versions". To remove them all the same, add -records`, s.slot.Location())
 	}
 	pruned.Backups, err = s.removeBackups()
 	if err == nil {

@@ -25,6 +25,21 @@ func Versions(versions []history.Version, presentHash string) []byte {
 	return t.Buf
 }
 
+// LeftOut is a paragraph on what a restore leaves to other roots, or empty.
+func LeftOut(r history.Restoration) string {
+	var t paint.Text
+	if len(r.Elsewhere) > 0 {
+		t.Add("\nThese objects have moved to another root, and are left out. To bring one back, run `loam state mv -to-root` there:\n")
+	}
+	for _, d := range r.Elsewhere {
+		t.Putln(paint.Plain, "  ", d.Addr.String(), ", which went to ", d.To.Address, " in ", d.To.Root)
+	}
+	if r.RecordsLacking && len(r.Tracked) > 0 {
+		t.Add("\nSome records are damaged. Before you apply, check that no other root has an object that is tracked again.\n")
+	}
+	return string(t.Buf)
+}
+
 // Restoration names all that a restore would change, however much that is: each may be an object that costs money.
 func Restoration(r history.Restoration, label string) string {
 	var t paint.Text
@@ -39,6 +54,7 @@ func Restoration(r history.Restoration, label string) string {
 	}
 	list("These objects become untracked. They go on existing, and nothing manages them:", r.Untracked)
 	list("These objects are tracked again. The next plan finds out whether they still exist:", r.Tracked)
+	t.Add(LeftOut(r))
 	if len(r.Reverted) > 0 {
 		t.Add("\nThese objects stay tracked, as they were recorded then:\n")
 	}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"maps"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/state/backend"
 	"github.com/loam-iac/loam/internal/state/backend/backendtest"
+	"github.com/loam-iac/loam/internal/testutil/azuretest"
 	"github.com/loam-iac/loam/internal/testutil/testenv"
 )
 
@@ -178,4 +180,30 @@ func TestHistoryOnPostgres(t *testing.T) {
 
 func TestHistoryOnKubernetes(t *testing.T) {
 	onKubernetes(startServers(t, testenv.Kube(t)), "a").incident(t)
+}
+
+func TestHistoryOnConsul(t *testing.T) {
+	agent, _ := testenv.Consul(t)
+	pipeline{env: startServers(t, agent), backend: "consul", settings: map[string]string{"path": "states/a"}}.incident(t)
+}
+
+func TestHistoryOnGCS(t *testing.T) {
+	pipeline{env: startServers(t, testenv.GCS(t)), backend: "gcs", settings: map[string]string{"bucket": "states"}}.incident(t)
+}
+
+func TestHistoryOnAzure(t *testing.T) {
+	cloud := azuretest.Start(t)
+	cloud.Apply(t)
+	blobs := testenv.Azurite(t, cloud)
+	request := httptest.NewRequest(http.MethodPut, "https://"+azuretest.Account+".blob."+azuretest.Domain+"/box?restype=container", nil)
+	request.Header.Set("Authorization", "Bearer "+azuretest.Token("https://storage.azure.com"))
+	request.Header.Set("x-ms-version", "2023-11-03")
+	answer := httptest.NewRecorder()
+	blobs.ServeHTTP(answer, request)
+	if answer.Code != http.StatusCreated {
+		t.Fatalf("making the container gave %d %s", answer.Code, answer.Body)
+	}
+	env := startServers(t, cloud.Env, testenv.Env{"ARM_ACCESS_KEY": azuretest.AccountKey, "ARM_USE_CLI": "false", "ARM_USE_MSI": "false"})
+	settings := map[string]string{"storage_account_name": azuretest.Account, "container_name": "box", "key": "a"}
+	pipeline{env: env, backend: "azurerm", settings: settings}.incident(t)
 }

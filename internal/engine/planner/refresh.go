@@ -32,7 +32,7 @@ func (p *planner) refreshOnly(in *eval.Instance) eval.Result {
 	if !p.TellOf(in, diags) || !current.Exists() {
 		return eval.Result{Value: in.Unknown()}
 	}
-	v := current.Marked()
+	v := subject.Outlook(current)
 	session.Postconditions(in, v)
 	return eval.Result{Value: v}
 }

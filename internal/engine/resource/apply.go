@@ -2,6 +2,7 @@ package resource
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -75,7 +76,7 @@ func (s Subject) apply(ctx context.Context, prior Object, out Outcome) (Object, 
 	answer, diags := s.Provider.Apply(ctx, provider.ApplyRequest{
 		Type: s.Addr.Type, Prior: prior.Value, Planned: out.Planned.Snapshot, Config: out.Config.Value, Meta: s.Meta,
 	})
-	return s.acceptApplied(answer, out, diags)
+	return s.acceptApplied(answer, prior, out, diags)
 }
 
 // Await waits until an unsettled object is ready. It takes no slot. The result is to be recorded if it exists, errors or not.
@@ -89,11 +90,20 @@ func (s Subject) Await(made Object, out Outcome) (Object, hcl.Diagnostics) {
 		settled, diags := awaiter.Await(ctx, provider.AwaitRequest{
 			Type: s.Addr.Type, Planned: out.Planned.Snapshot, Made: made.Snapshot, Config: out.Config.Value,
 		})
-		return s.acceptApplied(provider.Applied{Snapshot: settled}, out, diags)
+		return s.acceptApplied(provider.Applied{Snapshot: settled}, made, out, diags)
 	})
 }
 
-func (s Subject) acceptApplied(answer provider.Applied, out Outcome, diags hcl.Diagnostics) (Object, hcl.Diagnostics) {
+// Outlook is an object as the language sees it in a destroy or a refresh. These must not fail for reading what a wait has not brought.
+func (s Subject) Outlook(o Object) cty.Value {
+	awaiter, ok := provider.Behind[provider.Awaiter](s.Provider)
+	if ok && o.Exists() {
+		o.Value = awaiter.Outlook(o.Snapshot)
+	}
+	return o.Marked()
+}
+
+func (s Subject) acceptApplied(answer provider.Applied, prior Object, out Outcome, diags hcl.Diagnostics) (Object, hcl.Diagnostics) {
 	const summary = "Provider produced inconsistent result after apply"
 	if answer.Value.IsNull() || !answer.Value.IsKnown() {
 		if !answer.Value.IsNull() || !diags.HasErrors() {
@@ -114,7 +124,10 @@ func (s Subject) acceptApplied(answer provider.Applied, out Outcome, diags hcl.D
 		answer.Value = s.Schema.Block.NullWriteOnly(answer.Value)
 		diags = append(diags, fault...)
 	}
-	result := WithSecrets(s.Schema, answer.Snapshot, append(out.Config.storedSecrets(s), s.liveSecrets(out.Planned)...))
+	// The plan has no marks within what it did not know, and the copy of an earlier secret may still be there.
+	earlier := append(s.liveSecrets(prior), s.liveCopies(prior, answer.Value)...)
+	secrets := slices.Concat(out.Config.storedSecrets(s), s.liveSecrets(out.Planned), earlier)
+	result := WithSecrets(s.Schema, answer.Snapshot, secrets)
 	result.Unsettled = answer.Unsettled
 	if !answer.Legacy && !answer.Unsettled && !diags.HasErrors() {
 		if errs := s.Schema.Block.CheckResult(out.Planned.Marked(), result.Marked()); errs != nil {

@@ -90,6 +90,27 @@ func (s Subject) liveSecrets(o Object) (paths []cty.Path) {
 	return paths
 }
 
+// liveCopies are the paths in v's live attributes that have the text of a live secret of an earlier object, as after a list is reordered.
+func (s Subject) liveCopies(earlier Object, v cty.Value) (paths []cty.Path) {
+	isText := func(v cty.Value) bool { return v.IsKnown() && !v.IsNull() && v.Type() == cty.String }
+	texts := map[string]bool{}
+	for _, path := range s.liveSecrets(earlier) {
+		leaf, found := at(earlier.Value, path)
+		if found && isText(leaf) {
+			texts[leaf.AsString()] = true
+		}
+	}
+	if len(texts) == 0 {
+		return nil
+	}
+	for path, leaf := range cty.DeepValues(v) {
+		if isText(leaf) && texts[leaf.AsString()] && s.Schema.Block.IsLive(path) {
+			paths = append(paths, path.Copy())
+		}
+	}
+	return paths
+}
+
 // Exposed are the paths of an object's secrets that are about without their mark.
 func (s Subject) Exposed(o Object) []cty.Path {
 	if len(o.Sensitive) == 0 {

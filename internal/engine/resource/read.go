@@ -95,10 +95,12 @@ func (s Subject) Probe(prior Object) (Object, hcl.Diagnostics) {
 
 func (s Subject) read(ctx context.Context, prior Object) (Object, hcl.Diagnostics) {
 	o, diags := s.Provider.Read(ctx, provider.ReadRequest{Type: s.Addr.Type, Prior: prior.Snapshot, Meta: s.Meta})
+	sensitive := prior.Sensitive
 	if !diags.HasErrors() && !o.Value.IsNull() {
 		o.Value = s.Schema.Block.Normalize(o.Value)
+		sensitive = append(s.liveCopies(prior, o.Value), sensitive...)
 	}
-	return s.accept(o, prior.Sensitive, diags, invalidObject, false)
+	return s.accept(o, sensitive, diags, invalidObject, false)
 }
 
 const invalidObject = "Provider produced invalid object"

@@ -73,7 +73,7 @@ func (p *instance) Apply(ctx context.Context, req provider.ApplyRequest) (_ prov
 	}
 	p.Watcher.follow(at, next.wait)
 	applied := p.outcome(next, live)
-	applied.Private = memo{place: at.place(ctx)}.bytes()
+	applied.Private = memo{place: at.place(ctx), Proven: promised.Proven}.bytes()
 	// An error would taint the object, and the next apply would delete it with all that it holds.
 	if err != nil {
 		return applied, hcl.Diagnostics{

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/provider"
 )
 
@@ -50,12 +51,21 @@ func (p *instance) Await(ctx context.Context, req provider.AwaitRequest) (provid
 	if v.last != nil {
 		made.object = p.published(made.manifest, v.last)
 	}
-	if v.ready {
-		made.object = pinned(attribute(req.Planned.Value, Object), made.object)
-		made.ready = cty.True
-		return provider.Snapshot{Value: made.value(), Private: req.Made.Private}, nil
+	if !v.ready {
+		return provider.Snapshot{Value: made.value(), Private: req.Made.Private}, v.explain(ctx, err)
 	}
-	return provider.Snapshot{Value: made.value(), Private: req.Made.Private}, v.explain(ctx, err)
+	made.ready = cty.True
+	planned := attribute(req.Planned.Value, Object)
+	// A status that is all known is that of a plan which expected no wait.
+	status := attribute(planned, "status")
+	changed := moved("status", status, attribute(made.object, "status"))
+	if changed != nil && !value.Known(status) {
+		return provider.Snapshot{Value: made.value(), Private: req.Made.Private}, diag.Error(nil, "Kubernetes object has a new address",
+			"%s is ready, but the update has changed its %s. What depends on it was planned with the old value, and is skipped. "+
+				"Apply again.", id, strings.Join(changed, " and "))
+	}
+	made.object = pinned(planned, made.object)
+	return provider.Snapshot{Value: made.value(), Private: req.Made.Private}, nil
 }
 
 // vigil is the wait for one object.

@@ -8,12 +8,13 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/value"
+	"github.com/loam-iac/loam/internal/provider"
 )
 
 // An unknown in the planned object has each of its readers updated or replaced, so only what may change is unknown.
 
 // forecast is the object after an update. The answer is that of its dry run, and may be nil.
-func (p *instance) forecast(was, next record, answer *unstructured.Unstructured) cty.Value {
+func (p *instance) forecast(was, next record, answer *unstructured.Unstructured, proven bool) cty.Value {
 	id, _ := identify(was.manifest)
 	var object cty.Value
 	// written is the object as a wait will first find it, or nil if that cannot be told.
@@ -38,7 +39,7 @@ func (p *instance) forecast(was, next record, answer *unstructured.Unstructured)
 	if next.wait.IsNull() || value.Known(next.wait) && r.judge(written).ready {
 		return object // the apply ends with the write, before any controller has acted
 	}
-	return awaited(id, object, r)
+	return awaited(id, object, r, proven)
 }
 
 // tried is the answer of a dry run, with what the server has newly filled in unknown: a port that it picks is another each time.
@@ -106,9 +107,17 @@ func disturbed(live, was, is cty.Value) cty.Value {
 	return cty.DynamicVal
 }
 
-// awaited makes unknown what controllers write while a wait goes on.
-func awaited(id identity, object cty.Value, r rule) cty.Value {
-	object = unknownAt(object, "status")
+// awaited makes unknown what controllers write while a wait goes on. An object that has been ready keeps its addresses.
+// One that has not may lack fields that its readers need, so not even the keys of its status are known.
+func awaited(id identity, object cty.Value, r rule, proven bool) cty.Value {
+	status := cty.DynamicVal
+	if proven {
+		status = onlyAddresses(attribute(object, "status"))
+	}
+	for _, name := range []string{"conditions", "observedGeneration"} {
+		status = withField(status, []string{name}, cty.DynamicVal)
+	}
+	object = withField(object, []string{"status"}, status)
 	if id.is("", "PersistentVolumeClaim") && attribute(object, "spec", "volumeName").IsNull() {
 		object = unknownAt(object, "spec", "volumeName")
 	}
@@ -119,10 +128,48 @@ func awaited(id identity, object cty.Value, r rule) cty.Value {
 		}
 		names = append(names, key.Str)
 	}
-	if names == nil {
+	if names == nil || names[0] == "status" && hasField(object, names, r) {
 		return object
 	}
 	return unknownAt(object, names...)
+}
+
+// hasField reports whether the field that is waited for is known to be as it should. The names are the start of its path.
+func hasField(object cty.Value, names []string, r rule) bool {
+	part := attribute(object, names...)
+	if !value.Known(part) {
+		return false
+	}
+	rest := rule{path: append([]addr.Key{addr.StringKey("part")}, r.path[len(names):]...), exact: r.exact, value: r.value}
+	return rest.lacks(fields{"part": toJSON(part)}) == ""
+}
+
+// hasBeenReady reports whether an object has ever passed a wait, or would pass the one that it is to get.
+func hasBeenReady(was record, private []byte, wait cty.Value) bool {
+	if !was.ready.IsNull() {
+		return was.ready.True() || readMemo(private).Proven
+	}
+	if wait.IsNull() {
+		return false
+	}
+	r, _ := ruleOf(wait) // it has been validated
+	live, _ := toJSON(was.object).(fields)
+	return r.judge(live).ready
+}
+
+// Outlook leaves unknown what an object is still waiting to get.
+func (*instance) Outlook(stored provider.Snapshot) cty.Value {
+	now := recordIn(stored.Value)
+	if now.wait.IsNull() || now.object.IsNull() {
+		return stored.Value
+	}
+	id, _ := identify(now.manifest)
+	r, _ := ruleOf(now.wait) // it has been validated
+	live, _ := toJSON(now.object).(fields)
+	if lacksAddress(id, live) || !hasBeenReady(now, stored.Private, now.wait) && !r.judge(live).ready {
+		now.object = awaited(id, now.object, r, false)
+	}
+	return now.value()
 }
 
 func unknownAt(object cty.Value, names ...string) cty.Value {

@@ -20,6 +20,9 @@ func TestOnlyWhatMayChangeIsUnknown(t *testing.T) {
 		custom     = `{'apiVersion': 'x.io/v1', 'kind': 'X', 'metadata': {'name': 'x'}, 'spec': {'size': 'small'}}`
 		liveCustom = `{'apiVersion': 'x.io/v1', 'kind': 'X', 'metadata': {'name': 'x', 'generation': 1}, 'spec': {'size': 'small'},
 			'status': {'observedGeneration': 1}}`
+		addressed = `{'apiVersion': 'x.io/v1', 'kind': 'X', 'metadata': {'name': 'x', 'generation': 1}, 'spec': {'size': 'small'},
+			'status': {'observedGeneration': 1, 'conditions': [], 'addresses': [{'value': 'a'}], 'externalIPs': ['a'], 'url': '',
+			'db': {'readerEndpoint': 'e', 'port': 5432, 'version': 'v'}, 'ownership': 'o', 'readyEndpoints': 2}}`
 	)
 	for _, c := range []struct {
 		manifest, live string
@@ -37,6 +40,11 @@ func TestOnlyWhatMayChangeIsUnknown(t *testing.T) {
 		{custom, liveCustom, []string{"small", "large", "'generation': 1", "'generation': 2"}, true, true, "metadata.generation status"},
 		{custom, liveCustom, []string{"small", "large"}, false, true, "metadata.generation spec.size status"},
 		{custom, liveCustom, nil, false, true, ""},
+		{
+			custom, addressed, []string{"small", "large"}, false, true,
+			"metadata.generation spec.size status.conditions status.db.version status.observedGeneration " +
+				"status.ownership status.readyEndpoints status.url",
+		},
 	} {
 		edit := strings.NewReplacer(c.edits...).Replace
 		was := record{manifest: fromJSON(parsed(t, c.manifest)), object: fromJSON(parsed(t, c.live))}
@@ -48,7 +56,7 @@ func TestOnlyWhatMayChangeIsUnknown(t *testing.T) {
 		if c.dryRun {
 			answer = &unstructured.Unstructured{Object: parsed(t, edit(c.live))}
 		}
-		planned := new(instance).forecast(was, next, answer)
+		planned := new(instance).forecast(was, next, answer, true)
 		var unknown []string
 		for path, v := range cty.DeepValues(planned) {
 			if !v.IsKnown() {

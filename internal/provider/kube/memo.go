@@ -39,10 +39,12 @@ func (a place) beside(b place) string {
 	return a.Host
 }
 
-// memo is an object's private data. In state it has only the place; in a plan, all that the apply is held to.
+// memo is an object's private data. In state it has only the place and Proven; in a plan, all that the apply is held to.
 type memo struct {
 	Format int `json:"kube"`
 	place
+	// Proven marks an object that was ready before its last update.
+	Proven bool `json:"proven,omitempty"`
 	// Blind marks an update that was planned before its cluster was known, and which may so have to make the object anew.
 	Blind bool `json:"blind,omitempty"`
 	// Found is the object that has the name which a create wants, and Fixed are the fields in it that cannot be changed to suit.

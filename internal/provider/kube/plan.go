@@ -37,6 +37,7 @@ func (p *instance) Plan(ctx context.Context, req provider.PlanRequest) (planned 
 	if !applying {
 		_, err := p.connect()
 		m = memo{place: p.place(ctx), Blind: errors.Is(err, errUnknownCluster)}
+		m.Proven = updating && hasBeenReady(was, req.Prior.Private, next.wait)
 	}
 	if updating && !m.Blind {
 		next.uid = was.uid
@@ -57,7 +58,7 @@ func (p *instance) Plan(ctx context.Context, req provider.PlanRequest) (planned 
 			answer, planned.RequiresReplace, diags = p.tryUpdate(ctx, id, was.manifest, next.manifest)
 		}
 		if !m.Blind {
-			next.object = p.forecast(was, next, answer)
+			next.object = p.forecast(was, next, answer, m.Proven)
 		}
 	case named:
 		var found *occupant

@@ -79,7 +79,7 @@ func (p *instance) reading(prior provider.Snapshot, manifest cty.Value, live *un
 	r.id = cty.StringVal(id.String())
 	r.uid = cty.StringVal(string(live.GetUID()))
 	r.object = p.published(manifest, live)
-	return provider.Snapshot{Value: r.value(), Private: memo{place: at}.bytes()}
+	return provider.Snapshot{Value: r.value(), Private: memo{place: at, Proven: readMemo(prior.Private).Proven}.bytes()}
 }
 
 // refreshed asks the server what applying would change, unless nobody else has written and all is as it was sent.

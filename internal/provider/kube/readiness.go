@@ -53,10 +53,15 @@ func judgeByKind(object fields) standing {
 		return standing{message: "it has not completed"}
 	case id.is("", "Pod") && state["phase"] == "Failed":
 		return standing{failed: true, message: "it has ended without success"}
-	case id.isService() && member(object, "spec")["type"] == "LoadBalancer" && !hasAddress(member(state, "loadBalancer")):
+	case lacksAddress(id, object):
 		return standing{message: "its load balancer has no address"}
 	}
 	return standing{ready: result.Status == status.CurrentStatus, message: result.Message}
+}
+
+func lacksAddress(id identity, object fields) bool {
+	balanced := id.isService() && member(object, "spec")["type"] == "LoadBalancer"
+	return balanced && !hasAddress(member(member(object, "status"), "loadBalancer"))
 }
 
 func hasAddress(loadBalancer fields) bool {

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
 )
 
@@ -28,6 +29,8 @@ func (r *review) checkNames(context.Context) {
 		return
 	}
 	arrives := map[*fate]bool{}
+	// returns has, for each replacement that goes back to its own deposed object, that object.
+	returns := map[*fate]*fate{}
 	for _, f := range r.fates {
 		if !f.action().Removes() || f.keepsName() {
 			continue
@@ -41,6 +44,9 @@ func (r *review) checkNames(context.Context) {
 			r.move(f, keeper)
 		case f.addr.Deposed != "":
 			f.memo.Spare = true
+			if keeper.addr.Instance == f.addr.Instance && keeper.action().Replaces() && keeper.memo.Found == f.old.uid {
+				returns[keeper] = f
+			}
 		case f.action().Deletes():
 			r.refuse(f.addr, "Object is at two addresses",
 				"%s and %s are the same object, so deleting the second would delete the first. To keep the object, run:\n\n"+
@@ -61,10 +67,25 @@ func (r *review) checkNames(context.Context) {
 			r.refuse(f.addr, "Object is at two addresses",
 				"%s and %s are the same object, so deleting the second would delete the first. To keep the object, run:\n\n"+
 					"  loam state rm '%[2]s'", f.addr, n.addr)
+		} else if returns[f] != nil && !f.keepsName() {
+			r.checkReturn(f, returns[f])
 		} else if f.action().Creates() {
 			r.checkNewName(f)
 		}
 	}
+}
+
+// checkReturn lets a change be taken back after its successor has failed its wait, while the old object still serves.
+func (r *review) checkReturn(f, deposed *fate) {
+	if f.memo.Fixed != nil {
+		r.refuse(f.addr, "New name is taken",
+			"%s is to be replaced by %s, which an earlier replacement left behind, and which differs where it cannot change: %s. "+
+				"Make the manifest agree, or choose another name.", f.addr, f.next.id, strings.Join(f.memo.Fixed, ", "))
+		return
+	}
+	r.report(f.addr, diag.Warning(nil, "Deposed object is taken back",
+		"%s is still there as the deposed object %s. It is neither destroyed nor made anew: it gets the manifest, and is %s again.",
+		f.next.id, deposed.addr.Deposed, f.addr))
 }
 
 func (r *review) refusePair(first, second *fate) {

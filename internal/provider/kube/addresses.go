@@ -16,7 +16,9 @@ import (
 
 // namesAddress goes by the last words of a field's name, as in readerEndpoint or externalIPs.
 func namesAddress(name string) bool {
-	endings := []string{"loadbalancer", "address", "addresses", "host", "hostname", "dnsname", "fqdn", "endpoint", "url", "uri", "ip", "port"}
+	endings := []string{
+		"loadbalancer", "address", "addresses", "host", "hostname", "dnsname", "fqdn", "endpoint", "url", "uri", "ip", "port",
+	}
 	for i, letter := range name {
 		rest := strings.ToLower(name[i:])
 		beginsWord := i == 0 || unicode.IsUpper(letter) || name[i-1] == '_'

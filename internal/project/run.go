@@ -79,6 +79,7 @@ func Open(ctx context.Context, dir *workdir.Dir, o Options) (_ *Run, all hcl.Dia
 	}
 	defer r.closeOnPanic()
 	tree, loading := dir.Load()
+	r.prestart(tree.UsedProviders())
 	settings := tree.Module
 	more := loading
 	if o.Salvage {
@@ -95,19 +96,27 @@ func Open(ctx context.Context, dir *workdir.Dir, o Options) (_ *Run, all hcl.Dia
 	return r.compile(ctx, tree, diags)
 }
 
-// start has the providers start while the configuration loads.
 func start(dir *workdir.Dir, o Options) (*Run, hcl.Diagnostics) {
 	pool, err := dir.Providers()
 	if err != nil {
 		return nil, diag.Failure("Providers cannot be found", err)
 	}
 	pool.Kube.Watcher = o.Watcher
-	if !o.Idle && !o.Salvage && o.Spec == nil {
-		pool.Prestart(pool.Store.Lock.Sorted()...)
-	}
 	r := &Run{Options: o, Dir: dir, Providers: pool}
 	r.rules = r.declaredRules
 	return r, configWarnings(pool)
+}
+
+// prestart has some of the installed providers start while the state is read. Which host they are from is not settled yet.
+func (r *Run) prestart(used []addr.Provider) {
+	if r.Idle || r.Salvage || r.Spec != nil {
+		return
+	}
+	for _, installed := range r.Providers.Store.Lock.Sorted() {
+		if slices.ContainsFunc(used, func(p addr.Provider) bool { return p.Short() == installed.Short() }) {
+			r.Providers.Prestart(installed)
+		}
+	}
 }
 
 func (r *Run) compile(ctx context.Context, tree *config.Tree, diags hcl.Diagnostics) (*Run, hcl.Diagnostics) {

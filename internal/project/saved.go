@@ -211,6 +211,7 @@ func OpenSaved(ctx context.Context, dir *workdir.Dir, saved *Saved, o Options) (
 		return nil, diags
 	}
 	defer r.closeOnPanic()
+	r.prestart(saved.Plan.Workers())
 	r.rules = func() (plan.Rules, hcl.Diagnostics) { return saved.Plan.Rules, nil }
 	b, problems := backendToApply(dir, saved.Backend)
 	diags = slices.Concat(diags, problems, r.checkLock(saved), r.restoreVariables(saved))

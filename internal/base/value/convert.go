@@ -12,7 +12,7 @@ import (
 // element with that of every other; this compares only the distinct types.
 // Whatever is unusual, and every error but a LimitError, is left to cty.
 func Convert(v cty.Value, ty cty.Type) (cty.Value, error) {
-	if v.Type().Equals(ty) || v.Type().Equals(ty.WithoutOptionalAttributesDeep()) {
+	if sameType(v.Type(), ty) || v.Type().Equals(ty.WithoutOptionalAttributesDeep()) {
 		return v, nil
 	}
 	var c converter
@@ -54,7 +54,14 @@ func plainNull(v cty.Value) cty.Value {
 
 // Unify is the type that convert.UnifyUnsafe picks for values, or cty.NilType.
 func Unify(values []cty.Value) cty.Type {
-	ty, _ := convert.UnifyUnsafe(distinctTypes(values))
+	types := distinctTypes(values)
+	if len(types) == 2 {
+		ty, isWide := CollectionFor(types[0], types[1])
+		if isWide {
+			return ty
+		}
+	}
+	ty, _ := convert.UnifyUnsafe(types)
 	return ty
 }
 
@@ -64,7 +71,7 @@ func distinctTypes(values []cty.Value) []cty.Type {
 	seen := map[string]bool{}
 	for _, v := range values {
 		ty := v.Type()
-		if slices.ContainsFunc(types[:min(len(types), scanned)], ty.Equals) {
+		if slices.ContainsFunc(types[:min(len(types), scanned)], func(seen cty.Type) bool { return sameType(seen, ty) }) {
 			continue
 		}
 		if len(types) >= scanned {

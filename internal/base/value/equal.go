@@ -1,6 +1,8 @@
 package value
 
 import (
+	"slices"
+
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/set"
 )
@@ -49,17 +51,29 @@ func sameTypeEqual(a, b cty.Value) bool {
 	case set.Set[any]:
 		q := payload(b).(set.Set[any])
 		for h, bucket := range buckets(p) {
-			for _, x := range bucket {
-				found := false
-				for _, y := range buckets(q)[h] {
-					found = found || same(ty.ElementType(), x, y)
-				}
-				if !found {
-					return false
-				}
+			if !sameBucket(ty.ElementType(), bucket, buckets(q)[h]) {
+				return false
 			}
 		}
 		return p.Length() == q.Length()
 	}
 	return a.Equals(b).True()
+}
+
+// sameBucket compares the elements of two sets that share a hash.
+func sameBucket(ty cty.Type, p, q []any) bool {
+	if len(p) != len(q) {
+		return false
+	}
+	if len(p) == 1 {
+		return sameTypeEqual(assemble(ty, p[0]), assemble(ty, q[0]))
+	}
+	var seen Seen
+	for _, x := range p {
+		if !Known(assemble(ty, x)) {
+			return false
+		}
+		seen.Add(assemble(ty, x))
+	}
+	return !slices.ContainsFunc(q, func(y any) bool { return !Known(assemble(ty, y)) || !seen.Has(assemble(ty, y)) })
 }

@@ -20,20 +20,24 @@ const (
 var ErrHidden = errors.New("the input is not valid; the reason is hidden because it could reveal a sensitive or ephemeral value")
 
 // Has reports whether v or anything inside it carries mark.
-func Has(v cty.Value, mark Mark) bool {
+func Has(v cty.Value, mark Mark) bool { return Marked(v) && has(v, mark) }
+
+func has(v cty.Value, mark Mark) bool {
 	if v.IsMarked() {
 		if v.HasMark(mark) {
 			return true
 		}
 		v, _ = v.Unmark()
 	}
-	return anyChild(v, func(c cty.Value) bool { return Has(c, mark) })
+	return anyChild(v, func(c cty.Value) bool { return has(c, mark) })
 }
 
 // Marked reports whether v or anything inside it carries any mark.
 func Marked(v cty.Value) bool {
-	return v.IsMarked() || !v.Type().IsSetType() && anyChild(v, Marked)
+	return v.IsMarked() || isContainer(v) && !v.Type().IsSetType() && markedWithin.about(v, hasMarkedChild)
 }
+
+func hasMarkedChild(v cty.Value) bool { return anyChild(v, Marked) }
 
 // Unmark removes every mark and returns where the two kinds were, parents
 // first and siblings by index or key.

@@ -45,6 +45,15 @@ func typeOf(ty cty.Type, key string) cty.Type {
 	return ty.ElementType()
 }
 
+// isContainer reports whether v is a known, unmarked collection, tuple or object.
+func isContainer(v cty.Value) bool {
+	switch payload(v).(type) {
+	case []any, map[string]any, set.Set[any]:
+		return true
+	}
+	return false
+}
+
 // anyChild reports whether test holds for a direct child of v, in no order.
 // A marked, null or unknown value has no children.
 func anyChild(v cty.Value, test func(cty.Value) bool) bool {
@@ -98,8 +107,7 @@ func mapChildren(v cty.Value, f func(index int, key string, child cty.Value) cty
 	return v
 }
 
-// SetOf is cty.SetVal, but linear when elements hold unknown values. Those
-// share a hash and equal nothing, so comparing them with each other is wasted.
+// SetOf is cty.SetVal, but linear when many elements share a hash, as unknown values do, and numbers with the same first digits.
 func SetOf(elems []cty.Value) cty.Value {
 	ety := cty.DynamicPseudoType
 	var known, open []cty.Value
@@ -121,8 +129,16 @@ func SetOf(elems []cty.Value) cty.Value {
 	}
 	result := cty.SetValEmpty(ety)
 	s := payload(result).(set.Set[any])
+	var colliding Seen
 	for _, e := range known {
-		s.Add(payload(e))
+		h := e.Hash()
+		bucket := buckets(s)[h]
+		if len(bucket) == 1 {
+			colliding.Add(assemble(ety, bucket[0]))
+		}
+		if len(bucket) == 0 || colliding.Add(e) {
+			buckets(s)[h] = append(bucket, payload(e))
+		}
 	}
 	for _, e := range open {
 		h := e.Hash()

@@ -7,8 +7,10 @@ func Known(v cty.Value) bool { return !hasUnknown(v) }
 
 func hasUnknown(v cty.Value) bool {
 	v, _ = v.Unmark()
-	return !v.IsKnown() || anyChild(v, hasUnknown)
+	return !v.IsKnown() || isContainer(v) && unknownWithin.about(v, hasUnknownChild)
 }
+
+func hasUnknownChild(v cty.Value) bool { return anyChild(v, hasUnknown) }
 
 // UnknownAsNull replaces each unknown value with a null of its type. Marks stay.
 func UnknownAsNull(v cty.Value) cty.Value {

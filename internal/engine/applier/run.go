@@ -24,6 +24,7 @@ type queue struct {
 	ready   ready
 	running map[int32]bool
 	rooms   map[int32][]*room
+	lanes   lanes
 	left    int
 	// elapsed is how long each step took, and releasedBy the last one that it waited for.
 	elapsed    []time.Duration
@@ -50,6 +51,7 @@ func (a *applier) run(s *plan.Schedule) (complete bool, _ Result) {
 		outcomes: make([]outcome, size), running: map[int32]bool{}, rooms: roomsOf(s.Steps, a.plan.Rules),
 	}
 	q.ready = newReady(s, q.waiters)
+	q.lanes = lanesOf(s.Steps)
 	q.changed.L = &q.mu
 	for step, waits := range s.Waits {
 		q.waits[step] = len(waits)
@@ -75,14 +77,18 @@ func (q *queue) take() (step int32, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for {
-		for q.ready.Len() == 0 && len(q.running) > 0 {
+		if q.lanes.unpark(&q.ready) {
+			q.changed.Broadcast()
+		}
+		if q.ready.Len() == 0 && len(q.running) > 0 {
 			q.changed.Wait()
+			continue
 		}
 		if q.ready.Len() == 0 {
 			return 0, false
 		}
 		step = q.ready.take()
-		if q.admit(step) {
+		if q.lanes.admit(step) && q.admit(step) {
 			q.running[step] = true
 			return step, true
 		}
@@ -104,7 +110,8 @@ func (q *queue) next() iter.Seq[int32] {
 	}
 }
 
-func (q *queue) finish(step int32, succeeded bool, elapsed time.Duration, leaving bool) {
+// finish gives the lane that has ended with the step, if any has and others go on.
+func (q *queue) finish(step int32, succeeded bool, elapsed time.Duration, leaving bool) *lane {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	delete(q.running, step)
@@ -118,6 +125,10 @@ func (q *queue) finish(step int32, succeeded bool, elapsed time.Duration, leavin
 	if leaving || q.ready.Len() > 1 || q.ready.Len()+len(q.running) == 0 {
 		q.changed.Broadcast()
 	}
+	if q.left == 0 {
+		return nil
+	}
+	return q.lanes.leave(step)
 }
 
 // done counts a step off. By is the step itself or, for a join, the one that released it.

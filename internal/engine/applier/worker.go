@@ -2,10 +2,10 @@ package applier
 
 import (
 	"runtime/debug"
-	"sync"
 	"time"
 
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/lang/eval"
 )
@@ -15,7 +15,7 @@ type crew struct {
 	*applier
 	queue         *queue
 	announcements map[int32]func()
-	workers       sync.WaitGroup
+	workers       spawn.Group
 }
 
 // worker runs one step after another.
@@ -49,6 +49,13 @@ func (w *worker) work(step int32) {
 	c := w.crew
 	q := c.queue
 	started := time.Now()
+	// Even after a panic, or the other workers would wait for the step for ever.
+	defer func() {
+		ended := q.finish(step, q.outcomes[step] == done, time.Since(started), w.relieved)
+		if ended != nil {
+			c.workers.Go(func() { c.Retire(ended.server) })
+		}
+	}()
 	c.inTurn(q.rooms[step], func() {
 		if c.Interrupted() || c.halted.Load() {
 			return
@@ -62,7 +69,6 @@ func (w *worker) work(step int32) {
 			q.outcomes[step] = done
 		}
 	})
-	q.finish(step, q.outcomes[step] == done, time.Since(started), w.relieved)
 }
 
 func (a *applier) perform(w *worker, step plan.Step) (succeeded bool) {

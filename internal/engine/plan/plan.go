@@ -206,3 +206,14 @@ func (p *Plan) Planned() map[addr.Instance]cty.Value {
 func (p *Plan) Advances() bool {
 	return slices.ContainsFunc(p.Changes, func(c *Change) bool { return c.Action != NoOp && !c.InCheck || c.Moved() || c.Importing != nil })
 }
+
+// Workers are the providers that have something to change or read.
+func (p *Plan) Workers() []addr.Provider {
+	var workers []addr.Provider
+	for _, c := range p.Changes {
+		if c.Action != NoOp && c.Action != Forget && !slices.Contains(workers, c.Provider.Provider) {
+			workers = append(workers, c.Provider.Provider)
+		}
+	}
+	return workers
+}

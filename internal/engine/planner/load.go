@@ -69,20 +69,28 @@ func (p *planner) prefetch(group *sync.WaitGroup) {
 	if p.SkipRefresh || p.MinimalRefresh || p.Partial() {
 		return
 	}
-	var next atomic.Int64
+	byServer := map[addr.ProviderConfig][]*object{}
+	for _, o := range p.objects {
+		server := o.record.Provider.ProviderConfig
+		if o.addr.Mode == addr.Managed && server.Provider != addr.BuiltinTerraform {
+			byServer[server] = append(byServer[server], o)
+		}
+	}
 	readers := p.Parallelism
 	if p.Windows != nil {
 		readers = pace.Total
 	}
-	for range min(readers, len(p.objects)) {
-		group.Go(func() {
-			task := p.ev.Task()
-			for i := next.Add(1) - 1; i < int64(len(p.objects)) && !p.Interrupted(); i = next.Add(1) - 1 {
-				if o := p.objects[i]; o.addr.Mode == addr.Managed && o.record.Provider.Provider != addr.BuiltinTerraform {
-					p.fetch(task.Blank().Aside(), o)
+	// Each provider configuration has readers of its own, so that one which is yet to start holds up no other.
+	for _, objects := range byServer {
+		var next atomic.Int64
+		for range min(readers, len(objects)) {
+			group.Go(func() {
+				task := p.ev.Task()
+				for i := next.Add(1) - 1; i < int64(len(objects)) && !p.Interrupted(); i = next.Add(1) - 1 {
+					p.fetch(task.Blank().Aside(), objects[i])
 				}
-			}
-		})
+			})
+		}
 	}
 }
 

@@ -72,6 +72,11 @@ type work func(ctx context.Context, report event.Work) (Object, hcl.Diagnostics)
 // begin does the work within a slot and a span, and masks what the provider says. The caller ends the report.
 // The work must demand nothing of the evaluator, which may be waiting for the slot.
 func (s Subject) begin(c call, do work) (Object, event.Work, hcl.Diagnostics) {
+	release, refusal := s.hold()
+	if refusal != nil {
+		return Object{}, event.Work{}, c.conceal(s.Schema, refusal)
+	}
+	defer release()
 	d := s.Door
 	slots := d.slots
 	if c.paced {
@@ -96,6 +101,14 @@ func (s Subject) begin(c call, do work) (Object, event.Work, hcl.Diagnostics) {
 	}
 	endSpan(diags)
 	return o, report, diags
+}
+
+// hold keeps the provider's process running until release is called.
+func (s Subject) hold() (release func(), refusal hcl.Diagnostics) {
+	if s.Resident == nil {
+		return func() {}, nil
+	}
+	return s.Resident.Release, s.Resident.Hold()
 }
 
 // complete is begin for work whose result need not be recorded before its end is reported.

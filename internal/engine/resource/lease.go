@@ -52,6 +52,9 @@ func (s Subject) Open(config Config) (*Lease, hcl.Diagnostics) {
 			if diags.HasErrors() {
 				return Object{}, diags
 			}
+			if s.Resident != nil {
+				s.Resident.Stay()
+			}
 			l = &Lease{subject: s, secrets: call{config: config}, terms: terms, stop: make(chan struct{})}
 			return Object{}, append(diags, l.accept(v)...)
 		},

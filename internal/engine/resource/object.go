@@ -15,6 +15,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/pace"
+	"github.com/loam-iac/loam/internal/engine/residence"
 	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/provider/schema"
@@ -34,6 +35,8 @@ type Subject struct {
 	Schema *schema.Resource
 	// Meta is the module's provider_meta, or cty.NilVal.
 	Meta cty.Value
+	// Resident is set if the instance's process may have been stopped.
+	Resident *residence.Resident
 	// Window, if set, paces refreshes.
 	Window *pace.Window
 }

@@ -58,6 +58,12 @@ func (s Subject) Refresh(prior Object) (Object, hcl.Diagnostics) {
 
 func (s Subject) refreshPaced(prior Object) (Object, hcl.Diagnostics) {
 	read := func(ctx context.Context, _ event.Work) (Object, hcl.Diagnostics) { return s.read(ctx, prior) }
+	// The window would take a restart for a slow read.
+	release, refusal := s.hold()
+	if refusal != nil {
+		return Object{}, refusal
+	}
+	defer release()
 	turn := s.Window.Begin(s.Addr.Type)
 	defer func() {
 		for turn != nil { // only after a panic

@@ -1,6 +1,10 @@
 package session
 
-import "time"
+import (
+	"time"
+
+	"github.com/loam-iac/loam/internal/provider"
+)
 
 // grace is how long an interrupted phase gets to end by itself.
 const grace = 500 * time.Millisecond
@@ -23,5 +27,13 @@ func (s *Session) endsWithin(d time.Duration) bool {
 		return true
 	case <-time.After(d):
 		return false
+	}
+}
+
+// stopCalls asks twice, since a call that was on its way at the interrupt can reach the provider after the first time.
+func (s *Session) stopCalls(instance provider.Provider) {
+	_ = instance.Stop(s.Ctx)
+	if !s.endsWithin(grace) {
+		_ = instance.Stop(s.Ctx)
 	}
 }

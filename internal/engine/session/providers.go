@@ -1,7 +1,6 @@
 package session
 
 import (
-	"context"
 	"crypto/sha256"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ func (s *Session) validateProvider(block *eval.ProviderBlock) provider.Provider 
 		return nil
 	}
 	config, sch, ok := s.decodeProvider(block)
-	if !ok {
+	if !ok || !slices.Contains(s.used(), block.Addr.Provider) {
 		return nil
 	}
 	shared, err := s.Providers.Shared(s.Ctx, block.Addr.Provider)
@@ -64,7 +63,7 @@ func (s *Session) openProvider(block *eval.ProviderBlock) provider.Provider {
 		settings := sha256.Sum256(value.AppendSimpleJSON(nil, value.UnknownAsNull(config.Value)))
 		s.windows.Store(block.Addr, s.Windows.For(block.Addr.Provider.String()+string(settings[:])))
 	}
-	instance, diags := s.open(block.Addr, sch, config, block.Opens())
+	instance, diags := s.open(block.Scope, block.Addr, sch, config, block.Opens())
 	if diags.HasErrors() && s.ev.Defers() && block.Upstream() {
 		// The arguments can be known while what they name, such as a file, is yet to be made.
 		block.Defer(block.Addr.String() + " cannot be configured until what it reads is applied")
@@ -102,35 +101,6 @@ func (s *Session) decodeProvider(block *eval.ProviderBlock) (config resource.Con
 	}
 	config.Value, config.Sensitive, config.Ephemeral = value.Unmark(v)
 	return config, schemas.Config(), block.Report(diags)
-}
-
-func (s *Session) open(
-	at addr.ProviderInstance,
-	block *schema.Block,
-	config resource.Config,
-	depth int32,
-) (provider.Provider, hcl.Diagnostics) {
-	instance, err := s.Providers.Open(s.Ctx, at.Provider)
-	var diags hcl.Diagnostics
-	if err != nil {
-		diags = unavailable(at.Provider, err)
-	} else {
-		// Whether stopping or closing works changes nothing: calls under way answer either way, and the process ends.
-		forget := context.AfterFunc(s.interrupt, func() { _ = instance.Stop(s.Ctx) })
-		s.keepOpen(depth, func() hcl.Diagnostics {
-			forget()
-			_ = instance.Close()
-			return nil
-		})
-		diags = s.door.Configure(instance, block, config)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.configured[at] = !diags.HasErrors()
-	if diags.HasErrors() {
-		return nil, diags
-	}
-	return instance, diags
 }
 
 func unavailable(p addr.Provider, err error) hcl.Diagnostics {
@@ -175,7 +145,7 @@ func (s *Session) salvage(scope *eval.Scope, at addr.ProviderInstance) eval.Serv
 		if refused || !s.Available(blank, at.Provider, err) {
 			return nil
 		}
-		instance, diags := s.open(at, schemas.Config(), resource.Config{Value: schemas.Config().Empty()}, 0)
+		instance, diags := s.open(blank, at, schemas.Config(), resource.Config{Value: schemas.Config().Empty()}, 0)
 		s.Tell(blank, nil, hcl.Range{}, diag.About(diags, at))
 		return instance
 	}))

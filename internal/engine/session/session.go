@@ -58,6 +58,7 @@ type Session struct {
 	phase     Phase
 	ev        *eval.Evaluator
 	door      *resource.Door
+	used      func() []addr.Provider
 	// evaluated ends when the evaluator has.
 	evaluated     context.Context
 	markEvaluated func()
@@ -73,6 +74,8 @@ type Session struct {
 	settings sync.Map
 	// windows has a *pace.Window for each addr.ProviderInstance that is open.
 	windows sync.Map
+	// houses has a *residence.House for each addr.Provider of a plugin, and residents a *residence.Resident for each of its instances.
+	houses, residents sync.Map
 
 	mu     sync.Mutex
 	opened []opened
@@ -128,6 +131,7 @@ func Start(ctx context.Context, in Input, phase Phase, o eval.Options, answer An
 		Input: in, Ctx: context.WithoutCancel(ctx), interrupt: ctx, phase: phase,
 		configured: map[addr.ProviderInstance]bool{},
 	}
+	s.used = sync.OnceValue(in.Program.Tree.UsedProviders)
 	s.evaluated, s.markEvaluated = context.WithCancel(context.Background())
 	o.Env = in.Env
 	o.Host = host{s, answer}

@@ -12,6 +12,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/pace"
+	"github.com/loam-iac/loam/internal/engine/residence"
 	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/lang/bound"
 	"github.com/loam-iac/loam/internal/lang/config"
@@ -93,6 +94,7 @@ func (s *Session) Subject(scope *eval.Scope, a addr.Instance, served eval.Served
 	if window, paced := s.windows.Load(served.Addr); paced {
 		subject.Window = window.(*pace.Window)
 	}
+	subject.Resident, _ = served.Provider.(*residence.Resident)
 	if a.Mode == addr.Data {
 		subject.Traits.StateOnly = false // terraform_remote_state does wait
 	}

@@ -51,7 +51,7 @@ func rewrite(expr hcl.Expression) (_ hcl.Expression, changed bool) {
 }
 
 func mayNeedBounds(text string) bool {
-	return isTemplate(text) && (strings.Contains(text, "for") || strings.ContainsAny(text, "+-*/%"))
+	return isTemplate(text) && (strings.Contains(text, "for") || strings.ContainsAny(text, "+-*/%") || strings.Contains(text, "null"))
 }
 
 // native copies only the parts that lead to a loop or to arithmetic.

@@ -57,8 +57,11 @@ func Node(expr hclsyntax.Expression) hclsyntax.Expression {
 	}
 	switch e := expr.(type) {
 	case *hclsyntax.BinaryOpExpr:
-		if testsForNull(e) {
+		if TestsForNull(e) {
 			return nullTest{e}
+		}
+		if e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual {
+			return equality{e}
 		}
 	case *hclsyntax.ForExpr:
 		return newLoop(e)

@@ -15,9 +15,9 @@ func TestANullTestIsHCLs(t *testing.T) {
 	for _, v := range []cty.Value{
 		cty.NullVal(cty.String), cty.NullVal(cty.DynamicPseudoType), cty.EmptyObjectVal, cty.Zero, secret, cty.DynamicVal,
 		cty.UnknownVal(cty.String), cty.UnknownVal(cty.String).RefineNotNull(),
-		cty.TupleVal([]cty.Value{cty.DynamicVal}), cty.ListVal([]cty.Value{secret}),
+		cty.TupleVal([]cty.Value{cty.DynamicVal}), cty.ListVal([]cty.Value{cty.Zero}).Mark(value.Sensitive),
 	} {
-		for _, text := range []string{"x == null", "x != null"} {
+		for _, text := range []string{"x == null", "x != null", "null == x", "null != x"} {
 			expr, _ := hclsyntax.ParseExpression([]byte(text), "", hcl.InitialPos)
 			ctx := &hcl.EvalContext{Variables: map[string]cty.Value{"x": v}}
 			want, _ := expr.Value(ctx)

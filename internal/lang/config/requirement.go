@@ -145,3 +145,21 @@ func (m *Module) providerNames() map[string][]string {
 	}
 	return names
 }
+
+// UsedProviders are those that a resource block of any kind in the tree names.
+func (t *Tree) UsedProviders() []addr.Provider {
+	var used []addr.Provider
+	for tree := range t.All() {
+		named := map[string]bool{}
+		for _, r := range tree.Resources {
+			named[r.Provider.Name] = true
+		}
+		for name := range named {
+			p := tree.ProviderNamed(name)
+			if !slices.Contains(used, p) {
+				used = append(used, p)
+			}
+		}
+	}
+	return used
+}

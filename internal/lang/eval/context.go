@@ -21,7 +21,8 @@ func (ev *Evaluator) context(m *program.Module) *hcl.EvalContext {
 	applying := ev.Reader.applying()
 	workspace := cty.StringVal(ev.Workspace)
 	engine := cty.ObjectVal(map[string]cty.Value{"workspace": workspace, "applying": applying.Mark(value.Ephemeral)})
-	ctx, _ := ev.contexts.LoadOrStore(m, &hcl.EvalContext{
+	recollection := new(program.Recollection)
+	fresh := &hcl.EvalContext{
 		Variables: map[string]cty.Value{
 			"terraform": engine,
 			"tofu":      engine,
@@ -38,8 +39,11 @@ func (ev *Evaluator) context(m *program.Module) *hcl.EvalContext {
 			Drafts:        ev.Drafts,
 			Console:       ev.Console,
 			Extra:         sync.OnceValue(func() map[string]function.Function { return ev.templateFunctions(m) }),
+			Varied:        recollection.Vary,
 		}),
-	})
+	}
+	recollection.Offer(fresh)
+	ctx, _ := ev.contexts.LoadOrStore(m, fresh)
 	return ctx.(*hcl.EvalContext)
 }
 

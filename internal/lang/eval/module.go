@@ -20,8 +20,6 @@ type moduleInstance struct {
 	// orphan marks an instance that the configuration no longer has, made to evaluate what its leftovers need.
 	orphan bool
 	memo   program.Memo
-	// fitted has, for each variable whose argument all instances of a call share, a function that gives its value.
-	fitted sync.Map
 	// texts has those of each declaration that an edit has been sought in.
 	texts sync.Map
 	// projections has a *cell for each projectionKey, and orphans a *moduleInstance for each addr.Step.

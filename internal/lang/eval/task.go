@@ -57,11 +57,16 @@ func (t *Task) force(c *cell) *cell {
 	}
 	t.waiting = c
 	ev.mu.Unlock()
-	if t.pooled {
-		defer ev.pool.standBy()()
-	}
-	<-c.finished
+	t.Idle(func() { <-c.finished })
 	return c
+}
+
+// Idle runs something that mostly waits, while other work goes on in the task's place.
+func (t *Task) Idle(wait func()) {
+	if t.pooled {
+		defer t.ev.pool.standBy()()
+	}
+	wait()
 }
 
 // cellsPerStack keeps a long chain of instances from the limit on one goroutine's stack, past which Go ends the program.

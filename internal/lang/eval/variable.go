@@ -2,7 +2,6 @@ package eval
 
 import (
 	"errors"
-	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/ext/typeexpr"
@@ -12,6 +11,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/lang/config"
+	"github.com/loam-iac/loam/internal/lang/program"
 )
 
 func (s *Scope) variable() {
@@ -27,7 +27,7 @@ func (s *Scope) variable() {
 		return
 	}
 	s.read(c.module, d.RuleReads, nil)
-	if !s.Check(check.Variable, "Invalid value for variable", d.Variable.Validations, s.ctx) {
+	if !s.Check(check.Variable, "Invalid value for variable", d.Validations, s.ctx) {
 		c.value = placeholderFor(d.Variable)
 	}
 }
@@ -93,7 +93,7 @@ func (s *Scope) given() {
 
 var errEphemeral = errors.New("the value is ephemeral")
 
-// fit brings a value to the variable's type. That reads all of it, so it is done once where all instances get the same.
+// fit brings a value to the variable's type. That reads all of it, so it is done once where instances get the same.
 func (s *Scope) fit(val cty.Value) (cty.Value, error) {
 	d := s.cell.decl
 	fit := func() (cty.Value, error) {
@@ -102,15 +102,10 @@ func (s *Scope) fit(val cty.Value) (cty.Value, error) {
 		}
 		return conform(val, d.Variable.Type, d.Variable.Defaults)
 	}
-	if !d.Shared {
+	if d.Expr == nil || !d.Module.Repeats() || val.Type().IsPrimitiveType() {
 		return fit()
 	}
-	fitted := &s.cell.module.parent.fitted
-	once, found := fitted.Load(d)
-	if !found {
-		once, _ = fitted.LoadOrStore(d, sync.OnceValues(fit))
-	}
-	return once.(func() (cty.Value, error))()
+	return program.RecollectionOf(s.ctx).Fit(d, val, fit)
 }
 
 // argument is what the caller or the user gave for the variable: cty.NilVal if nothing.

@@ -37,11 +37,35 @@ func changingDefs(o Options) []def {
 	}
 }
 
-// Impure reports whether the function may give different results for equal arguments.
-func Impure(name string) bool {
-	switch strings.TrimPrefix(name, corePrefix) {
-	case "timestamp", "uuid", "bcrypt", "templatefile", "templatestring":
-		return true
+// Purity says what a function's result depends on.
+type Purity uint8
+
+// The degrees of purity.
+const (
+	// Pure functions depend on their arguments alone.
+	Pure Purity = iota
+	// ReadsFiles marks a function whose first argument names what it reads.
+	ReadsFiles
+	// Renders marks a function that is as pure as its template, and tells Options.Varied when that is not.
+	Renders
+	// RendersFile is both of those.
+	RendersFile
+	// Impure functions may give a new result at each call.
+	Impure
+)
+
+// PurityOf takes the name of a built-in function.
+func PurityOf(name string) Purity {
+	name = strings.TrimPrefix(name, corePrefix)
+	switch {
+	case name == "timestamp", name == "uuid", name == "bcrypt":
+		return Impure
+	case name == "templatefile":
+		return RendersFile
+	case name == "templatestring":
+		return Renders
+	case strings.HasPrefix(name, "file"):
+		return ReadsFiles
 	}
-	return false
+	return Pure
 }

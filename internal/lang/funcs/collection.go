@@ -26,8 +26,8 @@ func collectionDefs() []def {
 		).variadic(anyValue("vals")),
 		lib("coalescelist", "Picks the first list that has elements.", stdlib.CoalesceListFunc),
 		lib("compact", "Drops nulls and empty strings from a list.", stdlib.CompactFunc),
-		lib("concat", "Joins lists end to end.", stdlib.ConcatFunc).with(concatAlike).foreseeingElements(concatenatedSize),
-		lib("contains", "Tells whether a list or set holds a value.", stdlib.ContainsFunc).refusingNull(1).with(containsPrimitive),
+		lib("concat", "Joins lists end to end.", stdlib.ConcatFunc).with(concatLists).foreseeingElements(concatenatedSize),
+		lib("contains", "Tells whether a list or set holds a value.", stdlib.ContainsFunc).with(containsPrimitive),
 		lib("distinct", "Drops repeated elements from a list, keeping the first of each.", stdlib.DistinctFunc).with(distinct),
 		lib("flatten", "Replaces nested lists with their elements.", stdlib.FlattenFunc).foreseeingElements(flattenedSize),
 		strict("index", "Finds the position of a value in a list.", cty.DynamicPseudoType, index, dyn("list"), dyn("value")).with(numeric),
@@ -129,35 +129,25 @@ func commonType(args []cty.Value) cty.Type {
 	return value.Unify(args)
 }
 
-// seenValues is a set of wholly known values.
-type seenValues map[int][]cty.Value
-
-func (s seenValues) has(v cty.Value) bool {
-	return slices.ContainsFunc(s[v.Hash()], func(other cty.Value) bool { return value.Equal(v, other) })
-}
-
-func (s seenValues) add(v cty.Value) bool {
-	if s.has(v) {
-		return false
-	}
-	h := v.Hash()
-	s[h] = append(s[h], v)
-	return true
-}
-
 func distinct(args []cty.Value, next impl) (cty.Value, error) {
 	if !value.Known(args[0]) {
 		return next(args)
 	}
 	args, marks := unmarkAll(args)
-	seen := seenValues{}
-	elems := slices.DeleteFunc(args[0].AsValueSlice(), func(v cty.Value) bool { return !seen.add(v) })
+	var seen value.Seen
+	elems := slices.DeleteFunc(args[0].AsValueSlice(), func(v cty.Value) bool { return !seen.Add(v) })
 	return listOf(elems, args[0].Type().ElementType()).WithMarks(marks...), nil
 }
 
 func index(args []cty.Value) (cty.Value, error) {
 	if ty := args[0].Type(); !ty.IsListType() && !ty.IsTupleType() {
 		return badArg(0, "a list or tuple is required, not %s", ty.FriendlyName())
+	}
+	if isText(args[1]) && value.Known(args[0]) {
+		place := value.Position(args[0], args[1].AsString())
+		if place >= 0 {
+			return cty.NumberIntVal(int64(place)), nil
+		}
 	}
 	for i, v := range args[0].AsValueSlice() {
 		if same := v.Equals(args[1]); !same.IsKnown() {
@@ -189,19 +179,19 @@ func matchKeys(args []cty.Value) (cty.Value, error) {
 	case !value.Known(values) || !value.Known(keys) || !search.IsKnown():
 		return unknown(values.Type()).WithMarks(marks...), nil
 	}
-	wanted := seenValues{}
+	var wanted value.Seen
 	open := false
 	for _, v := range search.AsValueSlice() {
 		open = !value.Known(v)
 		if open {
 			break
 		}
-		wanted.add(v)
+		wanted.Add(v)
 	}
 	var kept []cty.Value
 	all := values.AsValueSlice()
 	for i, key := range keys.AsValueSlice() {
-		if wanted.has(key) {
+		if wanted.Has(key) {
 			kept = append(kept, all[i])
 		} else if open {
 			return unknown(values.Type()).WithMarks(marks...), nil
@@ -294,20 +284,4 @@ func transpose(args []cty.Value) (cty.Value, error) {
 		out[name] = cty.ListVal(keys)
 	}
 	return cty.MapVal(out), nil
-}
-
-// concatAlike joins lists of one type without seeking a type for them all, which is quadratic in their number.
-func concatAlike(args []cty.Value, next impl) (cty.Value, error) {
-	var all []cty.Value
-	for _, list := range args {
-		ty := list.Type()
-		if list.IsMarked() || !list.IsKnown() || list.IsNull() || !ty.IsListType() || ty.HasDynamicTypes() || !ty.Equals(args[0].Type()) {
-			return next(args)
-		}
-		all = append(all, list.AsValueSlice()...)
-	}
-	if all == nil {
-		return next(args)
-	}
-	return cty.ListVal(all), nil
 }

@@ -68,12 +68,6 @@ func (d def) variadic(p function.Parameter) def {
 	return d
 }
 
-// refusingNull keeps an error that configurations catch with can or try, though the library has dropped it.
-func (d def) refusingNull(i int) def {
-	d.params[i].AllowNull = false
-	return d
-}
-
 // with lets call replace the implementation, which it receives as next.
 func (d def) with(call func(args []cty.Value, next impl) (cty.Value, error)) def {
 	next := d.call

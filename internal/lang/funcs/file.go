@@ -16,6 +16,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/sys"
+	"github.com/loam-iac/loam/internal/base/value"
 )
 
 // folder is where relative file names start.
@@ -151,5 +152,5 @@ func (f folder) glob(args []cty.Value) (cty.Value, error) {
 	if len(files) == 0 {
 		return cty.SetValEmpty(cty.String), nil
 	}
-	return cty.SetVal(files), nil
+	return value.SetOf(files), nil
 }

@@ -29,6 +29,8 @@ type Options struct {
 	Drafts *Drafts
 	// Console adds the function type.
 	Console bool
+	// Varied, if set, is called whenever a template is rendered that may give another result for the same variables.
+	Varied func()
 	// Extra returns further functions for templates to call. It may be nil.
 	Extra func() map[string]function.Function
 }

@@ -39,7 +39,7 @@ func evalWith(o Options, src string, vars map[string]cty.Value) (cty.Value, hcl.
 }
 
 // TestCalls checks pairs of lines: an expression, and the result that OpenTofu
-// 1.11 gave for it (Terraform 1.15 for convert).
+// 1.11 gave for it (Terraform 1.15 for convert). For contains with null and cidrsubnets past 32 bits, it is what newer manuals say.
 func TestCalls(t *testing.T) {
 	data, err := os.ReadFile("testdata/calls.txt")
 	if err != nil {

@@ -33,7 +33,8 @@ func setOperation(keep func(inFirst bool, holders, sets int) bool) func([]cty.Va
 			inFirst bool
 			holders int
 		}
-		members := map[int][]member{}
+		members := map[string]*member{}
+		var order []*member
 		plain, marks := unmarkAll(args)
 		for i, arg := range plain {
 			set, err := value.Convert(arg, ty)
@@ -41,20 +42,18 @@ func setOperation(keep func(inFirst bool, holders, sets int) bool) func([]cty.Va
 				return next(args)
 			}
 			for v := range value.Unordered(set) {
-				h := v.Hash()
-				if at := slices.IndexFunc(members[h], func(m member) bool { return value.Equal(m.v, v) }); at >= 0 {
-					members[h][at].holders++
-				} else {
-					members[h] = append(members[h], member{v, i == 0, 1})
+				key := value.Fingerprint(v)
+				if members[key] == nil {
+					members[key] = &member{v: v, inFirst: i == 0}
+					order = append(order, members[key])
 				}
+				members[key].holders++
 			}
 		}
 		var kept []cty.Value
-		for _, bucket := range members {
-			for _, m := range bucket {
-				if keep(m.inFirst, m.holders, len(args)) {
-					kept = append(kept, m.v)
-				}
+		for _, m := range order {
+			if keep(m.inFirst, m.holders, len(args)) {
+				kept = append(kept, m.v)
 			}
 		}
 		if len(kept) == 0 {
@@ -82,14 +81,63 @@ func mergeObjects(args []cty.Value, next impl) (cty.Value, error) {
 }
 
 func containsPrimitive(args []cty.Value, next impl) (cty.Value, error) {
+	if args[1].IsNull() {
+		// The library gives an unknown for a null of no type, and all nulls are equal.
+		args = []cty.Value{args[0], cty.NullVal(cty.String).WithSameMarks(args[1])}
+	}
 	if !value.Listed(args[0].Type()) || !args[1].Type().IsPrimitiveType() || !value.Known(args[0]) || !args[1].IsKnown() {
 		return next(args)
 	}
 	args, marks := unmarkAll(args)
+	if isText(args[1]) {
+		return cty.BoolVal(value.Position(args[0], args[1].AsString()) >= 0).WithMarks(marks...), nil
+	}
 	for v := range value.Unordered(args[0]) {
 		if value.Equal(v, args[1]) {
 			return cty.True.WithMarks(marks...), nil
 		}
 	}
 	return cty.False.WithMarks(marks...), nil
+}
+
+func isText(v cty.Value) bool { return v.Type() == cty.String && !v.IsNull() }
+
+// concatLists finds the type of the result among the distinct types alone. The library compares each list with every other.
+func concatLists(args []cty.Value, next impl) (cty.Value, error) {
+	if slices.ContainsFunc(args, func(list cty.Value) bool { return !list.Type().IsListType() }) {
+		return next(args)
+	}
+	ty := value.Unify(args)
+	if ty == cty.NilType || ty.HasDynamicTypes() {
+		return next(args)
+	}
+	var all []cty.Value
+	var marks []cty.ValueMarks
+	known := true
+	for _, arg := range args {
+		list, err := value.Convert(arg, ty)
+		if err != nil {
+			return next(args)
+		}
+		list, own := list.Unmark()
+		if own != nil {
+			marks = append(marks, own)
+		}
+		known = known && list.IsKnown()
+		if known {
+			all = append(all, list.AsValueSlice()...)
+		}
+	}
+	if !known {
+		return unknownConcat(args, ty, next)
+	}
+	return listOf(all, ty.ElementType()).WithMarks(marks...), nil
+}
+
+// unknownConcat leaves marks to the library.
+func unknownConcat(args []cty.Value, ty cty.Type, next impl) (cty.Value, error) {
+	if slices.ContainsFunc(args, value.Marked) {
+		return next(args)
+	}
+	return unknown(ty), nil
 }

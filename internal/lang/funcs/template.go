@@ -34,6 +34,7 @@ type templates struct {
 	dir       folder
 	functions *hcl.EvalContext
 	extra     func() map[string]function.Function
+	varied    func()
 	parsed    sync.Map // source -> *template
 }
 
@@ -44,6 +45,7 @@ type template struct {
 	variables  []hcl.Traversal
 	nests      bool // it may call a template function
 	namespaced bool // it may call a provider's function
+	varies     bool // it calls a function that is not pure
 }
 
 // nesting is shared by the renderings that one outermost call leads to.
@@ -57,7 +59,7 @@ type nesting struct {
 func newTemplates(o Options, own map[string]function.Function) *templates {
 	ctx := (&hcl.EvalContext{Functions: shared()}).NewChild()
 	ctx.Functions = own
-	return &templates{dir: folder{o.Env}, functions: ctx, extra: o.Extra}
+	return &templates{dir: folder{o.Env}, functions: ctx, extra: o.Extra, varied: o.Varied}
 }
 
 // defs returns the template functions for use inside n, or outside any template if n is nil.
@@ -149,6 +151,9 @@ func (t *templates) render(n *nesting, variables map[string]cty.Value, load func
 			return badArg(1, "it has no key %q, which the template uses at %s", used.RootName(), used[0].SourceRange())
 		}
 	}
+	if tmpl.varies && t.varied != nil {
+		t.varied()
+	}
 	ctx := t.functions
 	if tmpl.namespaced && t.extra != nil {
 		ctx = ctx.NewChild()
@@ -174,7 +179,10 @@ func (t *templates) parse(src source) (*template, error) {
 	if diags.HasErrors() {
 		return nil, brief(diags)
 	}
-	tmpl := &template{bound.Expr(expr), variablesOf(expr), strings.Contains(src.text, "template"), strings.Contains(src.text, "::")}
+	tmpl := &template{
+		expr: bound.Expr(expr), variables: variablesOf(expr), varies: varies(expr),
+		nests: strings.Contains(src.text, "template"), namespaced: strings.Contains(src.text, "::"),
+	}
 	t.parsed.Store(src, tmpl)
 	return tmpl, nil
 }
@@ -192,4 +200,12 @@ func variablesOf(expr hclsyntax.Expression) []hcl.Traversal {
 	return slices.DeleteFunc(expr.Variables(), func(t hcl.Traversal) bool {
 		return slices.ContainsFunc(types, t.SourceRange().Overlaps)
 	})
+}
+
+func varies(expr hclsyntax.Expression) bool {
+	call, isCall := expr.(*hclsyntax.FunctionCallExpr)
+	if isCall && PurityOf(call.Name) != Pure {
+		return true
+	}
+	return slices.ContainsFunc(ref.Operands(expr), func(operand *hclsyntax.Expression) bool { return varies(*operand) })
 }

@@ -61,3 +61,9 @@ func can(args []cty.Value, _ impl) (cty.Value, error) {
 	}
 	return cty.True, nil
 }
+
+// Lazy reports whether a function evaluates its arguments itself.
+func Lazy(name string) bool {
+	name = strings.TrimPrefix(name, corePrefix)
+	return name == "try" || name == "can"
+}

@@ -21,17 +21,17 @@ func (c conditional) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	for i := range parts {
 		parts[i].Result, parts[i].Diags = parts[i].Expression.Value(ctx)
 	}
-	chosen := &parts[0]
-	other := &parts[1]
-	if condition, _ := parts[2].Result.Unmark(); condition.Type() == cty.Bool && condition.IsKnown() && !condition.IsNull() {
-		if condition.False() {
-			chosen, other = other, chosen
-		}
-		if ty, ok := value.CollectionFor(parts[0].Result.Type(), parts[1].Result.Type()); ok {
-			if converted, err := value.Convert(chosen.Result, ty); err == nil {
-				chosen.Result, other.Result = converted, cty.NullVal(ty).WithSameMarks(other.Result)
-			}
-		}
+	ty, isWide := value.CollectionFor(parts[0].Result.Type(), parts[1].Result.Type())
+	condition, _ := parts[2].Result.Unmark()
+	switch {
+	case !isWide:
+	case !condition.IsKnown():
+		parts[0].Result = anyLike(parts[0].Result, ty)
+		parts[1].Result = anyLike(parts[1].Result, ty)
+	case condition.RawEquals(cty.True):
+		choose(&parts[0], &parts[1], ty)
+	case condition.RawEquals(cty.False):
+		choose(&parts[1], &parts[0], ty)
 	}
 	stock := hclsyntax.ConditionalExpr{TrueResult: &parts[0], FalseResult: &parts[1], Condition: &parts[2], SrcRange: c.SrcRange}
 	v, diags := stock.Value(ctx)
@@ -41,4 +41,21 @@ func (c conditional) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 			d.Detail = "The two results have no type in common. How they differ is hidden, because it could reveal a sensitive value."
 		}
 	})
+}
+
+func choose(chosen, other *bound.Evaluated, ty cty.Type) {
+	converted, err := value.Convert(chosen.Result, ty)
+	if err == nil {
+		chosen.Result = converted
+		other.Result = cty.NullVal(ty).WithSameMarks(other.Result)
+	}
+}
+
+// anyLike keeps of a result what a condition that is not known lets through: its marks, and that it is not null.
+func anyLike(result cty.Value, ty cty.Type) cty.Value {
+	v, marks := result.Unmark()
+	if v.Range().DefinitelyNotNull() {
+		return cty.UnknownVal(ty).RefineNotNull().WithMarks(marks)
+	}
+	return cty.UnknownVal(ty).WithMarks(marks)
 }

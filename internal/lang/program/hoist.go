@@ -65,6 +65,7 @@ type hoister struct {
 	// steady holds the starts of the references that have the same value for all instances.
 	steady map[place]bool
 	picks  map[hclsyntax.Expression]*Pick
+	inLoop bool
 }
 
 type place struct {
@@ -73,7 +74,7 @@ type place struct {
 }
 
 func (r *Reads) hoister() hoister {
-	h := hoister{r, map[place]bool{}, map[hclsyntax.Expression]*Pick{}}
+	h := hoister{reads: r, steady: map[place]bool{}, picks: map[hclsyntax.Expression]*Pick{}}
 	mark := func(refs []ref.Ref) {
 		for _, r := range refs {
 			h.steady[place{r.Range.Filename, r.Range.Start.Byte}] = true
@@ -93,7 +94,7 @@ func (r *Reads) hoister() hoister {
 
 // hoistExpr hoists out of loops and, where the expression is repeated for many instances, out of that too.
 func (r *Reads) hoistExpr(expr hcl.Expression, repeated bool) hcl.Expression {
-	if native, ok := expr.(hclsyntax.Expression); expr == nil || ok && !repeated && !gains(native) {
+	if native, ok := expr.(hclsyntax.Expression); expr == nil || ok && !repeated && !r.moduleRepeats && !gains(native) {
 		return expr
 	}
 	return r.hoister().either(expr, repeated)
@@ -130,7 +131,7 @@ func (r *Reads) hoistBody(body hcl.Body, repeated bool) hcl.Body {
 	case !ok:
 		return bound.Body(body)
 	}
-	worthwhile := repeated || len(native.Blocks) > 0
+	worthwhile := repeated || r.moduleRepeats || len(native.Blocks) > 0
 	for _, attr := range native.Attributes {
 		worthwhile = worthwhile || gains(attr.Expr)
 	}
@@ -181,6 +182,8 @@ type part struct {
 	// free are the names that it uses whose values vary; the empty name is one that no loop binds.
 	free   []string
 	costly bool
+	// tied marks a part whose value holds only in its own module instance.
+	tied bool
 }
 
 func (h hoister) top(expr hclsyntax.Expression, repeated bool) hclsyntax.Expression {
@@ -191,10 +194,14 @@ func (h hoister) wrap(p part, repeated bool) hclsyntax.Expression {
 	if !repeated || !p.costly || len(p.free) > 0 {
 		return p.expr
 	}
+	h.offerMemo()
+	return &hoisted{p.expr}
+}
+
+func (h hoister) offerMemo() {
 	if !h.reads.Hoists { // hoistLate has set it, so that evaluations only read it
 		h.reads.Hoists = true
 	}
-	return &hoisted{p.expr}
 }
 
 func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
@@ -213,7 +220,8 @@ func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
 			return part{expr: expr, free: []string{""}}
 		}
 		p.costly = true
-		if funcs.Impure(e.Name) {
+		purity := funcs.PurityOf(e.Name)
+		if purity != funcs.Pure && purity != funcs.ReadsFiles {
 			p.free = []string{""}
 		}
 	case *hclsyntax.ForExpr:
@@ -233,7 +241,10 @@ func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
 	parts := make([]part, len(fields))
 	for i, field := range fields {
 		inLoop := i > 0 && binds != nil
-		parts[i] = h.rewrite(*field, repeated || inLoop)
+		within := h
+		within.inLoop = h.inLoop || inLoop
+		parts[i] = within.rewrite(*field, repeated || inLoop)
+		p.tied = p.tied || parts[i].tied
 		p.costly = p.costly || parts[i].costly
 		for _, name := range parts[i].free {
 			if !slices.Contains(p.free, name) && (!inLoop || name == "" || !slices.Contains(binds, name)) {
@@ -244,12 +255,24 @@ func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
 	for i, field := range fields {
 		*field = h.wrap(parts[i], repeated && len(p.free) > 0 || i > 0 && binds != nil)
 	}
-	if e, ok := p.expr.(*hclsyntax.ConditionalExpr); ok {
-		p.expr = conditional{e}
+	call, isCall := expr.(*hclsyntax.FunctionCallExpr)
+	p.tied = p.tied || isCall && isTied(call, parts)
+	operation := p.expr
+	p.expr = evaluable(operation)
+	if h.reads.moduleRepeats || repeated && len(p.free) > 0 {
+		p.expr = h.recall(expr, operation, p, parts)
 	}
-	p.expr = bound.Node(p.expr)
 	if pick := h.picks[expr]; pick != nil {
 		p.expr = picked{p.expr, pick}
 	}
 	return p
+}
+
+// evaluable is an expression as it is to be evaluated, once its operands are.
+func evaluable(expr hclsyntax.Expression) hclsyntax.Expression {
+	e, isConditional := expr.(*hclsyntax.ConditionalExpr)
+	if isConditional {
+		return conditional{e}
+	}
+	return bound.Node(expr)
 }

@@ -92,6 +92,11 @@ func (p *Program) linkVariable(d *Decl) {
 		l.rules(d.Variable.Validations)
 		d.RuleReads = l.done()
 		d.RuleReads.Unvalidated = true
+		for _, written := range d.Variable.Validations {
+			rule := *written
+			rule.Condition = d.RuleReads.hoistExpr(rule.Condition, false)
+			d.Validations = append(d.Validations, &rule)
+		}
 	}
 }
 

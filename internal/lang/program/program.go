@@ -211,3 +211,8 @@ func (p *Program) Binding(in addr.Instance) (at addr.ProviderConfig, keyed, ok b
 	}
 	return d.Binding.Addr, d.Server.Repeats(), true
 }
+
+// Repeats reports whether the module may have many instances.
+func (m *Module) Repeats() bool {
+	return m.Call != nil && (m.Call.Repeats() || m.Call.Module.Repeats())
+}

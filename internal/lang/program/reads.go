@@ -25,6 +25,8 @@ type Reads struct {
 	Unvalidated bool
 	Hoists      bool
 	Diags       hcl.Diagnostics
+	// moduleRepeats marks expressions of a module that may have many instances.
+	moduleRepeats bool
 }
 
 func (r *Reads) problems() hcl.Diagnostics {
@@ -71,6 +73,7 @@ func (u *Use) WaitsForModule() bool {
 func (l *linker) done() *Reads {
 	r := l.reads
 	r.Uses = l.found
+	r.moduleRepeats = l.module.Repeats()
 	if len(l.found) < 2 {
 		for _, u := range l.found {
 			u.EveryOutput = u.Outputs

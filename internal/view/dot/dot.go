@@ -2,6 +2,7 @@
 package dot
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,6 +40,7 @@ func Draw(vertices []program.Vertex, o Options) []byte {
 		keep = func(v program.Vertex) bool { return changed[addr.Block{Module: v.Module, Resource: v.Resource}] }
 		vertices = withOrphans(vertices, changed)
 	}
+	dependencies := shortened(vertices, keep)
 	modules := map[addr.Module][]string{}
 	graph := make(digraph.Graph, len(vertices))
 	visitor := make([]int, len(vertices))
@@ -47,7 +49,7 @@ func Draw(vertices []program.Vertex, o Options) []byte {
 			continue
 		}
 		modules[v.Module] = append(modules[v.Module], node(v))
-		for pending := slices.Clone(v.DependsOn); len(pending) > 0; pending = pending[1:] {
+		for pending := slices.Clone(dependencies[i]); len(pending) > 0; pending = pending[1:] {
 			w := pending[0]
 			if visitor[w] == i+1 {
 				continue
@@ -56,7 +58,7 @@ func Draw(vertices []program.Vertex, o Options) []byte {
 			if keep(vertices[w]) {
 				graph[i] = append(graph[i], w)
 			} else {
-				pending = append(pending, vertices[w].DependsOn...)
+				pending = append(pending, dependencies[w]...)
 			}
 		}
 	}
@@ -71,6 +73,33 @@ func Draw(vertices []program.Vertex, o Options) []byte {
 		text = append(appendSorted(text, "    ", modules[m]), "  }\n"...)
 	}
 	return append(appendSorted(text, "  ", edges(vertices, graph, o.Cycles)), "}\n"...)
+}
+
+// shortened has each edge skip the vertices that are left out and lead to only a few others, so that a long chain of
+// locals is not walked again for each resource that reads it.
+func shortened(vertices []program.Vertex, keep func(program.Vertex) bool) digraph.Graph {
+	const few = 16
+	graph := make(digraph.Graph, len(vertices))
+	order := make([]int32, len(vertices))
+	for i, v := range vertices {
+		graph[i] = v.DependsOn
+		order[i] = int32(i)
+	}
+	component := graph.Components()
+	slices.SortFunc(order, func(a, b int32) int { return cmp.Compare(component[a], component[b]) })
+	for _, v := range order {
+		var next []int32
+		for _, w := range graph[v] {
+			if keep(vertices[w]) || len(graph[w]) > few {
+				next = append(next, w)
+			} else {
+				next = append(next, graph[w]...)
+			}
+		}
+		slices.Sort(next)
+		graph[v] = slices.Compact(next)
+	}
+	return graph
 }
 
 func withOrphans(vertices []program.Vertex, changed map[addr.Block]bool) []program.Vertex {

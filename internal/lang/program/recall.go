@@ -1,0 +1,214 @@
+package program
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/base/value"
+	"github.com/loam-iac/loam/internal/lang/bound"
+	"github.com/loam-iac/loam/internal/lang/funcs"
+	"github.com/loam-iac/loam/internal/lang/ref"
+)
+
+// recalled is an operation that is evaluated many times, in the instances of a block or of a module, and may often be given
+// the very same operands. It then gives the result that it gave before. This keeps (enabled ? var.all : {})[each.key]
+// and keys(var.all) linear, which hoisting cannot, as only evaluation shows that their operands repeat.
+type recalled struct {
+	// Expression is the operation as it is evaluated without help.
+	hclsyntax.Expression
+	// operation, unless it is nil, is the same as HCL has it, whose operands decide the result.
+	operation hclsyntax.Expression
+	// reads decide the result too.
+	reads []hcl.Traversal
+}
+
+// Recollection holds the last results of the recalled operations in all instances of one module.
+type Recollection struct {
+	histories sync.Map
+	// variations counts the templates that have been rendered and might have given another result.
+	variations atomic.Int64
+}
+
+// history is the last few results of one operation.
+type history struct {
+	results [4]atomic.Pointer[result]
+	next    atomic.Uint32
+	// misses counts those in a row.
+	misses atomic.Int32
+}
+
+type result struct {
+	inputs []cty.Value
+	value  cty.Value
+}
+
+// maxMisses is where an operation is taken to be one whose operands do not repeat.
+const maxMisses = 64
+
+// recollectionVariable is not an identifier, so no configuration can name it.
+const recollectionVariable = " recollection"
+
+var recollectionType = cty.Capsule("recollection", reflect.TypeFor[Recollection]())
+
+// Offer has the operations that are evaluated in a context, or below it, keep their results here.
+func (r *Recollection) Offer(ctx *hcl.EvalContext) {
+	ctx.Variables[recollectionVariable] = cty.CapsuleVal(recollectionType, r)
+}
+
+// Vary keeps the results of the operations under way from being recalled.
+func (r *Recollection) Vary() { r.variations.Add(1) }
+
+// RecollectionOf finds what has been offered to a context, or nil.
+func RecollectionOf(ctx *hcl.EvalContext) *Recollection {
+	var outermost *hcl.EvalContext
+	for ; ctx != nil; ctx = ctx.Parent() {
+		outermost = ctx
+	}
+	if outermost == nil {
+		return nil
+	}
+	offered, found := outermost.Variables[recollectionVariable]
+	if !found {
+		return nil
+	}
+	return offered.EncapsulatedValue().(*Recollection)
+}
+
+// Fit gives what fit makes of the value for a variable, or has made of the very same value before.
+func (r *Recollection) Fit(variable *Decl, given cty.Value, fit func() (cty.Value, error)) (cty.Value, error) {
+	h := historyOf(r, variable)
+	if h.misses.Load() > maxMisses {
+		return fit()
+	}
+	inputs := []cty.Value{given}
+	v, found := h.find(inputs)
+	if found {
+		return v, nil
+	}
+	v, err := fit()
+	if err == nil {
+		h.add(inputs, v)
+	}
+	return v, err
+}
+
+func historyOf[O *recalled | *Decl](r *Recollection, operation O) *history {
+	h, found := r.histories.Load(operation)
+	if !found {
+		h, _ = r.histories.LoadOrStore(operation, new(history))
+	}
+	return h.(*history)
+}
+
+func (r *recalled) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	recollection := RecollectionOf(ctx)
+	if recollection == nil {
+		return r.Expression.Value(ctx)
+	}
+	h := historyOf(recollection, r)
+	if h.misses.Load() > maxMisses {
+		return r.Expression.Value(ctx)
+	}
+	rest, inputs, ok := r.inputs(ctx)
+	if !ok {
+		return rest.Value(ctx)
+	}
+	v, found := h.find(inputs)
+	if found {
+		return v, nil
+	}
+	before := recollection.variations.Load()
+	v, diags := rest.Value(ctx)
+	if len(diags) == 0 && recollection.variations.Load() == before {
+		h.add(inputs, v)
+	}
+	return v, diags
+}
+
+// inputs evaluates what decides the result, and gives what is then left to evaluate. It reports false if any has a diagnostic.
+func (r *recalled) inputs(ctx *hcl.EvalContext) (rest hclsyntax.Expression, inputs []cty.Value, ok bool) {
+	for _, read := range r.reads {
+		v, diags := read.TraverseAbs(ctx)
+		if diags != nil {
+			return r.Expression, nil, false
+		}
+		inputs = append(inputs, v)
+	}
+	if r.operation == nil {
+		return r.Expression, inputs, true
+	}
+	ok = true
+	rest = ref.ShallowCopy(r.operation)
+	for _, field := range ref.Operands(rest) {
+		operand := &bound.Evaluated{Expression: *field}
+		operand.Result, operand.Diags = operand.Expression.Value(ctx)
+		*field = operand
+		inputs = append(inputs, operand.Result)
+		ok = ok && len(operand.Diags) == 0
+	}
+	return evaluable(rest), inputs, ok
+}
+
+func (h *history) add(inputs []cty.Value, v cty.Value) {
+	h.results[h.next.Add(1)%uint32(len(h.results))].Store(&result{inputs, v})
+}
+
+func (h *history) find(inputs []cty.Value) (cty.Value, bool) {
+	for i := range h.results {
+		earlier := h.results[i].Load()
+		if earlier != nil && slices.EqualFunc(earlier.inputs, inputs, value.Identical) {
+			h.misses.Store(0)
+			return earlier.value, true
+		}
+	}
+	h.misses.Add(1)
+	return cty.NilVal, false
+}
+
+// recall wraps an expression if its result may be given again. Written is the expression as it was parsed, operation its copy
+// with the operands rewritten, and p what has become of that.
+func (h hoister) recall(written, operation hclsyntax.Expression, p part, operands []part) hclsyntax.Expression {
+	whole := &recalled{Expression: p.expr, operation: operation}
+	switch e := written.(type) {
+	case *hclsyntax.ConditionalExpr:
+		return whole
+	case *hclsyntax.BinaryOpExpr:
+		if (e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual) && !bound.TestsForNull(e) {
+			return whole
+		}
+	case *hclsyntax.ForExpr, *hclsyntax.SplatExpr:
+		// A loop in another must stay in sight of the limits, and a pick reads what no traversal shows.
+		if len(p.free) == 0 && !p.tied && !h.inLoop && len(h.picks) == 0 && h.reads.moduleRepeats {
+			return &recalled{Expression: p.expr, reads: written.Variables()}
+		}
+	case *hclsyntax.FunctionCallExpr:
+		switch purity := funcs.PurityOf(e.Name); {
+		case purity == funcs.Impure, funcs.Lazy(e.Name):
+		case !isTied(e, operands):
+			return whole
+		case purity == funcs.RendersFile && len(operands[0].free) == 0:
+			h.offerMemo()
+			whole.reads = []hcl.Traversal{{hcl.TraverseRoot{Name: memoVariable}}}
+			return whole
+		}
+	}
+	return p.expr
+}
+
+// isTied reports whether a call may give another result in another module instance, though its arguments are the same.
+// A provider there may have other settings, and a file whose name is not written out may have been rewritten by then.
+func isTied(call *hclsyntax.FunctionCallExpr, operands []part) bool {
+	purity := funcs.PurityOf(call.Name)
+	if purity != funcs.ReadsFiles && purity != funcs.RendersFile {
+		return strings.HasPrefix(call.Name, "provider::")
+	}
+	variable := func(t hcl.Traversal) bool { return t.RootName() != "path" }
+	return len(operands[0].free) > 0 || slices.ContainsFunc(call.Args[0].Variables(), variable)
+}

@@ -9,10 +9,10 @@ import (
 )
 
 // lanePatience is how long a step gives way to those of provider instances that are running already.
-const lanePatience = 5 * time.Second
+const lanePatience = 30 * time.Second
 
-// lane is the steps of one plugin instance. Where a provider has many instances, those that have begun go first,
-// so that they finish and can be stopped. No slot stays empty for that.
+// lane is the steps of one plugin instance. Where a provider has many instances, those that run go first, so that they
+// finish and can be stopped. Another is started once a slot has nothing to do, and holds no slot while it waits for room.
 type lane struct {
 	server addr.ProviderInstance
 	left   int
@@ -24,15 +24,18 @@ type lane struct {
 
 // lanes belongs to the queue, whose lock guards it.
 type lanes struct {
-	of   map[int32]*lane
-	open map[addr.Provider]int
-	// waiting are the lanes with parked steps, the earliest first.
+	of map[int32]*lane
+	// waiting are the lanes with parked steps, the earliest first; opening counts those whose instances are being started.
 	waiting []*lane
+	opening int
+	// start starts an instance in the background, and then has the lane opened.
+	start func(*lane)
 }
 
 func lanesOf(steps []plan.Step) lanes {
-	all := lanes{of: map[int32]*lane{}, open: map[addr.Provider]int{}}
+	all := lanes{of: map[int32]*lane{}}
 	byServer := map[addr.ProviderInstance]*lane{}
+	instances := map[addr.Provider]int{}
 	for i, step := range steps {
 		server, served := serverOf(step)
 		if !served || server.Provider.IsBuiltin() {
@@ -40,9 +43,13 @@ func lanesOf(steps []plan.Step) lanes {
 		}
 		if byServer[server] == nil {
 			byServer[server] = &lane{server: server}
+			instances[server.Provider]++
 		}
 		byServer[server].left++
 		all.of[int32(i)] = byServer[server]
+	}
+	for server, l := range byServer {
+		l.open = instances[server.Provider] <= residence.Few
 	}
 	return all
 }
@@ -52,24 +59,20 @@ func serverOf(step plan.Step) (addr.ProviderInstance, bool) {
 	case plan.MakeStep:
 		return step.Change.Provider, true
 	case plan.RemoveStep:
-		return step.Change.Holder(), true
+		return step.Change.Holder(), step.Change.Action != plan.Forget
 	case plan.InvokeStep:
 		return step.After[0].Provider, true
 	}
 	return addr.ProviderInstance{}, false
 }
 
-// admit opens a step's lane if there is room, and else parks the step.
+// admit parks a step whose lane is not open.
 func (ls *lanes) admit(step int32) bool {
 	l := ls.of[step]
-	switch {
-	case l == nil || l.open:
+	if l == nil || l.open {
 		return true
-	case l.parked == nil && ls.open[l.server.Provider] < residence.Few:
-		l.open = true
-		ls.open[l.server.Provider]++
-		return true
-	case l.parked == nil:
+	}
+	if l.parked == nil {
 		l.since = time.Now()
 		ls.waiting = append(ls.waiting, l)
 	}
@@ -77,23 +80,13 @@ func (ls *lanes) admit(step int32) bool {
 	return false
 }
 
-// unpark opens the lane that has waited longest, if it is time for that or nothing else is ready.
-func (ls *lanes) unpark(into *ready) bool {
-	if len(ls.waiting) == 0 {
-		return false
+// advance starts the instances that have waited longest, if there is a slot with nothing to do or their patience is at an end.
+func (ls *lanes) advance(idle bool) {
+	for len(ls.waiting) > 0 && ls.opening < residence.Few && (idle || time.Since(ls.waiting[0].since) > lanePatience) {
+		ls.opening++
+		ls.start(ls.waiting[0])
+		ls.waiting = ls.waiting[1:]
 	}
-	l := ls.waiting[0]
-	if into.Len() > 0 && ls.open[l.server.Provider] >= residence.Few && time.Since(l.since) < lanePatience {
-		return false
-	}
-	ls.waiting = ls.waiting[1:]
-	l.open = true
-	ls.open[l.server.Provider]++
-	for _, step := range l.parked {
-		into.add(step)
-	}
-	l.parked = nil
-	return true
 }
 
 // leave counts a step off, and gives its lane if that has no other.
@@ -106,6 +99,27 @@ func (ls *lanes) leave(step int32) *lane {
 	if l.left > 0 {
 		return nil
 	}
-	ls.open[l.server.Provider]--
 	return l
+}
+
+func (q *queue) openLane(l *lane) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.lanes.opening--
+	l.open = true
+	for _, step := range l.parked {
+		q.ready.add(step)
+	}
+	l.parked = nil
+	q.changed.Broadcast()
+}
+
+// startLane leaves a failure to the provider's cell, which reports it and holds the steps back.
+func (c *crew) startLane(l *lane) {
+	c.workers.Go(func() {
+		defer c.queue.openLane(l)
+		if !c.Interrupted() && !c.halted.Load() {
+			c.ev.Task().Blank().Aside().StoredProvider(l.server)
+		}
+	})
 }

@@ -66,6 +66,7 @@ func (a *applier) run(s *plan.Schedule) (complete bool, _ Result) {
 		defer shared.Foresee(nil)
 	}
 	c := &crew{applier: a, queue: q, announcements: a.announcements(s.Rolls)}
+	q.lanes.start = c.startLane
 	for range min(a.Parallelism, q.left) {
 		c.hire()
 	}
@@ -77,10 +78,8 @@ func (q *queue) take() (step int32, ok bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for {
-		if q.lanes.unpark(&q.ready) {
-			q.changed.Broadcast()
-		}
-		if q.ready.Len() == 0 && len(q.running) > 0 {
+		q.lanes.advance(q.ready.Len() == 0)
+		if q.ready.Len() == 0 && len(q.running)+q.lanes.opening > 0 {
 			q.changed.Wait()
 			continue
 		}

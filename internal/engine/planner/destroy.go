@@ -14,6 +14,7 @@ import (
 func (p *planner) walkToDestroy() {
 	doomed := p.doomed()
 	p.basis.walk(doomed)
+	doomed = byServer(doomed)
 	p.ev.Each(len(doomed), func(t *eval.Task, i int) {
 		if o := doomed[i]; o.addr.Mode == addr.Managed {
 			p.planRemoval(t, o, "")

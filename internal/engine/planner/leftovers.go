@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/base/addr"
@@ -28,6 +30,7 @@ func (p *planner) planLeftovers(candidates []*object) (left []*object) {
 	}
 	needed := p.neededByDeferred()
 	claimed := p.deferredClaims()
+	chosen = byServer(chosen)
 	p.ev.Each(len(chosen), func(t *eval.Task, i int) {
 		o := chosen[i]
 		fate := t.Fate(o.addr.Instance)
@@ -187,4 +190,20 @@ func (p *planner) chooseRemoval(t *eval.Task, o *object, r *config.Resource, c *
 		p.fire(scope, r, c)
 	}
 	return p.basis.allows(scope)
+}
+
+// byServer puts the objects of each provider instance together, so that its process is needed only once for them.
+func byServer(objects []*object) []*object {
+	var groups [][]*object
+	places := map[addr.ProviderInstance]int{}
+	for _, o := range objects {
+		place, found := places[o.record.Provider]
+		if !found {
+			place = len(groups)
+			places[o.record.Provider] = place
+			groups = append(groups, nil)
+		}
+		groups[place] = append(groups[place], o)
+	}
+	return slices.Concat(groups...)
 }

@@ -16,8 +16,10 @@ import (
 const (
 	// Few is how many instances of a provider run at once while their work goes quickly.
 	Few = 4
-	// patience is how long the others wait for one of those before there is room for one more.
+	// patience is how long those may all be busy, with none starting, before there is room for one more.
 	patience = time.Second
+	// maxStarts is how often an instance is started in one phase before it is left running.
+	maxStarts = 3
 	// minQuiet is the least time without a call after which an instance counts as idle.
 	minQuiet = 20 * time.Millisecond
 )
@@ -40,6 +42,9 @@ type House struct {
 	mu      sync.Mutex
 	counted []*Resident
 	extra   int
+	// starting counts the instances that are being started, and changed is when the last one was.
+	starting int
+	changed  time.Time
 }
 
 // Process is a running, configured instance.
@@ -53,31 +58,46 @@ type Start func() (Process, hcl.Diagnostics)
 
 // Admit waits for room, unless ctx is cancelled, and starts an instance.
 func (h *House) Admit(ctx context.Context, start Start) (*Resident, hcl.Diagnostics) {
-	r := &Resident{house: h, start: start, calls: 1}
-	h.enter(ctx, r)
+	r := &Resident{house: h, ctx: ctx, start: start, calls: 1}
+	diags := h.lodge(r)
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	r.Release()
+	return r, diags
+}
+
+// lodge starts the process of an instance that is held.
+func (h *House) lodge(r *Resident) hcl.Diagnostics {
+	h.enter(r)
 	began := time.Now()
-	process, diags := start()
+	process, diags := r.start()
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.starting--
+	h.changed = time.Now()
 	if diags.HasErrors() {
 		h.discount(r)
-		return nil, diags
+		return diags
 	}
 	r.Provider = process.Provider
 	r.stop = process.Stop
 	// The more a start costs, the surer it must be that the instance is not about to be called.
 	r.quiet = max(minQuiet, time.Since(began)/4)
-	r.release()
-	return r, diags
+	r.starts++
+	if r.starts == maxStarts {
+		r.stays = true
+		h.discount(r)
+	}
+	return diags
 }
 
-func (h *House) enter(ctx context.Context, r *Resident) {
+func (h *House) enter(r *Resident) {
 	h.door.Lock()
 	defer h.door.Unlock()
-	since := time.Now()
 	for {
-		stop, entered := h.tryEnter(r, time.Since(since) > patience, ctx.Err() != nil)
+		stop, entered := h.tryEnter(r, r.ctx.Err() != nil)
 		if entered {
 			stop()
 			return
@@ -87,7 +107,7 @@ func (h *House) enter(ctx context.Context, r *Resident) {
 }
 
 // tryEnter gives what stops the instance, if any, that has made room.
-func (h *House) tryEnter(r *Resident, overdue, cancelled bool) (stop func(), entered bool) {
+func (h *House) tryEnter(r *Resident, cancelled bool) (stop func(), entered bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	stop = func() {}
@@ -98,12 +118,13 @@ func (h *House) tryEnter(r *Resident, overdue, cancelled bool) (stop func(), ent
 		stop = h.counted[idle].retire()
 	case idle >= 0:
 		h.discount(h.counted[idle])
-	case overdue && room < h.Most:
+	case h.starting == 0 && time.Since(h.changed) > patience && room < h.Most:
 		h.extra++
 	default:
 		return nil, false
 	}
 	h.counted = append(h.counted, r)
+	h.starting++
 	return stop, true
 }
 

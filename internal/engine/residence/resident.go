@@ -16,20 +16,21 @@ import (
 type Resident struct {
 	provider.Provider
 	house *House
+	ctx   context.Context
 	start Start
 	// restarting is held while the process is started again.
 	restarting sync.Mutex
 
 	// stop is nil while no process runs.
-	stop      func()
-	calls     int
-	idleSince time.Time
-	quiet     time.Duration
+	stop          func()
+	calls, starts int
+	idleSince     time.Time
+	quiet         time.Duration
 	// stays marks an instance that runs until it is closed.
 	stays, closed bool
 }
 
-// Hold keeps the process running until Release. One that was stopped is started again, and then stays: it is never restarted twice.
+// Hold keeps the process running until Release. One that was stopped is started again.
 // With errors, there is nothing to release.
 func (r *Resident) Hold() hcl.Diagnostics {
 	h := r.house
@@ -42,28 +43,17 @@ func (r *Resident) Hold() hcl.Diagnostics {
 	if !stopped {
 		return nil
 	}
-	process, diags := r.start()
-
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if diags.HasErrors() {
-		r.release()
-		return diag.Errors(diags)
+	diags := diag.Errors(h.lodge(r))
+	if diags != nil {
+		r.Release()
 	}
-	r.Provider = process.Provider
-	r.stop = process.Stop
-	r.stays = true
-	return nil
+	return diags
 }
 
 // Release ends a Hold.
 func (r *Resident) Release() {
 	r.house.mu.Lock()
 	defer r.house.mu.Unlock()
-	r.release()
-}
-
-func (r *Resident) release() {
 	r.calls--
 	r.idleSince = time.Now()
 }

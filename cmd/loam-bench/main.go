@@ -33,6 +33,7 @@ var phases = []phase{
 
 func main() {
 	size := flag.Int("size", 1000, "the number of instances")
+	runs := flag.Int("runs", 1, "how often to run each workload; the times shown are medians")
 	engines := flag.String("engines", "loam,tofu,terraform",
 		"the programs to time, if they are on PATH; the first is compared with the fastest other")
 	flag.Usage = func() {
@@ -40,13 +41,13 @@ func main() {
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	if err := run(strings.Split(*engines, ","), flag.Args(), *size); err != nil {
+	if err := run(strings.Split(*engines, ","), flag.Args(), *size, max(*runs, 1)); err != nil {
 		fmt.Fprintln(os.Stderr, "Error:", err)
 		os.Exit(1)
 	}
 }
 
-func run(engines, names []string, size int) error {
+func run(engines, names []string, size, runs int) error {
 	if _, err := exec.LookPath(engines[0]); err != nil {
 		return err
 	}
@@ -58,21 +59,21 @@ func run(engines, names []string, size int) error {
 	if len(chosen) < len(names) {
 		return fmt.Errorf("not all of %v are workloads", names)
 	}
-	fmt.Printf("%-10s %-10s %9s %9s %9s %9s %9s   (seconds, %d instances)\n", "workload", "engine", "plan", "apply",
+	fmt.Printf("%-12s %-10s %9s %9s %9s %9s %9s   (seconds, %d instances)\n", "workload", "engine", "plan", "apply",
 		"replan", "destroy", "most MB", size)
 	for _, w := range chosen {
 		var results [][]float64
 		for _, engine := range engines {
-			seconds, peak, err := measure(engine, w.files(size))
+			seconds, peak, err := medians(engine, w.files(size), runs)
 			if err != nil {
 				return fmt.Errorf("%s on %s: %w", engine, w.name, err)
 			}
 			results = append(results, seconds)
-			fmt.Printf("%-10s %-10s %9.3f %9.3f %9.3f %9.3f %9d\n", w.name, filepath.Base(engine), seconds[0],
+			fmt.Printf("%-12s %-10s %9.3f %9.3f %9.3f %9.3f %9d\n", w.name, filepath.Base(engine), seconds[0],
 				seconds[1], seconds[2], seconds[3], peak/1e6)
 		}
 		if len(results) > 1 {
-			fmt.Printf("%-10s %.1f times as fast\n", w.name, lead(results[0], results[1:]))
+			fmt.Printf("%-12s %.1f times as fast\n", w.name, lead(results[0], results[1:]))
 		}
 	}
 	return nil
@@ -89,6 +90,25 @@ func lead(own []float64, others [][]float64) float64 {
 		product *= best / seconds
 	}
 	return math.Pow(product, 1/float64(len(own)))
+}
+
+func medians(engine string, files map[string]string, runs int) (seconds []float64, peak int64, err error) {
+	times := make([][]float64, len(phases))
+	for range runs {
+		once, most, err := measure(engine, files)
+		if err != nil {
+			return nil, 0, err
+		}
+		peak = max(peak, most)
+		for i, taken := range once {
+			times[i] = append(times[i], taken)
+		}
+	}
+	for _, all := range times {
+		slices.Sort(all)
+		seconds = append(seconds, all[len(all)/2])
+	}
+	return seconds, peak, nil
 }
 
 func measure(engine string, files map[string]string) (seconds []float64, peak int64, err error) {

@@ -42,6 +42,23 @@ func pair(name string, counted bool, input, rest string) workload {
 	}}
 }
 
+// withData has local.all, a map of n entries from a file.
+func withData(n int, rest string) map[string]string {
+	files := single("locals { all = jsondecode(file(\"data.json\")) }\n%s", rest)
+	files["data.json"] = "{" + strings.TrimSuffix(numbered(n, `"k%d": "v%[1]d",`), ",") + "}"
+	return files
+}
+
+func forEachOfData(name, input string) workload {
+	return workload{name, func(n int) map[string]string {
+		return withData(n, data("a", "for_each = local.all", "input = "+input))
+	}}
+}
+
+func onceOfData(name, input string) workload {
+	return workload{name, func(n int) map[string]string { return withData(n, data("a", "input = "+input)) }}
+}
+
 var workloads = []workload{
 	{"wide", func(n int) map[string]string {
 		return single("%s", data("a", "for_each = "+keys(n), "input = each.key"))
@@ -81,6 +98,15 @@ var workloads = []workload{
 		return single("%s%s", data("a", fmt.Sprint("count = ", n)),
 			numbered(n, "import {\n  to = terraform_data.a[%d]\n  id = \"id%[1]d\"\n}\n"))
 	}},
+	{"null-test", func(n int) map[string]string {
+		files := withData(n, "module \"m\" {\n  source = \"./unit\"\n  for_each = local.all\n  all = local.all\n}\n")
+		files["unit/main.tf"] = "variable \"all\" {}\n" + data("a", "count = var.all != null ? 1 : 0")
+		return files
+	}},
+	forEachOfData("template", `jsondecode(templatefile("data.json", {}))[each.key]`),
+	forEachOfData("conditional", `(each.key != "" ? local.all : {})[each.key]`),
+	onceOfData("long-numbers", "toset([for i, key in keys(local.all) : 1700000000000000000 + i])"),
+	onceOfData("concat", `concat([for v in local.all : split(",", v)]...)`),
 	{"large", func(n int) map[string]string {
 		return single("locals { blob = { for i in range(1000) : i => format(\"%%090d\", i) } }\n%s",
 			data("a", fmt.Sprint("count = ", max(n/50, 1)), "input = local.blob"))

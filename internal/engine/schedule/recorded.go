@@ -44,12 +44,20 @@ func (b *builder) recorded() *state.State {
 
 // narrows reports whether the configuration names instances of the very blocks that a record has, and contradicts none of its edges.
 func narrows(c *plan.Change, record *state.Record) bool {
-	for _, on := range record.Dependencies {
-		if !slices.Contains(c.Dependencies, on) {
-			return false
-		}
+	blocks := setOf(c.Dependencies)
+	if slices.ContainsFunc(record.Dependencies, func(on addr.Block) bool { return !blocks[on] }) {
+		return false
 	}
-	return !slices.ContainsFunc(record.Edges, func(e addr.Instance) bool { return e.Key != addr.NoKey && !slices.Contains(c.Edges, e) })
+	edges := setOf(c.Edges)
+	return !slices.ContainsFunc(record.Edges, func(e addr.Instance) bool { return e.Key != addr.NoKey && !edges[e] })
+}
+
+func setOf[T comparable](list []T) map[T]bool {
+	set := make(map[T]bool, len(list))
+	for _, member := range list {
+		set[member] = true
+	}
+	return set
 }
 
 // sameKeyEdges is for an object that has no configuration left. It is taken to rest on the unit that has its own key, if there is one.

@@ -17,7 +17,8 @@ func (e equality) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	for i := range sides {
 		side := &sides[i]
 		side.Result, side.Diags = side.Expression.Value(ctx)
-		plain = plain && side.Diags == nil && !side.Result.Type().HasDynamicTypes() && !value.Marked(side.Result) && value.Known(side.Result)
+		v := side.Result
+		plain = plain && side.Diags == nil && !v.Type().HasDynamicTypes() && !value.Marked(v) && value.Known(v)
 	}
 	if plain {
 		return cty.BoolVal(value.Equal(sides[0].Result, sides[1].Result) == (e.Op == hclsyntax.OpEqual)), nil

@@ -3,6 +3,7 @@ package loam
 import (
 	"bytes"
 	"context"
+	"errors"
 	"runtime/debug"
 	"sync"
 
@@ -110,22 +111,44 @@ func (c *call) abandon() {
 // shield runs code of the program's. A panic there interrupts the call and fails it.
 func (c *call) shield(what string, code func()) (err error) {
 	defer func() {
-		problem := recover()
-		if problem == nil {
-			return
-		}
-		err = &PanicError{Value: problem, Stack: debug.Stack()}
-		c.interrupt(err)
-		c.reporting.Lock()
-		defer c.reporting.Unlock()
-		if !c.panicked {
-			c.panicked = true
-			c.failure.add("", diag.Error(nil, "The calling program has panicked", "%s met a %s.", what, err))
-			c.failure.causes = append(c.failure.causes, err)
+		if problem := recover(); problem != nil {
+			err = c.blame(what, problem)
 		}
 	}()
 	code()
 	return nil
+}
+
+var errGoexit = errors.New("runtime.Goexit was called")
+
+// isolate is shield for a goroutine of loam's, which must go on even if the code ends its own, as testing.T.Fatal does.
+func (c *call) isolate(what string, code func()) (err error) {
+	var running sync.WaitGroup
+	running.Go(func() {
+		returned := false
+		defer func() {
+			if !returned {
+				err = c.blame(what, errGoexit)
+			}
+		}()
+		err = c.shield(what, code)
+		returned = true
+	})
+	running.Wait()
+	return err
+}
+
+func (c *call) blame(what string, problem any) error {
+	err := &PanicError{Value: problem, Stack: debug.Stack()}
+	c.interrupt(err)
+	c.reporting.Lock()
+	defer c.reporting.Unlock()
+	if !c.panicked {
+		c.panicked = true
+		c.failure.add("", diag.Error(nil, "The calling program has panicked", "%s met a %s.", what, err))
+		c.failure.causes = append(c.failure.causes, err)
+	}
+	return err
 }
 
 // tell has the caller's goroutine make a callback, and waits for that.
@@ -198,7 +221,7 @@ func (c *call) runOptions(root string, access workdir.Access) project.Options {
 
 // openDir reads a Root's folder as it now is.
 func (c *call) openDir() (*workdir.Dir, bool) {
-	dir, diags := workdir.Open(c.env, c.env.Dir, config.NewParser(c.env), c.variables)
+	dir, diags := workdir.OpenBelow(c.env, c.started, config.NewParser(c.env), c.variables)
 	describeStates(dir)
 	if c.options.Store != nil {
 		supplied, more := c.supply(c.options.Store)

@@ -141,5 +141,8 @@ func (e *PanicError) Error() string {
 	if err, ok := e.Value.(runtime.Error); ok {
 		return "panic: " + err.Error()
 	}
+	if err, ok := e.Value.(error); ok && errors.Is(err, errGoexit) {
+		return "panic: " + errGoexit.Error()
+	}
 	return fmt.Sprintf("panic with a value of type %T", e.Value)
 }

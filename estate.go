@@ -55,7 +55,7 @@ func (e *Estate) Close() error {
 	return nil
 }
 
-func (c *call) opener() *estate.Opener { return estate.NewOpener(c.env, c.env.Dir, c.variables) }
+func (c *call) opener() *estate.Opener { return estate.NewOpener(c.env, c.started, c.variables) }
 
 // survey finds the roots, and picks those that were asked for. Overrides are backend settings for each.
 func (e *Estate) survey(c *call, overrides []string) (_ *estate.Estate, picked []*estate.Root, ok bool) {

@@ -3,6 +3,7 @@ package loam
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
@@ -19,6 +20,9 @@ type handle struct {
 	variables []inputs.Flag
 	// unknown names the variables whose values are not wholly known.
 	unknown []string
+	// started is the program's working directory, which bounds the search for loam.hcl as it does for the command.
+	started string
+	newest  highWater
 
 	mu      sync.Mutex
 	closed  bool
@@ -43,7 +47,9 @@ func newHandle(ctx context.Context, folder string, o Options) (*handle, error) {
 	if err := errors.Join(o.check(), envErr, inputsErr); err != nil {
 		return nil, errorOf(diag.Failure(invalidOptions, err), err)
 	}
-	return &handle{options: o, env: env, variables: variables, unknown: unknown}, nil
+	started, _ := os.Getwd() // with none, the search ends at the root's folder
+	started = env.In(started).Dir
+	return &handle{options: o, env: env, variables: variables, unknown: unknown, started: started}, nil
 }
 
 func notBegun() hcl.Diagnostics {

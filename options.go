@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -114,7 +115,24 @@ func checkValue(v cty.Value) error {
 	if value.Infinite(v) {
 		return errors.New("holds an infinite number")
 	}
-	return nil
+	return cty.Walk(v, func(path cty.Path, part cty.Value) (bool, error) {
+		if !isText(part) || len(path) > 0 && !isText(keyOf(path[len(path)-1])) {
+			return false, errors.New("holds a string that is not UTF-8, which no state can keep; encode it, as in base64")
+		}
+		return true, nil
+	})
+}
+
+// isText is false only for a string that is not UTF-8.
+func isText(v cty.Value) bool {
+	return v.Type() != cty.String || !v.IsKnown() || v.IsNull() || utf8.ValidString(v.AsString())
+}
+
+func keyOf(step cty.PathStep) cty.Value {
+	if attribute, ok := step.(cty.GetAttrStep); ok {
+		return cty.StringVal(attribute.Name)
+	}
+	return step.(cty.IndexStep).Key
 }
 
 func checkType(ty cty.Type) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/project/planfile"
 	"github.com/loam-iac/loam/internal/project/workdir"
@@ -74,6 +75,12 @@ func (r *Root) Plan(ctx context.Context, o PlanOptions) (*Plan, error) {
 		planning, diags := o.internal(c.handle)
 		if diags.HasErrors() {
 			return diags
+		}
+		// In the wrong folder, a destroy would pass for done or, with a Store, delete all with no rule to stop it.
+		if !config.NewParser(c.env).HasFiles(".") {
+			return diag.Error(nil, "No configuration files",
+				"%s has no .tf or .tofu files. Open the right folder or, to delete all that its state holds, put an empty main.tf there.",
+				c.env.Dir)
 		}
 		access := c.access(workdir.PlanOperation).ToPlan()
 		c.openRun(c.runOptions("", access).For(planning), func(run *project.Run) (diags hcl.Diagnostics) {

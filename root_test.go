@@ -177,10 +177,11 @@ func TestAPlanIsForOneApplyOfOneRoot(t *testing.T) {
 	refused(t, got(open(t, folder, loam.Options{}).Apply(ctx, plan)).err, "another call of Open")
 	elsewhere := open(t, copyOf(t, "testdata/network"), loam.Options{})
 	refused(t, got(elsewhere.LoadPlan(ctx, filepath.Join(folder, "plan"))).err, "for another root")
+	stored := open(t, folder, loam.Options{Store: &memoryStore{name: "s"}})
+	refused(t, got(stored.LoadPlan(ctx, "plan")).err, "for another state")
 	for name, o := range map[string]loam.Options{
 		"another workspace": {Workspace: "other"},
 		"Variable differs":  {Variables: vars{"zone": cty.StringVal("west")}},
-		"for another state": {Store: &memoryStore{name: "s"}},
 	} {
 		other := open(t, folder, o)
 		refused(t, got(other.Apply(ctx, got(other.LoadPlan(ctx, "plan")).must(t))).err, name)
@@ -239,6 +240,14 @@ func TestRulesHold(t *testing.T) {
 	refused(t, got(root.Plan(t.Context(), loam.PlanOptions{Destroy: true})).err, "prevent_destroy")
 }
 
+func TestRulesAboveARootHoldWithNoRepository(t *testing.T) {
+	t.Chdir(copyOf(t, "testdata"))
+	write(t, ".", "loam.hcl", `rule "terraform_data.network" { prevent_destroy = true }`)
+	root := open(t, "network", loam.Options{})
+	converge(t, root)
+	refused(t, got(root.Plan(t.Context(), loam.PlanOptions{Destroy: true})).err, "prevent_destroy")
+}
+
 func TestMistakesInOptionsAreErrors(t *testing.T) {
 	folder := copyOf(t, "testdata/network")
 	zone := func(v cty.Value) loam.Options { return loam.Options{Variables: vars{"zone": v}} }
@@ -253,6 +262,9 @@ func TestMistakesInOptionsAreErrors(t *testing.T) {
 		{zone(cty.ListVal([]cty.Value{cty.StringVal("hunter2").Mark(1)})), "cty mark"},
 		{zone(cty.ObjectVal(vars{"a": capsule})), "capsule"},
 		{zone(cty.PositiveInfinity), "infinite"},
+		{zone(cty.ListVal([]cty.Value{cty.StringVal("hunter2\xff")})), "not UTF-8"},
+		{zone(cty.MapVal(vars{"\xff": cty.True})), "not UTF-8"},
+		{zone(cty.ObjectVal(vars{"\xff": cty.True})), "not UTF-8"},
 		{loam.Options{Env: []string{"hunter2"}}, "0 of Env is not"},
 		{loam.Options{Workspace: "../x"}, "cannot name a workspace"},
 		{loam.Options{Parallelism: -1}, "negative"},

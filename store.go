@@ -21,9 +21,11 @@ type Store interface {
 	// Name tells this state from all others, and stays the same from run to run: a journal or a saved plan is used only with
 	// a store of the name that it was made for. It is shown in errors.
 	Name() string
-	// Read gives what was last written, or nil if nothing ever was. An empty slice is taken for a state that has been damaged.
+	// Read gives what was last written, or nil if nothing ever was. An empty slice is taken for a state that has been damaged,
+	// and so is an older state than the [Root] has already read.
 	Read(ctx context.Context) ([]byte, error)
-	// Write replaces the state, all or nothing, and returns once that is durable. After an error it is tried again for a while.
+	// Write replaces the state, all or nothing, and returns once that is durable and Read gives it, which is checked.
+	// After an error it is tried again for a while.
 	Write(ctx context.Context, state []byte) error
 	// Lock takes the lock or, without waiting, gives a [*LockedError] with the LockInfo of the run that holds it.
 	Lock(ctx context.Context, info LockInfo) error
@@ -60,7 +62,7 @@ type supplied struct {
 
 func (c *call) supply(s Store) (backend.Backend, hcl.Diagnostics) {
 	b := supplied{call: c, store: s}
-	_ = c.shield(storeMethod, func() { b.name = s.Name() }) // which reports a panic
+	_ = c.isolate(storeMethod, func() { b.name = s.Name() }) // which reports a panic
 	if b.name == "" {
 		return b, diag.Error(nil, invalidOptions, "The Store gives no name, so its state cannot be told from others.")
 	}
@@ -74,10 +76,14 @@ func (b supplied) Slot(string) (backend.Slot, error)           { return &supplie
 
 // ask calls a method of the Store.
 func (b supplied) ask(method func() error) (err error) {
-	if panicked := b.call.shield(storeMethod, func() { err = method() }); panicked != nil {
+	if panicked := b.call.isolate(storeMethod, func() { err = method() }); panicked != nil {
 		return panicked
 	}
-	if _, held := errors.AsType[*LockedError](err); err != nil && !held {
+	locked, held := errors.AsType[*LockedError](err)
+	if held && locked == nil {
+		return errors.New("it gave a nil *LockedError as its error; for success, give a plain nil")
+	}
+	if err != nil && !held {
 		b.call.noteStoreError(err)
 	}
 	return err
@@ -92,6 +98,7 @@ type suppliedSlot struct {
 func (s *suppliedSlot) Location() string { return "the store " + diag.Printable(s.name) }
 func (s *suppliedSlot) Identity() string { return "store " + s.name }
 func (s *suppliedSlot) Locks() bool      { return true }
+func (s *suppliedSlot) Supplied()        {}
 
 func (s *suppliedSlot) Read(ctx context.Context) (content backend.Content, _ error) {
 	err := s.ask(func() error {
@@ -99,11 +106,26 @@ func (s *suppliedSlot) Read(ctx context.Context) (content backend.Content, _ err
 		content.Data = bytes.Clone(data)
 		return err
 	})
-	return content, err
+	switch {
+	case err != nil:
+		return backend.Content{}, err
+	case content.Data != nil && len(bytes.TrimSpace(content.Data)) == 0:
+		return backend.Content{}, errors.New("it is empty, which no state is; Read must give nil if nothing was ever written")
+	}
+	return content, s.call.newest.advance(editionOf(content.Data))
 }
 
 func (s *suppliedSlot) Write(ctx context.Context, data []byte, _ backend.Version) error {
-	return s.ask(func() error { return s.store.Write(ctx, bytes.Clone(data)) })
+	err := s.ask(func() error { return s.store.Write(ctx, bytes.Clone(data)) })
+	if err != nil {
+		return err
+	}
+	// The journal is removed on the word of Write, so a write that was never committed would lose the state.
+	kept, err := s.Read(ctx)
+	if err == nil && editionOf(kept.Data).before(editionOf(data)) {
+		return errors.New("it reported success, and Read still gives the state from before")
+	}
+	return err
 }
 
 func (s *suppliedSlot) Lock(ctx context.Context, info backend.LockInfo) error {
@@ -115,7 +137,7 @@ func (s *suppliedSlot) Lock(ctx context.Context, info backend.LockInfo) error {
 		// It may have been taken before the failure. If this fails too, the folder's next run takes it back.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), unlockWithin)
 		defer cancel()
-		_ = s.call.shield(storeMethod, func() { _ = s.store.Unlock(ctx, info.ID) })
+		_ = s.call.isolate(storeMethod, func() { _ = s.store.Unlock(ctx, info.ID) })
 		return err
 	}
 	s.held = info.ID

@@ -53,7 +53,7 @@ func TestStoresOfOneFolderAreKeptApart(t *testing.T) {
 
 	for want, o := range map[string]loam.Options{"for another state": {Store: second}, "needs that store": {}} {
 		other := open(t, folder, o)
-		refused(t, got(other.Apply(t.Context(), got(other.LoadPlan(t.Context(), "plan")).must(t))).err, want)
+		refused(t, got(other.LoadPlan(t.Context(), "plan")).err, want)
 	}
 	got(root.Apply(t.Context(), got(root.LoadPlan(t.Context(), "plan")).must(t))).must(t)
 	equal(t, strings.Contains(string(first.state), "network-east"), true)

@@ -70,7 +70,7 @@ func backendToApply(dir *workdir.Dir, planned planfile.Backend) (workdir.Backend
 // CheckOrigin refuses a plan that another root has made, as far as that shows. OpenSaved would apply it to that root's backend.
 func (s *Saved) CheckOrigin(dir *workdir.Dir) hcl.Diagnostics {
 	if dir.Supplied != nil || s.Backend.Type == workdir.SuppliedType {
-		return nil // OpenSaved holds the plan to its store
+		return diag.Failure("Backend cannot be used", dir.CheckSupplied(workdir.Backend{Type: s.Backend.Type, Config: s.Backend.Config}))
 	}
 	own, err := dir.SavedBackend()
 	if err != nil {

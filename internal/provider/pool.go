@@ -152,7 +152,7 @@ func (in *instance) Close() error {
 	in.borrowers.Wait()
 	closed := make(chan error, 1)
 	go func() {
-		err := in.Provider.Close()
+		err := closeGuarded(in.Provider)
 		p.mu.Lock()
 		delete(p.running, in)
 		p.mu.Unlock()
@@ -164,6 +164,15 @@ func (in *instance) Close() error {
 	case <-time.After(closeWait):
 		return nil
 	}
+}
+
+func closeGuarded(p Provider) (err error) {
+	defer func() {
+		if problem := recover(); problem != nil {
+			err = diag.Panic(problem, debug.Stack(), "the end of a provider")
+		}
+	}()
+	return p.Close()
 }
 
 // Prestart starts one instance of each provider in the background. A failure is reported to whoever asks for it later.

@@ -40,6 +40,18 @@ func (c *catcher) raise() {
 	}
 }
 
+// Trap is for code that runs on a goroutine which nobody can wait for, such as a library's.
+type Trap struct{ catcher }
+
+// Do runs some work on the caller's goroutine, and keeps its panic.
+func (t *Trap) Do(work func()) {
+	defer t.catch()
+	work()
+}
+
+// Raise panics if any work has, since it was last called.
+func (t *Trap) Raise() { t.raise() }
+
 // Group is used as a sync.WaitGroup is.
 type Group struct {
 	running sync.WaitGroup

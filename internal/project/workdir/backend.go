@@ -160,7 +160,7 @@ func (d *Dir) Backend(m *config.Module) (Backend, hcl.Diagnostics) {
 			return saved, diag.Error(nil, "Backend initialization required",
 				"This folder uses the %s backend, but the configuration no longer has one. %s", saved.Type, remedy)
 		}
-		return saved, nil
+		return saved, d.checkNotSupplied()
 	}
 	t, settings, diags := d.BlockSettings(m)
 	switch {

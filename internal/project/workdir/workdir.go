@@ -86,7 +86,16 @@ type Shared struct {
 
 // Open reads loam.hcl, the selected workspace and the values of variables. The Dir is usable even with errors.
 func Open(env sys.Env, cwd string, parser *config.Parser, variables []inputs.Flag) (*Dir, hcl.Diagnostics) {
-	shared := &Shared{Files: loamfile.NewReader(env, cwd)}
+	return openAlone(env, cwd, cwd, parser, variables)
+}
+
+// OpenBelow is Open as if loam had been started in the folder itself, but for loam.hcl: with no repository, that is looked for up to top.
+func OpenBelow(env sys.Env, top string, parser *config.Parser, variables []inputs.Flag) (*Dir, hcl.Diagnostics) {
+	return openAlone(env, env.Dir, top, parser, variables)
+}
+
+func openAlone(env sys.Env, cwd, top string, parser *config.Parser, variables []inputs.Flag) (*Dir, hcl.Diagnostics) {
+	shared := &Shared{Files: loamfile.NewReader(env, top)}
 	d, diags := shared.Open(env, cwd, parser, variables)
 	d.trees = nil
 	return d, diags

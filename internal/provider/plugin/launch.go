@@ -49,6 +49,8 @@ func launch(ctx context.Context, c Config) (*connection, error) {
 		defer timer.Stop()
 		host.Kill()
 		_ = os.RemoveAll(p.socketDir)
+		p.kill()
+		p.wait()
 	}
 	defer context.AfterFunc(ctx, p.kill)()
 	client, err := host.Client()

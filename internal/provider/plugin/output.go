@@ -8,6 +8,7 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/logs"
 )
@@ -24,16 +25,23 @@ type output struct {
 	mu       sync.Mutex
 	kept     []byte
 	panicked bool
+	// trap takes a panic of loam's own, since os/exec and go-plugin write from their goroutines.
+	trap spawn.Trap
 }
 
 func newOutput(env sys.Env) *output { return &output{log: logs.Provider(env), kept: []byte("\n")} }
 
 func (o *output) Write(data []byte) (int, error) {
+	o.trap.Do(func() { o.take(data) })
+	return len(data), nil
+}
+
+func (o *output) take(data []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	_, _ = o.log.Write(data) // it cannot fail
 	if o.panicked && len(o.kept) >= keptBytes {
-		return len(data), nil
+		return
 	}
 	o.kept = append(o.kept, data...)
 	for _, start := range []string{"\npanic: ", "\nfatal error: "} {
@@ -47,7 +55,6 @@ func (o *output) Write(data []byte) (int, error) {
 	} else {
 		o.kept = o.kept[max(0, len(o.kept)-len("\nfatal error: ")):] // a write may end within those words
 	}
-	return len(data), nil
 }
 
 // stackLine matches what the Go runtime writes after the message of a panic.

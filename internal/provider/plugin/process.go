@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/loam-iac/loam/internal/base/spawn"
 )
 
 const (
@@ -27,6 +29,7 @@ type process struct {
 	socketDir string
 	abort     chan struct{}
 	exited    chan struct{}
+	tending   spawn.Group
 }
 
 func (p *process) Start(context.Context) error {
@@ -35,29 +38,48 @@ func (p *process) Start(context.Context) error {
 	p.cmd.Stdout = writer
 	p.cmd.Stderr = p.output
 	p.cmd.WaitDelay, p.cmd.SysProcAttr = drainTime, processAttributes()
-	started := make(chan error)
-	go func() {
-		// Linux signals the child when the thread that started it ends, so that thread is kept for as long as the child runs.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
+	started := make(chan error, 1)
+	p.tending.Go(func() {
 		defer close(p.exited)
 		defer func() { _ = writer.Close() }()
-		err := p.cmd.Start()
-		started <- err
-		if err != nil {
-			return
+		p.run(started)
+	})
+	select {
+	case err := <-started:
+		return err
+	case <-p.exited:
+		if len(started) == 0 {
+			return errors.New("it could not be started") // wait has the panic
 		}
-		defer tie(p.cmd.Process)()
-		go func() {
-			select {
-			case <-p.abort:
-				_ = p.cmd.Process.Kill()
-			case <-p.exited:
-			}
-		}()
-		_ = p.cmd.Wait() // The outcome is in ProcessState.
-	}()
-	return <-started
+		return <-started
+	}
+}
+
+// run lasts as long as the process.
+func (p *process) run(started chan<- error) {
+	// Linux signals the child when the thread that started it ends, so that thread is kept for as long as the child runs.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	err := p.cmd.Start()
+	started <- err
+	if err != nil {
+		return
+	}
+	p.tending.Go(func() {
+		select {
+		case <-p.abort:
+		case <-p.exited: // which after a panic it may not have
+		}
+		_ = p.cmd.Process.Kill()
+	})
+	defer tie(p.cmd.Process)()
+	_ = p.cmd.Wait() // The outcome is in ProcessState.
+}
+
+// wait is for a process that has been ended. It passes on a panic of the goroutines that have served it.
+func (p *process) wait() {
+	p.tending.Wait()
+	p.output.trap.Raise()
 }
 
 // kill may be called at any time, even before the process has started.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/loam-iac/loam/internal/base/settings"
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/base/sys"
 )
 
@@ -63,6 +64,8 @@ func overSSH(ctx context.Context, env sys.Env, args settings.Args, output func(s
 	if c.warning != "" {
 		output(c.warning)
 	}
+	var watching spawn.Group
+	defer watching.Wait()
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer end()
 	connected := context.AfterFunc(ctx, end)
@@ -77,7 +80,7 @@ func overSSH(ctx context.Context, env sys.Env, args settings.Args, output func(s
 		err = agent.ForwardToAgent(client, keys.Agent)
 	}
 	if err == nil {
-		go watch(life, client, end)
+		watching.Go(func() { watch(life, client, end) })
 		err = work(remote{client, c.scriptPath, keys.forward, ctx})
 	}
 	if err != nil && ctx.Err() != nil {

@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"time"
+
+	"github.com/loam-iac/loam/internal/base/spawn"
 )
 
 // cleanUpTime is how long an interrupted command gets before it is killed.
@@ -31,9 +33,14 @@ type job interface {
 func await(ctx context.Context, cmd *exec.Cmd, j job) error {
 	defer j.release()
 	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
+	var waiting spawn.Group
+	waiting.Go(func() {
+		defer close(exited)
+		exited <- cmd.Wait()
+	})
 	select {
 	case err := <-exited:
+		waiting.Wait()
 		j.settle(ctx)
 		if ctx.Err() == nil {
 			return err
@@ -42,7 +49,7 @@ func await(ctx context.Context, cmd *exec.Cmd, j job) error {
 	case <-ctx.Done():
 		end(j, context.Cause(ctx))
 		_ = cmd.Process.Kill() // it may have left the job
-		<-exited
+		waiting.Wait()
 	}
 	return ctx.Err()
 }

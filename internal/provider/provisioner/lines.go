@@ -3,6 +3,8 @@ package provisioner
 import (
 	"bytes"
 	"sync"
+
+	"github.com/loam-iac/loam/internal/base/spawn"
 )
 
 // maxLine bounds the memory that output with no line break can take.
@@ -14,6 +16,8 @@ type lineWriter struct {
 	emit    func(string)
 	pending []byte
 	closed  bool
+	// trap takes a panic of emit, which runs on the goroutine that reads a pipe or an SSH channel.
+	trap spawn.Trap
 }
 
 func (w *lineWriter) Write(p []byte) (int, error) {
@@ -32,7 +36,7 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 }
 
 func (w *lineWriter) flush() {
-	w.emit(string(bytes.TrimRight(w.pending, "\r\n")))
+	w.trap.Do(func() { w.emit(string(bytes.TrimRight(w.pending, "\r\n"))) })
 	w.pending = w.pending[:0]
 }
 
@@ -44,4 +48,5 @@ func (w *lineWriter) finish() {
 		w.flush()
 	}
 	w.closed = true
+	w.trap.Raise()
 }

@@ -122,6 +122,12 @@ type Wary interface {
 	Warnings() []string
 }
 
+// Supplied is a Slot that a program which imports loam keeps itself. The command cannot reach it, so no advice may name one.
+type Supplied interface {
+	Slot
+	Supplied()
+}
+
 // File is a Slot on this machine. It is rewritten in place, so a crash can tear it, and its lock ends with the process.
 type File interface {
 	Tethered

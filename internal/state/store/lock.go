@@ -171,7 +171,11 @@ func (s *Store) unlock() hcl.Diagnostics {
 	if s.claim != nil {
 		s.claim.unsure = true
 	}
+	elsewhere := "use `loam force-unlock`"
+	if s.supplied() {
+		elsewhere = "release it in the store"
+	}
 	return diag.Error(nil, "Error releasing the state lock",
-		"%s: %s.\n\nIf the lock is still there, the next run of loam in this folder takes it back. Elsewhere, use `loam force-unlock`.",
-		s.slot.Location(), err)
+		"%s: %s.\n\nIf the lock is still there, the next run of loam in this folder takes it back. Elsewhere, %s.",
+		s.slot.Location(), err, elsewhere)
 }

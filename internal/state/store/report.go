@@ -166,18 +166,23 @@ func (s *Store) conflicted(h account, found stored) hcl.Diagnostics {
 }
 
 func (s *Store) notStored(cause, journalErr error, shared bool, copied string) hcl.Diagnostics {
+	apply, plan, push := "run `loam apply`", "run `loam plan`", "run `loam state push "+copied+"`"
+	if s.supplied() {
+		apply, plan, push = "have the program plan again", "plan again", "write its bytes to the store"
+	}
 	advice := fmt.Sprintf(
-		"Nothing is lost: every change is in the journal %s. Keep that file, remove the cause, and run `loam apply` in this "+
+		"Nothing is lost: every change is in the journal %s. Keep that file, remove the cause, and %s in this "+
 			"folder, which stores them first.",
-		s.paths.journal,
+		s.paths.journal, apply,
 	)
 	switch {
 	case shared:
 		advice = "Nothing is lost: every result is in the journal in the backend. Run `loam plan`, here or elsewhere, to see what is left."
 	case isFenced(cause):
-		advice = "That state was left as it is. Run `loam apply` in this folder to see the changes that it lacks, and the ways to go on."
+		advice = "That state was left as it is. " + strings.ToUpper(apply[:1]) + apply[1:] +
+			" in this folder to see the changes that it lacks, and the ways to go on."
 	case journalErr != nil:
-		advice = "The journal could not take the last results either. Remove the cause and run `loam plan`, which names " +
+		advice = "The journal could not take the last results either. Remove the cause and " + plan + ", which names " +
 			"any objects that a provider was changing."
 		if !strings.HasSuffix(journalErr.Error(), cause.Error()) {
 			advice += " The journal's fault was: " + journalErr.Error() + "."
@@ -185,9 +190,14 @@ func (s *Store) notStored(cause, journalErr error, shared bool, copied string) h
 	}
 	if copied != "" {
 		advice += fmt.Sprintf(
-			"\n\nThe whole state is also in %[1]s. If this folder will not be kept, save that file and run `loam state push %[1]s` later.",
-			copied,
+			"\n\nThe whole state is also in %s. If this folder will not be kept, save that file and %s later.",
+			copied, push,
 		)
 	}
 	return diag.Error(nil, "Cannot store the state", "Writing %s failed: %s.\n\n%s", s.slot.Location(), cause, advice)
+}
+
+func (s *Store) supplied() bool {
+	_, is := s.slot.(backend.Supplied)
+	return is
 }

@@ -368,7 +368,11 @@ func (s *Store) saveErrored() (path string) {
 	if err != nil {
 		return ""
 	}
-	for _, path := range []string{"errored.tfstate", filepath.Join(s.opts.Env.TempDir(), "errored-"+hash(sealed)+".tfstate")} {
+	name := "errored.tfstate"
+	if s.supplied() { // one folder serves many of these, and an outage fails them all
+		name = "errored-" + hash([]byte(s.slot.Identity()))[:12] + ".tfstate"
+	}
+	for _, path := range []string{name, filepath.Join(s.opts.Env.TempDir(), "errored-"+hash(sealed)+".tfstate")} {
 		if durable.Replace(s.opts.Env, path, sealed) == nil {
 			return path
 		}

@@ -97,3 +97,12 @@ func (s *Store) keepDamaged(found stored) error {
 func (s *Store) damagedPath(found stored) string {
 	return s.paths.stem + "." + hash(found.raw)[:8] + ".damaged"
 }
+
+// SerialOf reads no more than the first bytes of a state, sealed or not. Its lineage is empty if they do not say.
+func SerialOf(text []byte) (lineage string, serial uint64) {
+	h, ok := headingOf(text)
+	if !ok {
+		return "", 0
+	}
+	return h.lineage, h.serial
+}

@@ -91,7 +91,7 @@ func (b *Backend) Slot(workspace string) (backend.Slot, error) {
 	if err := backend.CheckWorkspaceName(workspace); err != nil {
 		return nil, err
 	}
-	path := b.pathOf(workspace)
+	path := b.PathOf(workspace)
 	f := &file{env: b.Env, source: filepath.Clean(cmp.Or(b.State, path)), path: filepath.Clean(cmp.Or(b.StateOut, b.State, path))}
 	f.workspaceDir = b.workspaceDir()
 	if b.Backup != NoBackup {

@@ -11,11 +11,12 @@ import (
 
 func place(args settings.Source, workspace string) backend.Place {
 	b := &Backend{Path: args.String("path"), WorkspaceDir: args.String("workspace_dir")}
-	folder, name := filepath.Split(durable.RealPath(args.Env, b.pathOf(workspace)))
+	folder, name := filepath.Split(durable.RealPath(args.Env, b.PathOf(workspace)))
 	return backend.Place{Container: folder, Name: name}
 }
 
-func (b *Backend) pathOf(workspace string) string {
+// PathOf is the file of a workspace's state, before any -state.
+func (b *Backend) PathOf(workspace string) string {
 	if workspace == backend.DefaultWorkspace {
 		return cmp.Or(b.Path, stateFile)
 	}

@@ -3,12 +3,14 @@ package pg
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
 
@@ -124,6 +126,11 @@ func (s *session) exec(ctx context.Context, statement string, args ...any) error
 	answer := make(chan error, 1)
 	go func() {
 		defer s.turn.give()
+		defer func() {
+			if problem := recover(); problem != nil {
+				answer <- diag.Panic(problem, debug.Stack(), "a statement for the database")
+			}
+		}()
 		_, err := s.conn.Exec(s.life, statement, args...)
 		if s.conn.IsClosed() {
 			err = fmt.Errorf("%w with its database session: %w", backend.ErrLockLost, err)

@@ -47,7 +47,8 @@ func newHandle(ctx context.Context, folder string, o Options) (*handle, error) {
 	if err := errors.Join(o.check(), envErr, inputsErr); err != nil {
 		return nil, errorOf(diag.Failure(invalidOptions, err), err)
 	}
-	started, _ := os.Getwd() // with none, the search ends at the root's folder
+	// With no working directory, the search ends at the root's folder.
+	started, _ := os.Getwd() //nolint:forbidigo // this is where a run's sys.Env is made, and the folder is named from here too
 	started = env.In(started).Dir
 	return &handle{options: o, env: env, variables: variables, unknown: unknown, started: started}, nil
 }

@@ -48,11 +48,11 @@ func (p *planner) importObject(scope *eval.Scope, subject resource.Subject, im *
 // checkImports deals with the import blocks that name no instance of the configuration.
 func (p *planner) checkImports() {
 	// Evaluating imports can bring in resources, so a targeted run does that only for a target that has no block.
-	tree := p.Program.Tree
-	if !slices.ContainsFunc(tree.Imports, func(im *config.Import) bool {
-		return len(p.Targets) == 0 ||
-			tree.Block(im.To) == nil && slices.ContainsFunc(p.Targets, func(t addr.Target) bool { return t.Instance().Block() == im.To })
-	}) {
+	unwritten := func(t addr.Target) bool {
+		block := t.Instance().Block()
+		return p.Program.Imports[block] != nil && p.Program.Tree.Block(block) == nil
+	}
+	if len(p.Targets) > 0 && !slices.ContainsFunc(p.Targets, unwritten) {
 		return
 	}
 	imports := p.ev.Task().Imports()

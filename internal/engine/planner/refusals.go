@@ -50,7 +50,7 @@ func (p *planner) checkExclusions() {
 // refuseSparingNothing is for an exclusion that has no object yet, while a like one that has lost its block is deleted.
 // That is what a rename with no moved block looks like.
 func (p *planner) refuseSparingNothing(t addr.Target) hcl.Diagnostics {
-	imports := slices.ContainsFunc(p.Program.Tree.Imports, func(im *config.Import) bool { return im.To == t.Instance().Block() })
+	imports := p.Program.Imports[t.Instance().Block()] != nil
 	if p.Mode != plan.Destroy && !imports {
 		return nil
 	}

@@ -98,9 +98,9 @@ func (p *planner) deferredBlocks() map[addr.Block]bool {
 func (p *planner) deferredClaims() map[string]bool {
 	types := map[string]bool{}
 	blocks := p.deferredBlocks()
-	for _, im := range p.Program.Tree.Imports {
-		if blocks[im.To] {
-			types[im.To.Type] = true
+	for to := range p.Program.Imports {
+		if blocks[to] {
+			types[to.Type] = true
 		}
 	}
 	for b := range blocks {

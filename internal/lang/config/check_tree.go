@@ -43,10 +43,6 @@ func (d *decoder) checkChild(t *Tree) {
 	if t.Backend != nil {
 		d.warn(t.Backend.Range, "Backend is ignored", "Only the root module decides where state is kept.")
 	}
-	if len(t.Imports) > 0 {
-		d.Fail(t.Imports[0].Range, "Import in a called module",
-			"Only the root module can import. Move the block there, with the resource's full address.")
-	}
 }
 
 func (d *decoder) checkArguments(t *Tree) {

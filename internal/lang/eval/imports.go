@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/lang/bound"
 	"github.com/loam-iac/loam/internal/lang/config"
+	"github.com/loam-iac/loam/internal/lang/program"
 )
 
 // Import is one object that an import block asks for. Either ID is set, or Identity is not cty.NilVal.
@@ -24,6 +26,7 @@ type Import struct {
 func (s *Scope) imports() {
 	found := map[addr.Instance]*Import{}
 	s.cell.more().imports = found
+	s.passGate()
 	for _, block := range s.cell.decl.Imports {
 		set := &keySet{keys: []addr.Key{addr.NoKey}}
 		if block.ForEach != nil {
@@ -38,17 +41,21 @@ func (s *Scope) imports() {
 			if !ok {
 				continue
 			}
-			if earlier := found[im.To]; earlier != nil {
-				at := earlier.Config.Range
-				s.fail(block.Range, "Duplicate import", "%s is already imported into at %s:%d.", im.To, at.Filename, at.Start.Line)
-			}
+			s.refuseSecond(found[im.To], im)
 			found[im.To] = im
 		}
 	}
 }
 
+func (s *Scope) refuseSecond(first, second *Import) {
+	if first != nil && second != nil {
+		at := first.Config.Range
+		s.fail(second.Config.Range, "Duplicate import", "%s is already imported into at %s:%d.", first.To, at.Filename, at.Start.Line)
+	}
+}
+
 func (s *Scope) oneImport(block *config.Import) (*Import, bool) {
-	im := &Import{Config: block, To: addr.Instance{Resource: block.To.Resource}}
+	im := &Import{Config: block, To: addr.Instance{Module: s.cell.module.addr, Resource: block.To.Resource}}
 	names := block.To.Module.Names()
 	for i, expr := range block.Keys {
 		key := addr.NoKey
@@ -109,19 +116,40 @@ func (s *Scope) importArgument(name string, expr hcl.Expression, ty cty.Type) (c
 
 // Import demands the imports into the instance's block, and gives the one that names the instance, if any does.
 func (in *Instance) Import() *Import {
-	ev := in.task.ev
-	if d := ev.program.Imports[in.Addr.Block()]; d != nil {
-		return in.demand(ev.root.main(d), nil).extra.imports[in.Addr]
+	var found *Import
+	for _, d := range in.task.ev.program.Imports[in.Addr.Block()] {
+		mi := in.cell.module
+		for mi.module != d.Module {
+			mi = mi.parent
+		}
+		im := in.demand(mi.main(d), nil).extra.imports[in.Addr]
+		in.refuseSecond(found, im)
+		found = cmp.Or(found, im)
 	}
-	return nil
+	return found
 }
 
 // Imports evaluates every import block. The result is in address order.
 func (t *Task) Imports() []*Import {
 	var all []*Import
-	for _, d := range t.ev.program.Imports {
-		all = slices.AppendSeq(all, maps.Values(t.force(t.ev.root.main(d)).extra.imports))
+	for _, decls := range t.ev.program.Imports {
+		for _, d := range decls {
+			for _, mi := range t.instancesOf(d.Module) {
+				all = slices.AppendSeq(all, maps.Values(t.force(mi.main(d)).extra.imports))
+			}
+		}
 	}
 	slices.SortFunc(all, func(a, b *Import) int { return a.To.Compare(b.To) })
+	return all
+}
+
+func (t *Task) instancesOf(m *program.Module) []*moduleInstance {
+	if m.Call == nil {
+		return []*moduleInstance{t.ev.root}
+	}
+	var all []*moduleInstance
+	for _, parent := range t.instancesOf(m.Call.Module) {
+		all = append(all, t.force(parent.second(m.Call)).set.modules...)
+	}
 	return all
 }

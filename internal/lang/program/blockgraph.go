@@ -116,7 +116,7 @@ func (g *blockGraph) addEdges(d *Decl, p *Program) {
 		}
 	}
 	if d.Kind == ResourceDecl {
-		if imports := p.Imports[d.block()]; imports != nil {
+		for _, imports := range p.Imports[d.block()] {
 			edge(d.vertex, imports.vertex)
 		}
 	}

@@ -26,8 +26,8 @@ type Program struct {
 	Root    *Module
 	Modules map[addr.Module]*Module
 	decls   []*Decl
-	// Imports are by the block that they import into.
-	Imports  map[addr.Block]*Decl
+	// Imports are by the block that they import into, those of outer modules first.
+	Imports  map[addr.Block][]*Decl
 	subjects []check.Subject
 	graph    blockGraph
 	// early marks a program of variables and locals alone.
@@ -72,7 +72,7 @@ func Compile(tree *config.Tree) (*Program, hcl.Diagnostics) {
 
 func newProgram(tree *config.Tree) *Program {
 	return &Program{
-		Tree: tree, Modules: map[addr.Module]*Module{}, Imports: map[addr.Block]*Decl{}, unwritten: map[addr.Provider]*Decl{},
+		Tree: tree, Modules: map[addr.Module]*Module{}, Imports: map[addr.Block][]*Decl{}, unwritten: map[addr.Provider]*Decl{},
 	}
 }
 

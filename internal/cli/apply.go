@@ -19,6 +19,7 @@ func applyFlags(a *app) []cli.Flag {
 	return slices.Concat(planFlags(), a.runFlags(), stateFileFlags(), estateFlags(), []cli.Flag{
 		&cli.BoolFlag{Name: "auto-approve", Aliases: []string{"y", "yes"}, Usage: "apply without asking", Local: true},
 		boolFlag("dry-run", "only show the plan"),
+		boolFlag("suppress-forget-errors", "has no effect: a destroy that forgets objects succeeds without it"),
 	})
 }
 

@@ -59,6 +59,8 @@ type app struct {
 	ctx context.Context
 	cmd *cli.Command
 	ui  view.UI
+	// machine is the view that writes JSON messages, if there is one. It is ui, or a part of it.
+	machine *view.Machine
 	// checked holds the warnings of validation until they can be shown with those of the plan.
 	checked hcl.Diagnostics
 	// reported are the diagnostics shown so far, which a saved plan keeps.

@@ -15,10 +15,11 @@ import (
 
 func graphCommand(a *app) *cli.Command {
 	return a.command(&cli.Command{
-		Name: "graph", Usage: "draw what depends on what, for Graphviz",
+		Name: "graph", Usage: "draw what depends on what, for Graphviz or Mermaid",
 		Flags: append(a.variableFlags(),
 			stringFlag("type", "draw more than resources: `TYPE` is plan, plan-refresh-only, plan-destroy, or apply with -plan"),
 			stringFlag("plan", "draw what the saved plan in `FILE` changes"),
+			stringFlag("format", "write `FORMAT`, which is dot or mermaid"),
 			specFlag(),
 			boolFlag("draw-cycles", "colour loops, and draw the graph in spite of errors in references"),
 			// The peers still take these two, and draw the same.
@@ -26,6 +27,14 @@ func graphCommand(a *app) *cli.Command {
 			&cli.IntFlag{Name: "module-depth", Hidden: true, Local: true},
 		),
 	}, runGraph)
+}
+
+func draw(a *app, vertices []program.Vertex, o dot.Options) {
+	if a.cmd.String("format") == "mermaid" {
+		a.print(dot.Mermaid(vertices, o))
+	} else {
+		a.print(dot.Draw(vertices, o))
+	}
 }
 
 // drawSpec draws each resource, since the blocks that a document compiles to would say little.
@@ -40,7 +49,7 @@ func drawSpec(a *app, o dot.Options) {
 	for i, at := range addrs {
 		vertices[i] = program.Vertex{Addr: spec.ID(at), Resource: at.Resource, DependsOn: graph[i]}
 	}
-	a.print(dot.Draw(vertices, o))
+	draw(a, vertices, o)
 }
 
 func runGraph(a *app) {
@@ -48,6 +57,10 @@ func runGraph(a *app) {
 	path := a.cmd.String("plan")
 	if !slices.Contains([]string{"", "plan", "plan-refresh-only", "plan-destroy", "apply"}, kind) || kind == "apply" && path == "" {
 		a.misuse("-type is plan, plan-refresh-only or plan-destroy or, with -plan, apply.")
+		return
+	}
+	if !slices.Contains([]string{"", "dot", "mermaid"}, a.cmd.String("format")) {
+		a.misuse("-format is dot or mermaid.")
 		return
 	}
 	if path != "" && a.cmd.IsSet("spec-file") {
@@ -83,5 +96,5 @@ func runGraph(a *app) {
 	}
 	// A loop through locals or variables would otherwise be left out.
 	o.Everything = o.Everything || diags.HasErrors()
-	a.print(dot.Draw(program.Vertices(), o))
+	draw(a, program.Vertices(), o)
 }

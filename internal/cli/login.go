@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/pkg/browser"
 	"github.com/urfave/cli/v3"
 
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/install/cliconfig"
 	"github.com/loam-iac/loam/internal/install/registry"
 	"github.com/loam-iac/loam/internal/view"
@@ -69,10 +71,25 @@ func login(a *app, settings *cliconfig.Config, host, place string) {
 
 func (a *app) visit(url string) error {
 	a.ui.Note("Open this page to log in:\n  " + url)
-	if view.IsTerminal(a.env, a.env.Stdout) {
+	program := a.env.Get("BROWSER")
+	if program != "" {
+		a.startBrowser(program, url)
+	} else if view.IsTerminal(a.env, a.env.Stdout) {
 		go func() { _ = browser.OpenURL(url) }() // a browser may block or be missing, and the address is shown
 	}
 	return a.ui.Flush()
+}
+
+// startBrowser leaves the program running, since it may be the user's only window.
+func (a *app) startBrowser(program, url string) {
+	cmd := a.env.Command(context.WithoutCancel(a.ctx), program, url)
+	err := cmd.Start()
+	if err != nil {
+		a.report(diag.Warning(nil, "Browser cannot be started",
+			"BROWSER must name one program, with no arguments: %s. Open the page yourself.", err))
+		return
+	}
+	_ = cmd.Process.Release() // nothing more is asked of it
 }
 
 func (a *app) askPassword() (user, password string, err error) {

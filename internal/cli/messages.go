@@ -28,16 +28,31 @@ func streaming(c *cli.Command) *cli.Command {
 	return c
 }
 
+// answersInJSON marks a command whose text is an answer for a pipe, and whose -json is a stream of messages.
+const answersInJSON = "answers in JSON"
+
+func answering(c *cli.Command) *cli.Command {
+	c.Metadata = map[string]any{answersInJSON: true}
+	c.Flags = append(c.Flags, jsonFlag())
+	return c
+}
+
+// hasMessages reports whether the command's JSON comes from the view, rather than being a document of its own.
+func hasMessages(c *cli.Command) bool {
+	return c.Metadata[streamsJSON] != nil || c.Metadata[answersInJSON] != nil
+}
+
 func (a *app) chooseView() view.UI {
 	o := a.viewOptions()
 	switch {
+	case a.cmd.Bool("json") && hasMessages(a.cmd):
+		a.machine = view.JSON(o)
+		return a.machine
 	case a.cmd.Metadata[streamsJSON] == nil:
 		// The command's answer may be piped or saved, as a state is, so nothing else goes with it.
 		o.Out = a.env.Stderr
 		o.Concise = true
 		o.Live = o.Live && view.IsTerminal(a.env, a.env.Stderr)
-	case a.cmd.Bool("json"):
-		return view.JSON(o)
 	}
 	return view.Human(o)
 }

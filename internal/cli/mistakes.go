@@ -20,15 +20,13 @@ var unsupported = map[string]string{
 	"stacks": "Stacks run only on HCP Terraform",
 
 	"-json-into":      "Use -json, and redirect standard output",
+	"console -scope":  "The console evaluates in the root module. Give the module an output for the value",
 	"validate -query": "loam does not read query files",
 	"init -enable-pluggable-state-storage-experiment": "loam keeps state in backends only",
 	"init -create-default-workspace":                  "loam keeps state in backends only",
 	"graph -module-depth":                             "The graph always shows every module",
 	"import -provider":                                "Set provider in the resource's block",
 	"show -module":                                    "Run \"loam show -json -config\" in that folder",
-	"state list -json":                                "Use \"loam show -json\"",
-	"workspace list -json":                            "The list has one name on each line",
-	"workspace show -json":                            "The answer is the bare name",
 	"providers lock -enable-plugin-cache":             "Checksums are always taken from the source",
 }
 

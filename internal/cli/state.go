@@ -21,9 +21,10 @@ func stateCommand(a *app) *cli.Command {
 		return append(a.variableFlags(), stateFlag(), stringFlag("id", "take only the instances with this `ID`"))
 	}
 	return &cli.Command{Name: "state", Usage: "read or change the state itself", Commands: slices.Concat([]*cli.Command{
-		a.command(&cli.Command{
-			Name: "list", Aliases: []string{"ls"}, Usage: "list the instances in state", ArgsUsage: "[ADDRESS...]", Flags: listFlags(),
-		}, runStateList),
+		a.command(answering(&cli.Command{
+			Name: "list", Aliases: []string{"ls"}, Usage: "list the instances in state", ArgsUsage: "[ADDRESS...]",
+			Flags: listFlags(),
+		}), runStateList),
 		a.command(&cli.Command{
 			Name:      "show",
 			Usage:     "show one instance",
@@ -72,8 +73,13 @@ func runStateList(a *app) {
 	var text []byte
 	for _, in := range instances {
 		text = append(text, paint.Line(in.String())+"\n"...)
+		if a.machine != nil {
+			a.machine.Message("resource_address", in.String(), func(w *jsonw.Writer) { w.Key("address").String(in.String()) })
+		}
 	}
-	a.print(text)
+	if !a.cmd.Bool("json") {
+		a.print(text)
+	}
 }
 
 func runStateIdentities(a *app) {

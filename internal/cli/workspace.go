@@ -3,12 +3,15 @@ package cli
 import (
 	"fmt"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/urfave/cli/v3"
 
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/project/loamfile"
 	"github.com/loam-iac/loam/internal/project/workdir"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
+	"github.com/loam-iac/loam/internal/view/jsonw"
 	"github.com/loam-iac/loam/internal/view/paint"
 )
 
@@ -35,14 +38,8 @@ func workspaceCommand(a *app) *cli.Command {
 		Aliases: []string{"env"},
 		Usage:   "keep several states for one configuration",
 		Commands: []*cli.Command{
-			a.command(&cli.Command{Name: "list", Usage: "list the workspaces", Flags: a.variableFlags()}, func(a *app) {
-				withBackend(a, func(c *workdir.Connection) { listWorkspaces(a, c) })
-			}),
-			a.command(&cli.Command{Name: "show", Usage: "name the selected workspace", Flags: a.variableFlags()}, func(a *app) {
-				if dir, ok := a.openDir(); ok {
-					a.print([]byte(dir.Workspace + "\n"))
-				}
-			}),
+			a.command(answering(&cli.Command{Name: "list", Usage: "list the workspaces", Flags: a.variableFlags()}), listWorkspaces),
+			a.command(answering(&cli.Command{Name: "show", Usage: "name the selected workspace", Flags: a.variableFlags()}), showWorkspace),
 			named("new", "create a workspace, and select it", newWorkspace, stringFlag("state", "start it with the state in `FILE`")),
 			named("select", "select a workspace", selectWorkspace, boolFlag("or-create", "create it if it does not exist")),
 			named("delete", "delete a workspace", deleteWorkspace, boolFlag("force", "delete it even if it still manages objects")),
@@ -62,20 +59,61 @@ func withBackend(a *app, work func(*workdir.Connection)) {
 	}
 }
 
-func listWorkspaces(a *app, c *workdir.Connection) {
-	names, err := workdir.Workspaces(a.ctx, c.Backend)
-	if a.fail("Workspaces cannot be listed", err) {
+func showWorkspace(a *app) {
+	dir, ok := a.openDir()
+	if !ok {
+		return
+	}
+	if a.machine != nil {
+		a.machine.Message("workspace", dir.Workspace, func(w *jsonw.Writer) { w.Key("name").String(dir.Workspace) })
+	}
+	if !a.cmd.Bool("json") {
+		a.print([]byte(dir.Workspace + "\n"))
+	}
+}
+
+// listWorkspaces writes one JSON document whatever happens, so it holds the diagnostics back until the end.
+func listWorkspaces(a *app) {
+	names, current, diags := findWorkspaces(a)
+	if a.machine != nil {
+		a.machine.Workspaces(names, current, a.wanted(diags))
+	}
+	if diags.HasErrors() {
+		a.status = statusFailed
+	}
+	if a.cmd.Bool("json") {
+		return
+	}
+	if !a.report(diags) {
 		return
 	}
 	var text []byte
 	for _, name := range names {
 		mark := ' '
-		if name == c.Dir.Workspace {
+		if name == current {
 			mark = '*'
 		}
 		text = fmt.Appendf(text, "%c %s\n", mark, paint.Line(name))
 	}
 	a.print(append(text, '\n'))
+}
+
+func findWorkspaces(a *app) (names []string, current string, diags hcl.Diagnostics) {
+	dir, diags := a.readDir()
+	if diags.HasErrors() {
+		return nil, "", diags
+	}
+	c, more := dir.OpenBackend(a.ctx)
+	diags = append(diags, more...)
+	if diags.HasErrors() {
+		return nil, "", diags
+	}
+	defer func() { _ = c.Close() }() // nothing is pending on it
+	names, err := workdir.Workspaces(a.ctx, c.Backend)
+	if err != nil {
+		return nil, "", append(diags, diag.Failure("Workspaces cannot be listed", err)...)
+	}
+	return names, c.Dir.Workspace, diags
 }
 
 func refuseOverridden(a *app, dir *workdir.Dir) {

@@ -122,6 +122,31 @@ func (m *Machine) Validated(diags hcl.Diagnostics) {
 	_, _ = m.Write(w.Indented()) // Flush reports a failure
 }
 
+// Workspaces writes one document rather than messages.
+func (m *Machine) Workspaces(names []string, current string, diags hcl.Diagnostics) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	w := &jsonw.Writer{}
+	files := newSources(m.options)
+	w.Object(func() {
+		w.Key("format_version").String("1.0")
+		w.Key("workspaces").Array(func() {
+			for _, name := range names {
+				w.Object(func() {
+					w.Key("name").String(name)
+					w.Key("is_current").Bool(name == current)
+				})
+			}
+		})
+		w.Key("diagnostics").Array(func() {
+			for _, d := range m.options.Secrets.MaskDiagnostics(diags) {
+				writeDiagnosticJSON(w, d, files)
+			}
+		})
+	})
+	_, _ = m.Write(w.Indented()) // Flush reports a failure
+}
+
 // Applying lists the changes of a saved plan, which nothing has shown yet.
 func (m *Machine) Applying(p *plan.Plan) {
 	m.mu.Lock()

@@ -51,9 +51,10 @@ func (p Provider) Compare(o Provider) int { return strings.Compare(p.String(), o
 
 // ParseProvider reads [[HOST/]NAMESPACE/]TYPE. The namespace defaults to hashicorp, and an absent host stays empty.
 func ParseProvider(s string) (Provider, error) {
-	parsed, err := tfaddr.ParseProviderSource(s)
+	parsed, err := parseSource(s)
 	if err != nil || !utf8.ValidString(s) {
-		return Provider{}, fmt.Errorf("%q is not a provider address: write [HOST/]NAMESPACE/TYPE in letters, digits and inner dashes", s)
+		return Provider{}, fmt.Errorf("%q is not a provider address: write [HOST/]NAMESPACE/TYPE in letters, digits and inner dashes. "+
+			"A namespace may have inner underscores too", s)
 	}
 	p := Provider{Namespace: parsed.Namespace, Type: parsed.Type}
 	switch strings.Count(s, "/") {
@@ -63,6 +64,30 @@ func ParseProvider(s string) (Provider, error) {
 		p.Host = parsed.Hostname.String()
 	}
 	return p, nil
+}
+
+// parseSource lets a namespace have inner underscores, which the library refuses. It judges what lies between them.
+func parseSource(s string) (tfaddr.Provider, error) {
+	parts := strings.Split(s, "/")
+	at := len(parts) - 2
+	if at < 0 || !strings.Contains(parts[at], "_") {
+		return tfaddr.ParseProviderSource(s)
+	}
+	words := strings.Split(parts[at], "_")
+	for i, word := range words {
+		if word == "" && i > 0 && i < len(words)-1 {
+			continue
+		}
+		normal, err := tfaddr.ParseProviderPart(word)
+		if err != nil {
+			return tfaddr.Provider{}, err
+		}
+		words[i] = normal
+	}
+	parts[at] = words[0]
+	parsed, err := tfaddr.ParseProviderSource(strings.Join(parts, "/"))
+	parsed.Namespace = strings.Join(words, "_")
+	return parsed, err
 }
 
 // ProviderConfig names a provider block, or the empty one that stands in for a missing default.

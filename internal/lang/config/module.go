@@ -12,7 +12,7 @@ import (
 )
 
 var fileSchema = NewSchema(nil,
-	"terraform", "provider name", "variable name", "locals", "output name", "module name",
+	"terraform", "language", "provider name", "variable name", "locals", "output name", "module name",
 	"resource type name", "data type name", "ephemeral type name", "action type name",
 	"check name", "moved", "removed", "import")
 
@@ -113,6 +113,9 @@ func (b *builder) collect(block *hcl.Block, override bool) {
 	switch block.Type {
 	case "terraform":
 		b.terraform(block, override)
+		return
+	case "language":
+		b.language(block, override)
 		return
 	case "locals":
 		b.locals(block, override)

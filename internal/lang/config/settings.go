@@ -33,10 +33,17 @@ var (
 
 // settings is what must be remembered from one terraform block to the next.
 type settings struct {
-	coreVersions []constraint
-	// versionsFile is the override file that last set required_version.
-	versionsFile string
-	requirements *hcl.Block
+	// required has the constraints of required_version, and compatible those of language blocks. The first may be
+	// meant for Terraform alone, so one version need not meet both.
+	required, compatible versionLimits
+	requirements         *hcl.Block
+}
+
+// versionLimits are constraints that one version must meet together.
+type versionLimits struct {
+	constraints []constraint
+	// overriddenBy is the override file that last replaced them.
+	overriddenBy string
 }
 
 type constraint struct {
@@ -47,13 +54,7 @@ type constraint struct {
 func (b *builder) terraform(block *hcl.Block, override bool) {
 	f := b.closed(block, terraformSchema)
 	if expr := f.expr("required_version"); expr != nil {
-		if file := block.DefRange.Filename; override && file != b.settings.versionsFile {
-			b.settings.coreVersions = nil
-			b.settings.versionsFile = file
-		}
-		if text := b.constraint(expr); text != "" {
-			b.settings.coreVersions = append(b.settings.coreVersions, constraint{text, expr.Range()})
-		}
+		b.limitVersion(&b.settings.required, expr, override)
 	}
 	if expr := f.expr("language"); expr != nil && hcl.ExprAsKeyword(expr) != "TF2021" {
 		b.Fail(expr.Range(), "Unsupported language edition", "The only edition is TF2021. Remove this argument.")
@@ -70,6 +71,17 @@ func (b *builder) terraform(block *hcl.Block, override bool) {
 		default:
 			b.storage(nested, override)
 		}
+	}
+}
+
+func (b *builder) limitVersion(limits *versionLimits, expr hcl.Expression, override bool) {
+	file := expr.Range().Filename
+	if override && file != limits.overriddenBy {
+		*limits = versionLimits{overriddenBy: file}
+	}
+	text := b.constraint(expr)
+	if text != "" {
+		limits.constraints = append(limits.constraints, constraint{text, expr.Range()})
 	}
 }
 
@@ -103,12 +115,16 @@ var peerVersions = sync.OnceValue(func() []*version.Version {
 })
 
 func (b *builder) checkCoreVersion() hcl.Diagnostics {
+	return append(b.settings.required.check("required_version"), b.settings.compatible.check("compatible_with")...)
+}
+
+func (l versionLimits) check(setting string) hcl.Diagnostics {
 	var terms version.Constraints
-	for _, c := range b.settings.coreVersions {
+	for _, c := range l.constraints {
 		terms = append(terms, version.MustConstraints(version.NewConstraint(c.text))...)
 		if slices.ContainsFunc(terms, (*version.Constraint).Prerelease) {
 			return diag.Error(&c.at, "Invalid version constraint",
-				"required_version cannot name a prerelease. Remove the part after the dash.")
+				"%s cannot name a prerelease. Remove the part after the dash.", setting)
 		}
 		if !slices.ContainsFunc(peerVersions(), terms.Check) {
 			return diag.Error(&c.at, "Unsupported language version",

@@ -1,4 +1,4 @@
-// Package dot draws a configuration's graph in the language of Graphviz. An edge leads to what a block depends on.
+// Package dot draws a configuration's graph for Graphviz or Mermaid. An edge leads to what a block depends on.
 package dot
 
 import (
@@ -27,8 +27,16 @@ type Options struct {
 	Plan *plan.Plan
 }
 
-// Draw writes the graph. Where a vertex is left out, its edges lead through it.
-func Draw(vertices []program.Vertex, o Options) []byte {
+// picture is what is drawn, in either language.
+type picture struct {
+	vertices []program.Vertex
+	// kept are the indexes of the vertices that are drawn.
+	kept  []int
+	graph digraph.Graph
+}
+
+// choose picks what to draw. Where a vertex is left out, its edges lead through it.
+func choose(vertices []program.Vertex, o Options) picture {
 	keep := func(v program.Vertex) bool { return o.Everything || v.Resource != addr.Resource{} }
 	if o.Plan != nil {
 		changed := map[addr.Block]bool{}
@@ -41,14 +49,14 @@ func Draw(vertices []program.Vertex, o Options) []byte {
 		vertices = withOrphans(vertices, changed)
 	}
 	dependencies := shortened(vertices, keep)
-	modules := map[addr.Module][]string{}
+	var kept []int
 	graph := make(digraph.Graph, len(vertices))
 	visitor := make([]int, len(vertices))
 	for i, v := range vertices {
 		if !keep(v) {
 			continue
 		}
-		modules[v.Module] = append(modules[v.Module], node(v))
+		kept = append(kept, i)
 		for pending := slices.Clone(dependencies[i]); len(pending) > 0; pending = pending[1:] {
 			w := pending[0]
 			if visitor[w] == i+1 {
@@ -65,6 +73,17 @@ func Draw(vertices []program.Vertex, o Options) []byte {
 	if o.Reversed {
 		graph = graph.Reversed()
 	}
+	return picture{vertices, kept, graph}
+}
+
+// Draw writes the graph for Graphviz.
+func Draw(vertices []program.Vertex, o Options) []byte {
+	p := choose(vertices, o)
+	modules := map[addr.Module][]string{}
+	for _, i := range p.kept {
+		v := p.vertices[i]
+		modules[v.Module] = append(modules[v.Module], node(v))
+	}
 	text := []byte("digraph G {\n  rankdir = \"RL\";\n  node [shape = rect, fontname = \"sans-serif\"];\n")
 	text = appendSorted(text, "  ", modules[""])
 	delete(modules, "")
@@ -72,7 +91,7 @@ func Draw(vertices []program.Vertex, o Options) []byte {
 		text = fmt.Appendf(text, "  subgraph %q {\n    label = %q\n    fontname = \"sans-serif\"\n", "cluster_"+m, m)
 		text = append(appendSorted(text, "    ", modules[m]), "  }\n"...)
 	}
-	return append(appendSorted(text, "  ", edges(vertices, graph, o.Cycles)), "}\n"...)
+	return append(appendSorted(text, "  ", edges(p.vertices, p.graph, o.Cycles)), "}\n"...)
 }
 
 // shortened has each edge skip the vertices that are left out and lead to only a few others, so that a long chain of
@@ -120,16 +139,15 @@ func name(v program.Vertex) string {
 	return v.Addr
 }
 
+// label is the name within the module.
+func label(v program.Vertex) string { return strings.TrimPrefix(name(v), string(v.Module)+".") }
+
 func node(v program.Vertex) string {
-	label := name(v)
 	shape := ""
-	if v.Module != "" {
-		label = strings.TrimPrefix(label, string(v.Module)+".")
-	}
 	if v.Resource == (addr.Resource{}) {
 		shape = ", shape=ellipse"
 	}
-	return fmt.Sprintf("%q [label=%q%s]", name(v), label, shape)
+	return fmt.Sprintf("%q [label=%q%s]", name(v), label(v), shape)
 }
 
 func edges(vertices []program.Vertex, graph digraph.Graph, cycles bool) []string {

@@ -6,7 +6,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -198,7 +197,7 @@ func (r Roster) Mermaid() []byte {
 	node := func(path string) int {
 		if _, drawn := nodes[path]; !drawn {
 			nodes[path] = len(nodes)
-			text = fmt.Appendf(text, "  r%d[\"%s\"]\n", nodes[path], label(path))
+			text = fmt.Appendf(text, "  r%d[\"%s\"]\n", nodes[path], paint.Mermaid(path))
 		}
 		return nodes[path]
 	}
@@ -215,22 +214,9 @@ func (r Roster) Mermaid() []byte {
 		arrows("-->|after|", estate.Paths(e.After), reader)
 		for i, link := range e.Links {
 			if link.Open != "" {
-				text = fmt.Appendf(text, "  r%[1]d_%[2]d{{\"%[3]s\"}} -.->|open| r%[1]d\n", reader, i, label(link.Addr.String()))
+				text = fmt.Appendf(text, "  r%[1]d_%[2]d{{\"%[3]s\"}} -.->|open| r%[1]d\n", reader, i, paint.Mermaid(link.Addr.String()))
 			}
 		}
 	}
 	return text
-}
-
-// label has an entity code for each character that Mermaid could take for markup.
-func label(text string) string {
-	var b strings.Builder
-	for _, r := range paint.Line(text) {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("/.- ", r) {
-			b.WriteRune(r)
-		} else {
-			fmt.Fprintf(&b, "#%d;", r)
-		}
-	}
-	return b.String()
 }

@@ -3,7 +3,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
@@ -59,8 +61,11 @@ type app struct {
 	ctx context.Context
 	cmd *cli.Command
 	ui  view.UI
-	// machine is the view that writes JSON messages, if there is one. It is ui, or a part of it.
+	// human and machine are the views that make up ui. One of them may be nil.
+	human   view.UI
 	machine *view.Machine
+	// jsonFile is the file of -json-into.
+	jsonFile *os.File
 	// checked holds the warnings of validation until they can be shown with those of the plan.
 	checked hcl.Diagnostics
 	// reported are the diagnostics shown so far, which a saved plan keeps.
@@ -90,7 +95,8 @@ func Main(env sys.Env, args []string) int {
 		err = rootCommand(a).Run(ctx, append([]string{"loam"}, args...))
 	}
 	a.fail("Invalid command line", err)
-	if err := a.ui.Flush(); err != nil {
+	err = errors.Join(a.ui.Flush(), a.closeJSONFile())
+	if err != nil {
 		_, _ = fmt.Fprintln(a.env.Stderr, "Error: the output cannot be written:", err) // nowhere is left to report a failure of this
 		return statusFailed
 	}
@@ -116,7 +122,9 @@ func (a *app) command(c *cli.Command, run func(*app)) *cli.Command {
 				a.report(diag.Panic(problem, debug.Stack(), cmd.FullName()))
 			}
 		}()
-		run(a)
+		if a.openJSONFile() {
+			run(a)
+		}
 		return nil
 	}
 	return c

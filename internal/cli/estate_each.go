@@ -56,9 +56,7 @@ func validateEstate(a *app) {
 	if !ok {
 		return
 	}
-	if !a.cmd.Bool("json") { // which is one document
-		p.noteStrays(a)
-	}
+	a.inText(func() { p.noteStrays(a) })
 	var mu sync.Mutex
 	found := map[string]hcl.Diagnostics{}
 	roots := p.reachable()
@@ -121,10 +119,10 @@ func outputEstate(a *app) {
 		defer mu.Unlock()
 		outputs[root.Path] = current.Outputs
 	})
-	switch {
-	case !a.cmd.Bool("json"):
+	if a.wantsJSON() && failed == nil { // a program must not take a root that could not be read for one with no outputs
+		a.write(a.jsonStream(), jsonplan.EstateOutputs(outputs))
+	}
+	if !a.cmd.Bool("json") {
 		a.print(report.EstateOutputs(outputs, exposed, a.cmd.Bool("show-sensitive")))
-	case failed == nil: // a program must not take a root that could not be read for one with no outputs
-		a.print(jsonplan.EstateOutputs(outputs))
 	}
 }

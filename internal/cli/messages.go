@@ -24,7 +24,7 @@ const streamsJSON = "streams JSON"
 
 func streaming(c *cli.Command) *cli.Command {
 	c.Metadata = map[string]any{streamsJSON: true}
-	c.Flags = append(c.Flags, jsonFlag())
+	c.Flags = append(c.Flags, jsonFlag(), jsonIntoFlag())
 	return c
 }
 
@@ -33,7 +33,7 @@ const answersInJSON = "answers in JSON"
 
 func answering(c *cli.Command) *cli.Command {
 	c.Metadata = map[string]any{answersInJSON: true}
-	c.Flags = append(c.Flags, jsonFlag())
+	c.Flags = append(c.Flags, jsonFlag(), jsonIntoFlag())
 	return c
 }
 
@@ -54,7 +54,8 @@ func (a *app) chooseView() view.UI {
 		o.Concise = true
 		o.Live = o.Live && view.IsTerminal(a.env, a.env.Stderr)
 	}
-	return view.Human(o)
+	a.human = view.Human(o)
+	return a.human
 }
 
 // messageStream takes progress and questions. With -o json, standard output is for that document alone.

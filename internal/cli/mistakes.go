@@ -19,7 +19,7 @@ var unsupported = map[string]string{
 	"query":  "To bring in objects that exist, write import blocks and use \"loam plan -generate-config-out\"",
 	"stacks": "Stacks run only on HCP Terraform",
 
-	"-json-into":      "Use -json, and redirect standard output",
+	"-json-into":      "Redirect standard output instead",
 	"console -scope":  "The console evaluates in the root module. Give the module an output for the value",
 	"validate -query": "loam does not read query files",
 	"init -enable-pluggable-state-storage-experiment": "loam keeps state in backends only",

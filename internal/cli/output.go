@@ -20,7 +20,7 @@ func outputCommand(a *app) *cli.Command {
 	return a.command(&cli.Command{
 		Name: "output", Usage: "show the root outputs, or one of them", ArgsUsage: "[NAME]",
 		Flags: append(slices.Concat(a.variableFlags(), estateFlags()), stateFlag(), showSensitiveFlag(),
-			jsonFlag(),
+			jsonFlag(), jsonIntoFlag(),
 			boolFlag("raw", "write one string, number or bool just as it is"),
 		),
 	}, runOutput)
@@ -46,9 +46,13 @@ func runOutput(a *app) {
 	outputs := current.Outputs
 	a.report(s.Close())
 	output, found := outputs[name]
+	if a.wantsJSON() && name == "" {
+		a.write(a.jsonStream(), jsonplan.Outputs(outputs))
+	} else if a.wantsJSON() && found {
+		a.write(a.jsonStream(), jsonplan.Value(output.Value))
+	}
 	switch {
-	case name == "" && asJSON:
-		a.print(jsonplan.Outputs(outputs))
+	case asJSON && (name == "" || found):
 	case name == "" && len(outputs) == 0:
 		a.report(diag.Warning(nil, "No outputs found",
 			"State holds no outputs. They are stored when a configuration that has some is applied."))
@@ -59,14 +63,12 @@ func runOutput(a *app) {
 			"State holds no output of that name. A new one is stored by the next apply, and one that is null is not stored.%s",
 			diag.Suggest(name, slices.Collect(maps.Keys(outputs))))
 	default:
-		printOutput(a, output, asJSON, raw)
+		printOutput(a, output, raw)
 	}
 }
 
-func printOutput(a *app, output state.Output, asJSON, raw bool) {
+func printOutput(a *app, output state.Output, raw bool) {
 	switch {
-	case asJSON:
-		a.print(jsonplan.Value(output.Value))
 	case raw:
 		if text, err := report.Raw(output.Value, view.IsTerminal(a.env, a.env.Stdout)); !a.fail("Unsupported value for raw output", err) {
 			a.print([]byte(text))

@@ -22,7 +22,7 @@ func showCommand(a *app) *cli.Command {
 	return a.command(&cli.Command{
 		Name: "show", Usage: "show the state, a state file or a saved plan", ArgsUsage: "[FILE]",
 		Flags: append(a.variableFlags(), showSensitiveFlag(), summaryFlag(),
-			jsonFlag(),
+			jsonFlag(), jsonIntoFlag(),
 			boolFlag("markdown", "write a saved plan as Markdown, to paste in a pull request"),
 			boolFlag("html", "write a saved plan as one HTML page"),
 			boolFlag("state", "show the current state, as is done with no file"),
@@ -90,10 +90,12 @@ func showFile(a *app, path string) {
 }
 
 func showEstate(a *app, whole *rollout.Plan) {
+	if a.wantsJSON() {
+		a.answered("Plan cannot be shown", jsonplan.Estate(a.jsonStream(), whole, spokenDialect(a.program).version))
+	}
 	var err error
 	switch {
 	case a.cmd.Bool("json"):
-		err = jsonplan.Estate(a.env.Stdout, whole, spokenDialect(a.program).version)
 	case a.cmd.Bool("markdown"):
 		err = report.EstateMarkdown(a.env.Stdout, whole, a.reportOptions())
 	case a.cmd.Bool("html"):
@@ -108,10 +110,13 @@ func showEstate(a *app, whole *rollout.Plan) {
 }
 
 func showPlan(a *app, saved *project.Saved) {
+	p, tree := saved.Plan, saved.Tree
+	if a.wantsJSON() {
+		a.answered("Plan cannot be shown", jsonplan.Plan(a.jsonStream(), p, tree, spokenDialect(a.program).version))
+	}
 	var err error
-	switch p, tree := saved.Plan, saved.Tree; {
+	switch {
 	case a.cmd.Bool("json"):
-		err = jsonplan.Plan(a.env.Stdout, p, tree, spokenDialect(a.program).version)
 	case a.cmd.Bool("markdown"):
 		err = report.Markdown(a.env.Stdout, p, tree, a.reportOptions())
 	case a.cmd.Bool("html"):
@@ -173,8 +178,10 @@ func showState(a *app, dir *workdir.Dir, s *state.State) {
 	if a.fail("Provider is not available", err) {
 		return
 	}
+	if a.wantsJSON() {
+		a.answered("State cannot be shown", jsonplan.State(a.jsonStream(), s, schemas, spokenDialect(a.program).version))
+	}
 	if a.cmd.Bool("json") {
-		a.answered("State cannot be shown", jsonplan.State(a.env.Stdout, s, schemas, spokenDialect(a.program).version))
 		return
 	}
 	text, err := report.State(s, schemas, a.reportOptions())

@@ -29,7 +29,7 @@ func stateCommand(a *app) *cli.Command {
 			Name:      "show",
 			Usage:     "show one instance",
 			ArgsUsage: "ADDRESS",
-			Flags:     append(a.variableFlags(), stateFlag(), showSensitiveFlag(), jsonFlag()),
+			Flags:     append(a.variableFlags(), stateFlag(), showSensitiveFlag(), jsonFlag(), jsonIntoFlag()),
 		}, runStateShow),
 		a.command(&cli.Command{
 			Name:      "identities",
@@ -106,12 +106,14 @@ func runStateShow(a *app) {
 	}
 	one := state.New()
 	one.Objects[addr.Object{Instance: in}] = record
-	if a.cmd.Bool("json") {
-		showState(a, dir, one)
-		return
-	}
 	schemas, err := project.StateSchemas(a.ctx, dir, one)
 	if a.fail("Provider is not available", err) {
+		return
+	}
+	if a.wantsJSON() {
+		a.answered("State cannot be shown", jsonplan.State(a.jsonStream(), one, schemas, spokenDialect(a.program).version))
+	}
+	if a.cmd.Bool("json") {
 		return
 	}
 	if text, err := report.Objects(s, one.Addrs(), schemas, a.reportOptions()); !a.fail("Instance cannot be shown", err) {

@@ -9,6 +9,7 @@ import (
 	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/project/inputs"
 	"github.com/loam-iac/loam/internal/project/tester"
+	"github.com/loam-iac/loam/internal/view"
 	"github.com/loam-iac/loam/internal/view/testview"
 )
 
@@ -47,7 +48,7 @@ func runTest(a *app) {
 	if !a.report(diags) {
 		return
 	}
-	shown := &testview.View{UI: a.ui, Options: a.viewOptions(), Verbose: a.cmd.Bool("verbose"), Print: a.print}
+	shown := testViews(a)
 	t := &tester.Tester{
 		Env: a.env, Diff: testview.Diff,
 		Root: run.Program.Tree, Input: run.Input(), Reporter: shown,
@@ -84,12 +85,26 @@ func runTest(a *app) {
 		a.status = statusFailed
 	}
 	if name := a.cmd.String("junit-xml"); name != "" {
-		data, err := shown.JUnit()
+		data, err := shown[0].JUnit()
 		if err == nil {
 			err = a.env.WriteFile(name, data)
 		}
 		a.fail("JUnit report cannot be written", err)
 	}
+}
+
+func testViews(a *app) testview.Views {
+	var views testview.Views
+	add := func(ui view.UI) {
+		views = append(views, &testview.View{UI: ui, Options: a.viewOptions(), Verbose: a.cmd.Bool("verbose"), Print: a.print})
+	}
+	if a.human != nil {
+		add(a.human)
+	}
+	if a.machine != nil {
+		add(a.machine)
+	}
+	return views
 }
 
 // sealTestState asks for the keys only when there is a state to write, so that tests which leave nothing need none.

@@ -81,12 +81,14 @@ func listWorkspaces(a *app) {
 	if diags.HasErrors() {
 		a.status = statusFailed
 	}
-	if a.cmd.Bool("json") {
-		return
-	}
-	if !a.report(diags) {
-		return
-	}
+	a.inText(func() {
+		if a.report(diags) {
+			printWorkspaces(a, names, current)
+		}
+	})
+}
+
+func printWorkspaces(a *app, names []string, current string) {
 	var text []byte
 	for _, name := range names {
 		mark := ' '

@@ -94,7 +94,7 @@ func (a *applier) make(w *worker, step plan.Step) bool {
 	if c.Action == plan.Update {
 		prior = resource.Unmarked(c.Before, c.BeforeIdentity, a.plan.Prior.Objects[c.Addr].Private)
 	}
-	ignore := session.Ignore(in, a.plan.Rules)
+	ignore := session.Ignore(in.Config, in.Addr, a.plan.Rules)
 	outcome, diags := prepared.Replan(c, resource.Request{Prior: prior, Config: prepared.Config, Ignore: ignore})
 	if !a.TellOf(in, diags) || !a.invoke(task, step.Before) || a.Interrupted() {
 		return false

@@ -151,12 +151,7 @@ func (s *search) judge(trial *planner) {
 
 // ignoresAll reports whether any object at all would do for an instance, so that a trial proves nothing.
 func (s *search) ignoresAll(in addr.Instance) bool {
-	for _, r := range s.Rules.For(in) {
-		if r.IgnoreAll {
-			return true
-		}
-	}
-	return s.Program.Resource(in).IgnoreAll
+	return session.Ignore(s.Program.Resource(in), in, s.Rules).All
 }
 
 // noteRivals marks each move that has the same target as a moved block. The two could not stand together.

@@ -154,7 +154,7 @@ func (p *planner) requestFor(d *draft) resource.Request {
 	g := p.groundsFor(d)
 	req := resource.Request{
 		Prior: d.prior, Config: d.Config, Replace: g.any(),
-		Ignore: session.Ignore(d.in, p.Rules),
+		Ignore: session.Ignore(d.in.Config, d.in.Addr, p.Rules),
 	}
 	if g.anew() {
 		req.Prior = d.None()

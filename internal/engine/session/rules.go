@@ -6,15 +6,16 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/resource"
-	"github.com/loam-iac/loam/internal/lang/eval"
+	"github.com/loam-iac/loam/internal/lang/config"
 )
 
 // Ignore is the ignore_changes of an instance's block, and of the rules that match it.
-func Ignore(in *eval.Instance, rules plan.Rules) resource.Ignore {
-	ignore := resource.Ignore{Paths: in.Config.IgnoreChanges, All: in.Config.IgnoreAll}
-	for _, r := range rules.For(in.Addr) {
+func Ignore(block *config.Resource, at addr.Instance, rules plan.Rules) resource.Ignore {
+	ignore := resource.Ignore{Paths: block.IgnoreChanges, All: block.IgnoreAll}
+	for _, r := range rules.For(at) {
 		ignore.Paths = slices.Concat(ignore.Paths, r.Ignored())
 		ignore.All = ignore.All || r.IgnoreAll
 	}

@@ -11,10 +11,10 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty/function"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/engine/pace"
 	"github.com/loam-iac/loam/internal/engine/resource"
@@ -201,7 +201,7 @@ func (s *Session) closeOpened() hcl.Diagnostics {
 	s.mu.Unlock()
 	slices.SortStableFunc(all, func(a, b opened) int { return cmp.Compare(b.depth, a.depth) })
 	results := make([]hcl.Diagnostics, len(all))
-	var group errgroup.Group
+	var group spawn.ErrGroup
 	group.SetLimit(s.Parallelism)
 	for i, o := range all {
 		if i > 0 && o.depth != all[i-1].depth {

@@ -3,6 +3,7 @@ package rollout
 import (
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -48,7 +49,7 @@ func (p *planning) failWithin(folder string, diags hcl.Diagnostics) {
 	var first *Part
 	for _, m := range p.members {
 		switch part := m.result.part; {
-		case part == nil || !anyWithin([]string{m.Path}, folder):
+		case part == nil || !within(m.Path, folder):
 		case first == nil:
 			first = part
 			part.fail(diags)
@@ -59,10 +60,9 @@ func (p *planning) failWithin(folder string, diags hcl.Diagnostics) {
 }
 
 func anyWithin(roots []string, folder string) bool {
-	for _, root := range roots {
-		if folder == "." || strings.HasPrefix(root+"/", folder+"/") {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(roots, func(root string) bool { return within(root, folder) })
+}
+
+func within(root, folder string) bool {
+	return folder == "." || strings.HasPrefix(root+"/", folder+"/")
 }

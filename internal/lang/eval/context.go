@@ -21,7 +21,7 @@ func (ev *Evaluator) context(m *program.Module) *hcl.EvalContext {
 	applying := ev.Reader.applying()
 	workspace := cty.StringVal(ev.Workspace)
 	engine := cty.ObjectVal(map[string]cty.Value{"workspace": workspace, "applying": applying.Mark(value.Ephemeral)})
-	recollection := new(program.Recollection)
+	recollection := &program.Recollection{Env: ev.System}
 	fresh := &hcl.EvalContext{
 		Variables: map[string]cty.Value{
 			"terraform": engine,

@@ -10,6 +10,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -153,4 +154,20 @@ func (f folder) glob(args []cty.Value) (cty.Value, error) {
 		return cty.SetValEmpty(cty.String), nil
 	}
 	return value.SetOf(files), nil
+}
+
+// settling is longer than a tick of the clock that stamps files. One that is younger could be rewritten and keep its time.
+const settling = 20 * time.Millisecond
+
+// Stamp gives a value that changes whenever the file at a path does. It reports false if there can be none, as for a folder.
+func Stamp(env sys.Env, path cty.Value) (cty.Value, bool) {
+	name, err := folder{env}.expand(value.TextOf(path))
+	if err != nil || name == "" {
+		return cty.NilVal, false
+	}
+	info, err := os.Stat(env.Abs(name))
+	if err != nil || !info.Mode().IsRegular() || time.Since(info.ModTime()) < settling {
+		return cty.NilVal, false
+	}
+	return cty.StringVal(fmt.Sprint(info.Size(), info.ModTime().UnixNano())), true
 }

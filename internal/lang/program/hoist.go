@@ -194,14 +194,10 @@ func (h hoister) wrap(p part, repeated bool) hclsyntax.Expression {
 	if !repeated || !p.costly || len(p.free) > 0 {
 		return p.expr
 	}
-	h.offerMemo()
-	return &hoisted{p.expr}
-}
-
-func (h hoister) offerMemo() {
 	if !h.reads.Hoists { // hoistLate has set it, so that evaluations only read it
 		h.reads.Hoists = true
 	}
+	return &hoisted{p.expr}
 }
 
 func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
@@ -256,11 +252,11 @@ func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
 		*field = h.wrap(parts[i], repeated && len(p.free) > 0 || i > 0 && binds != nil)
 	}
 	call, isCall := expr.(*hclsyntax.FunctionCallExpr)
-	p.tied = p.tied || isCall && isTied(call, parts)
+	p.tied = p.tied || isCall && (readsFile(call) || ofProvider(call))
 	operation := p.expr
 	p.expr = evaluable(operation)
 	if h.reads.moduleRepeats || repeated && len(p.free) > 0 {
-		p.expr = h.recall(expr, operation, p, parts)
+		p.expr = h.recall(expr, operation, p)
 	}
 	if pick := h.picks[expr]; pick != nil {
 		p.expr = picked{p.expr, pick}

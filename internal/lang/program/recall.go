@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/lang/bound"
 	"github.com/loam-iac/loam/internal/lang/funcs"
@@ -27,10 +28,14 @@ type recalled struct {
 	operation hclsyntax.Expression
 	// reads decide the result too.
 	reads []hcl.Traversal
+	// readsFile marks a call whose first operand names a file, which something may rewrite between two instances.
+	readsFile bool
 }
 
 // Recollection holds the last results of the recalled operations in all instances of one module.
 type Recollection struct {
+	// Env is what files are read through.
+	Env       sys.Env
 	histories sync.Map
 	// variations counts the templates that have been rendered and might have given another result.
 	variations atomic.Int64
@@ -117,6 +122,11 @@ func (r *recalled) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		return r.Expression.Value(ctx)
 	}
 	rest, inputs, ok := r.inputs(ctx)
+	if ok && r.readsFile {
+		var stamp cty.Value
+		stamp, ok = funcs.Stamp(recollection.Env, inputs[0])
+		inputs = append(inputs, stamp)
+	}
 	if !ok {
 		return rest.Value(ctx)
 	}
@@ -174,7 +184,7 @@ func (h *history) find(inputs []cty.Value) (cty.Value, bool) {
 
 // recall wraps an expression if its result may be given again. Written is the expression as it was parsed, operation its copy
 // with the operands rewritten, and p what has become of that.
-func (h hoister) recall(written, operation hclsyntax.Expression, p part, operands []part) hclsyntax.Expression {
+func (h hoister) recall(written, operation hclsyntax.Expression, p part) hclsyntax.Expression {
 	whole := &recalled{Expression: p.expr, operation: operation}
 	switch e := written.(type) {
 	case *hclsyntax.ConditionalExpr:
@@ -189,26 +199,20 @@ func (h hoister) recall(written, operation hclsyntax.Expression, p part, operand
 			return &recalled{Expression: p.expr, reads: written.Variables()}
 		}
 	case *hclsyntax.FunctionCallExpr:
-		switch purity := funcs.PurityOf(e.Name); {
-		case purity == funcs.Impure, funcs.Lazy(e.Name):
-		case !isTied(e, operands):
-			return whole
-		case purity == funcs.RendersFile && len(operands[0].free) == 0:
-			h.offerMemo()
-			whole.reads = []hcl.Traversal{{hcl.TraverseRoot{Name: memoVariable}}}
+		whole.readsFile = readsFile(e)
+		if funcs.PurityOf(e.Name) != funcs.Impure && !funcs.Lazy(e.Name) && !ofProvider(e) {
 			return whole
 		}
 	}
 	return p.expr
 }
 
-// isTied reports whether a call may give another result in another module instance, though its arguments are the same.
-// A provider there may have other settings, and a file whose name is not written out may have been rewritten by then.
-func isTied(call *hclsyntax.FunctionCallExpr, operands []part) bool {
+func readsFile(call *hclsyntax.FunctionCallExpr) bool {
 	purity := funcs.PurityOf(call.Name)
-	if purity != funcs.ReadsFiles && purity != funcs.RendersFile {
-		return strings.HasPrefix(call.Name, "provider::")
-	}
-	variable := func(t hcl.Traversal) bool { return t.RootName() != "path" }
-	return len(operands[0].free) > 0 || slices.ContainsFunc(call.Args[0].Variables(), variable)
+	return purity == funcs.ReadsFiles || purity == funcs.RendersFile
+}
+
+// ofProvider reports whether a call goes to a provider, which may have other settings in another module instance.
+func ofProvider(call *hclsyntax.FunctionCallExpr) bool {
+	return strings.HasPrefix(call.Name, "provider::")
 }

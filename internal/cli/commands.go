@@ -15,6 +15,7 @@ func rootCommand(a *app) *cli.Command {
 			applyCommand(a),
 			destroyCommand(a),
 			cacheCommand(a),
+			compareCommand(a),
 			consoleCommand(a),
 			fmtCommand(a),
 			unlockCommand(a),

@@ -77,7 +77,11 @@ func withEnvironment(env sys.Env, args []string) ([]string, error) {
 		return args, nil
 	}
 	specific := "TF_CLI_ARGS_" + strings.ReplaceAll(strings.Join(args[:words], "_"), "-", "_")
-	for _, name := range []string{"TF_CLI_ARGS", specific} {
+	names := []string{"TF_CLI_ARGS", specific}
+	if args[0] == "compare" { // which must make the plan that plan would
+		names = slices.Insert(names, 1, "TF_CLI_ARGS_plan")
+	}
+	for _, name := range names {
 		extra, err := shellwords.Parse(env.Get(name))
 		if err != nil {
 			return nil, fmt.Errorf("%s cannot be split into words: %w", name, err)

@@ -20,7 +20,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/value"
 )
 
-// Decode reads format 4. Its errors give the line, and quote no attribute or output.
+// Decode reads format 4. Its errors give the line, and quote no attribute or output. The state may point into data.
 func Decode(data []byte) (*State, error) {
 	data = bom.Trim(data)
 	var f fileJSON[[]resourceJSON]
@@ -30,7 +30,7 @@ func Decode(data []byte) (*State, error) {
 	if at := bom.NotUTF8(data); at >= 0 { // to read on would change an id or a value, and then store the change
 		return nil, fmt.Errorf("line %d: the text is in another encoding, such as Latin-1; save it as UTF-8", lineAt(data, int64(at)))
 	}
-	s, at, err := stateOf(&f)
+	s, at, err := stateOf(data, &f)
 	if err != nil {
 		return nil, fmt.Errorf("line %d: %w", lineOf(data, at), err)
 	}
@@ -82,7 +82,7 @@ func describe(data []byte, err error) error {
 	return fmt.Errorf("line 1: %w", ErrDamaged)
 }
 
-func stateOf(f *fileJSON[[]resourceJSON]) (*State, jsontext.Pointer, error) {
+func stateOf(data []byte, f *fileJSON[[]resourceJSON]) (*State, jsontext.Pointer, error) {
 	count := 0
 	for _, r := range f.Resources {
 		count += len(r.Instances)
@@ -105,7 +105,7 @@ func stateOf(f *fileJSON[[]resourceJSON]) (*State, jsontext.Pointer, error) {
 		}
 		s.Outputs[name] = Output{v, o.Sensitive, o.Deprecated, exposed}
 	}
-	d := newDecoder()
+	d := newDecoder(data, f.Resources)
 	for i := range f.Resources {
 		r := &f.Resources[i]
 		if r.Mode == addr.Ephemeral.String() {
@@ -169,11 +169,22 @@ type decoder struct {
 	paths        memo[[]cty.Path]
 	dependencies memo[[]addr.Block]
 	scratch      []byte
+	// text is all that is read. Large attributes stay in it if shares is set.
+	text   []byte
+	shares bool
 }
 
-func newDecoder() *decoder {
+func newDecoder(text []byte, resources []resourceJSON) *decoder {
+	bulk := 0
+	for _, r := range resources {
+		for i := range r.Instances {
+			attrs := r.Instances[i].Attrs
+			bulk += bulkOf(text[attrs.from:attrs.to])
+		}
+	}
 	blocks := remember(addr.ParseBlock)
 	return &decoder{
+		text: text, shares: fills(bulk, text),
 		modules: remember(addr.ParseModuleInstance), providers: remember(parseProvider),
 		instances: remember(addr.ParseInstance), paths: remember(decodePaths),
 		dependencies: remember(func(text string) ([]addr.Block, error) { return decodeDependencies(text, blocks) }),
@@ -237,6 +248,18 @@ func (d *decoder) compact(v jsontext.Value) []byte {
 	return bytes.Clone(d.scratch)
 }
 
+func (d *decoder) attrs(a attrsJSON) []byte {
+	text := d.text[a.from:a.to:a.to]
+	if !d.shares || len(text) < largeObject {
+		return d.compact(text)
+	}
+	d.scratch, _ = jsontext.AppendFormat(d.scratch[:0], text, unchecked)
+	if len(d.scratch) < len(text) {
+		return bytes.Clone(d.scratch)
+	}
+	return text
+}
+
 func (d *decoder) instance(whole addr.Instance, provider string, in *instanceJSON) (u Update, err error) {
 	u.Addr = addr.Object{Instance: whole, Deposed: in.Deposed}
 	u.Addr.Key, err = decodeKey(in.Key)
@@ -244,7 +267,7 @@ func (d *decoder) instance(whole addr.Instance, provider string, in *instanceJSO
 		return u, err
 	}
 	o := &Record{
-		SchemaVersion: in.SchemaVersion, Attrs: d.compact(in.Attrs), Flatmap: in.Flatmap, Private: in.Private,
+		SchemaVersion: in.SchemaVersion, Attrs: d.attrs(in.Attrs), Flatmap: in.Flatmap, Private: in.Private,
 		Identity: d.compact(in.Identity), IdentityVersion: in.IdentityVersion, Origin: d.compact(in.Origin),
 		Tainted: in.Status == "tainted", CreateBeforeDestroy: in.CreateBeforeDestroy, SkipDestroy: in.SkipDestroy,
 		ProviderSettings: in.Settings, Moving: in.Moving, Unheeded: in.Unheeded,

@@ -10,21 +10,20 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/check"
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/base/value"
 )
 
 // Encode writes s in the peers' format 4, indented. Equal states give equal bytes.
-func Encode(s *State) []byte {
-	return append(marshalSized(s, 2*s.Size(), unchecked, jsontext.WithIndent("  ")), '\n')
-}
+func Encode(s *State) []byte { return EncodeParts(s).Bytes() }
 
-// Size is a generous guess at the length of the state as compact JSON, which spares growing a large buffer.
-func (s *State) Size() int {
-	size := 1024
-	for a, o := range s.Objects {
-		size += Update{a, o}.size()
+// EncodeParts is Encode with no copy of large objects.
+func EncodeParts(s *State) rope.Rope {
+	text, err := Marshal(s, s.Bulk(), unchecked, jsontext.WithIndent("  "))
+	if err != nil {
+		panic(err) // a Record holds something other than JSON, which is its maker's bug
 	}
-	return size
+	return append(text, []byte("\n"))
 }
 
 // MarshalJSONTo writes format 4. It goes one resource at a time, so that no second copy of a large state is built.
@@ -159,7 +158,7 @@ func (e *encoder) instance(u Update) instanceJSON {
 	o := u.Object
 	in := instanceJSON{
 		Key: encodeKey(u.Addr.Key), Deposed: u.Addr.Deposed, SchemaVersion: o.SchemaVersion,
-		Attrs: orNil(o.Attrs), Flatmap: o.Flatmap, Sensitive: encodePaths(o.Sensitive), Private: o.Private,
+		Attrs: attrsJSON{text: o.Attrs}, Flatmap: o.Flatmap, Sensitive: encodePaths(o.Sensitive), Private: o.Private,
 		IdentityVersion: o.IdentityVersion, Identity: orNil(o.Identity),
 		Dependencies: e.dependencies(o.Dependencies), CreateBeforeDestroy: o.CreateBeforeDestroy, SkipDestroy: o.SkipDestroy,
 		Edges: texts(o.Edges), Origin: orNil(o.Origin), Settings: o.ProviderSettings, Moving: o.Moving, Unheeded: o.Unheeded,

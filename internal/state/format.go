@@ -61,7 +61,7 @@ type instanceJSON struct {
 	Deposed             string            `json:"deposed,omitzero"`
 	Provider            string            `json:"provider,omitzero"`
 	SchemaVersion       int64             `json:"schema_version"`
-	Attrs               jsontext.Value    `json:"attributes,omitzero"`
+	Attrs               attrsJSON         `json:"attributes,omitzero"`
 	Flatmap             map[string]string `json:"attributes_flat,omitzero"`
 	Sensitive           jsontext.Value    `json:"sensitive_attributes,omitzero"`
 	IdentityVersion     int64             `json:"identity_schema_version,omitzero"`
@@ -103,16 +103,13 @@ type checkObjectJSON struct {
 // unchecked is for JSON that is known to be sound, and spares the search for repeated names.
 var unchecked = json.JoinOptions(lenient, jsontext.AllowDuplicateNames(true))
 
-func marshal[T any](v T) []byte { return marshalSized(v, 0, unchecked) }
-
-// marshalSized starts with room for the size expected. It cannot fail unless an Object holds something other than
-// JSON, which is its maker's bug.
-func marshalSized[T any](v T, size int, options ...json.Options) []byte {
-	buf := bytes.NewBuffer(make([]byte, 0, size))
-	if err := json.MarshalWrite(buf, v, options...); err != nil {
+// marshal is for loam's own types, with which it cannot fail.
+func marshal[T any](v T) []byte {
+	text, err := json.Marshal(v, unchecked)
+	if err != nil {
 		panic(fmt.Errorf("state holds invalid JSON: %w", err))
 	}
-	return buf.Bytes()
+	return text
 }
 
 // ErrDamaged is wrapped by the error for input that is not whole JSON, such as a file cut short.

@@ -29,32 +29,13 @@ func (e *encoder) update(updates []Update) (resourceJSON, int) {
 	return r, 1
 }
 
-// Size is a generous guess at the length of the JSON.
-func (updates Updates) Size() (size int) {
-	for _, u := range updates {
-		size += u.size()
-	}
-	return size
-}
-
-func (u Update) size() int {
-	size := 128 + len(u.Addr.Module.String()) + len(u.Addr.Type) + len(u.Addr.Name) + len(u.Addr.Key.Str)
-	if o := u.Object; o != nil {
-		size += size*len(o.Edges)/2 + 192 + len(o.Attrs) + len(o.Identity) + len(o.Origin) + 2*len(o.Private) + 64*len(o.Sensitive)
-		for _, b := range o.Dependencies {
-			size += len(b.Module) + len(b.Type) + len(b.Name) + 8
-		}
-	}
-	return size
-}
-
 // DecodeUpdates reads what Updates write.
 func DecodeUpdates(data []byte) ([]Update, error) {
 	var resources []resourceJSON
 	if err := json.Unmarshal(data, &resources, lenient); err != nil {
 		return nil, describe(data, err)
 	}
-	d := newDecoder()
+	d := newDecoder(data, resources)
 	updates := make([]Update, len(resources))
 	for i := range resources {
 		r := &resources[i]

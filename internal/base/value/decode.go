@@ -13,24 +13,36 @@ import (
 	"github.com/zclconf/go-cty/cty/convert"
 )
 
-var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
 // FromJSON reads what AppendJSON writes, as cty/json's Unmarshal does.
 // Attributes that are missing are null.
 func FromJSON(data []byte, ty cty.Type) (cty.Value, error) {
-	return decodeWith(data, func(d decoder) (cty.Value, error) { return d.value(ty) })
+	return decodeWith(data, func(d *decoder) (cty.Value, error) { return d.value(ty) })
 }
 
-func decodeWith[T any](data []byte, read func(decoder) (T, error)) (T, error) {
-	d := decoders.Get().(*jsontext.Decoder)
+func decodeWith[T any](data []byte, read func(*decoder) (T, error)) (T, error) {
+	d := decoders.Get().(*decoder)
 	defer decoders.Put(d)
 	d.Reset(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return read(decoder{d})
+	return read(d)
 }
 
-type decoder struct{ *jsontext.Decoder }
+type decoder struct {
+	jsontext.Decoder
+	// lastLarge is the last large value of any type. An object often has it twice, as may the next of its block.
+	lastLarge typedText
+}
 
-func (d decoder) value(ty cty.Type) (cty.Value, error) {
+type typedText struct {
+	text  []byte
+	value cty.Value
+}
+
+// largeText is the length from which a value is worth comparing with the last.
+const largeText = 1024
+
+func (d *decoder) value(ty cty.Type) (cty.Value, error) {
 	tok, err := d.ReadToken()
 	if err != nil {
 		return cty.NilVal, err
@@ -65,7 +77,7 @@ func (d decoder) value(ty cty.Type) (cty.Value, error) {
 }
 
 // members calls read with the name of each member of the open object, then closes it.
-func (d decoder) members(read func(name string) error) error {
+func (d *decoder) members(read func(name string) error) error {
 	for {
 		tok, err := d.ReadToken()
 		if err != nil || tok.Kind() == '}' {
@@ -77,7 +89,7 @@ func (d decoder) members(read func(name string) error) error {
 	}
 }
 
-func (d decoder) mapping(ty cty.Type) (cty.Value, error) {
+func (d *decoder) mapping(ty cty.Type) (cty.Value, error) {
 	attrs := map[string]cty.Value{}
 	if ty.IsObjectType() {
 		attrs = make(map[string]cty.Value, len(ty.AttributeTypes()))
@@ -127,7 +139,7 @@ func completeObject(attrs map[string]cty.Value, ty cty.Type) cty.Value {
 
 var errMixed = errors.New("the elements of a collection must have one type")
 
-func (d decoder) sequence(ty cty.Type) (cty.Value, error) {
+func (d *decoder) sequence(ty cty.Type) (cty.Value, error) {
 	var elems []cty.Value
 	for i := 0; d.PeekKind() != ']'; i++ {
 		if ty.IsTupleType() && i == ty.Length() {
@@ -159,7 +171,7 @@ func (d decoder) sequence(ty cty.Type) (cty.Value, error) {
 }
 
 // dynamic keeps the value as text at first, because its type comes after it.
-func (d decoder) dynamic() (cty.Value, error) {
+func (d *decoder) dynamic() (cty.Value, error) {
 	var ty cty.Type
 	var text jsontext.Value
 	err := d.members(func(name string) (err error) {
@@ -180,7 +192,14 @@ func (d decoder) dynamic() (cty.Value, error) {
 	if ty == cty.NilType || text == nil {
 		return cty.NilVal, errors.New(`a value of any type needs the keys "value" and "type"`)
 	}
-	return FromJSON(text, ty)
+	if last := d.lastLarge; bytes.Equal(text, last.text) && last.value.Type().Equals(ty) {
+		return last.value, nil
+	}
+	v, err := FromJSON(text, ty)
+	if err == nil && len(text) >= largeText && !ty.HasDynamicTypes() {
+		d.lastLarge = typedText{text, v}
+	}
+	return v, err
 }
 
 var (
@@ -190,7 +209,7 @@ var (
 )
 
 // typ reads a type in one pass; cty reads it again at each level of nesting.
-func (d decoder) typ() (ty cty.Type, err error) {
+func (d *decoder) typ() (ty cty.Type, err error) {
 	tok, err := d.ReadToken()
 	nested := err == nil && tok.Kind() == '['
 	if nested {
@@ -236,7 +255,7 @@ func (d decoder) typ() (ty cty.Type, err error) {
 	return ty, err
 }
 
-func (d decoder) took(kind jsontext.Kind) bool {
+func (d *decoder) took(kind jsontext.Kind) bool {
 	if d.PeekKind() != kind {
 		return false
 	}

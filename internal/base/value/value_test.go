@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -145,6 +146,19 @@ func TestJSONMatchesCty(t *testing.T) {
 		if _, err := FromJSON(got[:len(got)/2], ty); err == nil && !ty.IsPrimitiveType() {
 			t.Fatalf("half of %s was accepted", got)
 		}
+	}
+}
+
+func TestALargeTextKeepsItsOwnType(t *testing.T) {
+	items := slices.Repeat([]cty.Value{cty.StringVal("x")}, largeText)
+	want := cty.TupleVal([]cty.Value{cty.ListVal(items), cty.ListVal(items), cty.TupleVal(items), cty.ListVal(items[1:])})
+	ty := cty.Tuple(slices.Repeat([]cty.Type{cty.DynamicPseudoType}, 4))
+	text, err := AppendJSON(nil, want, ty)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := FromJSON(text, ty); err != nil || !got.RawEquals(want) {
+		t.Errorf("it comes back as another value (%v)", err)
 	}
 }
 

@@ -62,18 +62,31 @@ func unpack(data []byte) (map[string][]byte, error) {
 			return nil, damaged(errors.New("it was packed anew"))
 		}
 		room -= f.UncompressedSize64
-		content := make([]byte, f.UncompressedSize64)
-		r, err := f.OpenRaw()
-		if err == nil {
-			_, err = io.ReadFull(r, content)
-		}
-		if err == nil && crc32.ChecksumIEEE(content) != f.CRC32 {
-			err = zip.ErrChecksum
-		}
+		content, err := contentOf(f, data)
 		if err != nil {
 			return nil, damaged(err)
 		}
 		members[f.Name] = content
 	}
 	return members, nil
+}
+
+// contentOf leaves the largest member where it lies. The others are copied, so that they do not keep it in memory.
+func contentOf(f *zip.File, archive []byte) ([]byte, error) {
+	from, err := f.DataOffset()
+	if err != nil {
+		return nil, err
+	}
+	to := from + int64(f.UncompressedSize64)
+	if from < 0 || to > int64(len(archive)) {
+		return nil, io.ErrUnexpectedEOF
+	}
+	content := archive[from:to:to]
+	if crc32.ChecksumIEEE(content) != f.CRC32 {
+		return nil, zip.ErrChecksum
+	}
+	if len(content) < len(archive)/2 {
+		return bytes.Clone(content), nil
+	}
+	return content, nil
 }

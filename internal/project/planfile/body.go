@@ -2,6 +2,7 @@ package planfile
 
 import (
 	"errors"
+	"hash/maphash"
 	"reflect"
 	"slices"
 
@@ -13,7 +14,10 @@ import (
 )
 
 func newWriter(size int) *codec {
-	return &codec{buf: make([]byte, 0, size), shapesByType: map[string]*shape{}, coders: map[reflect.Type]*coder{}}
+	return &codec{
+		buf: make([]byte, 0, size), shapesByType: map[string]*shape{}, coders: map[reflect.Type]*coder{},
+		repeats: repeats{byHash: map[uint64]int{}, seed: maphash.MakeSeed()},
+	}
 }
 
 func newReader(data []byte) *codec {

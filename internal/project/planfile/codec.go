@@ -31,6 +31,7 @@ type codec struct {
 	shapesByType map[string]*shape
 	recent       [4]*shape
 	entries      []value.Entry
+	repeats      repeats
 
 	coders map[reflect.Type]*coder
 	depth  int

@@ -4,11 +4,13 @@ import (
 	"archive/zip"
 	"bytes"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -144,6 +146,38 @@ func TestValuesComeBackExactly(t *testing.T) {
 			[]cty.Value{cty.EmptyObjectVal, cty.EmptyTupleVal, cty.SetValEmpty(cty.Bool), cty.MapValEmpty(cty.Number), cty.False},
 		),
 	}}})
+}
+
+func TestLargePartsAreSavedOnce(t *testing.T) {
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		var some func(depth int) cty.Value
+		some = func(depth int) cty.Value {
+			// The lengths lie on both sides of the limit, and objects differ in nothing but their types.
+			v := cty.StringVal(strings.Repeat("x", []int{1, 500, leastRepeated - 4, leastRepeated - 3, 2000}[random.IntN(5)]))
+			switch kind := random.IntN(4); {
+			case depth == 0:
+			case kind == 0:
+				v = cty.TupleVal([]cty.Value{some(depth - 1), some(depth - 1), some(depth - 1)})
+			case kind == 1:
+				v = cty.ObjectVal(map[string]cty.Value{"a": some(depth - 1), []string{"b", "c"}[random.IntN(2)]: some(depth - 1)})
+			}
+			if random.IntN(5) == 0 {
+				return v.Mark(value.Sensitive)
+			}
+			return v
+		}
+		values := map[string]cty.Value{}
+		for i := range 20 {
+			values[strconv.Itoa(i)] = some(3)
+		}
+		roundTrip(t, &File{Plan: &plan.Plan{Variables: values}})
+	}
+	large := cty.StringVal(strings.Repeat("x", 100_000))
+	size := len(encoded(t, &File{Plan: &plan.Plan{Variables: map[string]cty.Value{"a": large, "b": large.Mark(value.Sensitive)}}}))
+	if size > 150_000 {
+		t.Errorf("the file has %d bytes", size)
+	}
 }
 
 func TestEphemeralValuesAreRefused(t *testing.T) {

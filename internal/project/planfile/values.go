@@ -51,6 +51,7 @@ const (
 	tagInteger
 	tagNumber
 	tagParts
+	tagRepeated // the number of an earlier part
 )
 
 // maxDigits bounds the exponent and precision of a number, in bits, since printing it takes time in proportion.
@@ -117,6 +118,10 @@ func (c *codec) writePart(s *shape, v cty.Value) {
 		c.buf = append(c.buf, tagSensitive)
 		v, _ = v.Unmark()
 	}
+	c.writeOnce(s, v)
+}
+
+func (c *codec) writePlain(s *shape, v cty.Value) {
 	switch ty := s.ty; {
 	case !v.IsKnown():
 		c.writeUnknown(v)
@@ -197,10 +202,10 @@ func (c *codec) readPart(s *shape) cty.Value {
 	var tag uint8
 	number(c, &tag)
 	if tag != tagSensitive {
-		return c.readPlain(s, tag)
+		return c.readOnce(s, tag)
 	}
 	number(c, &tag)
-	return c.readPlain(s, tag).Mark(value.Sensitive)
+	return c.readOnce(s, tag).Mark(value.Sensitive)
 }
 
 func (c *codec) readPlain(s *shape, tag uint8) cty.Value {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/base/sys"
 )
 
@@ -135,6 +136,8 @@ type File interface {
 	Env() sys.Env
 	// Path is the file that is written. Identity is its real path.
 	Path() string
+	// WriteParts is Write for a text that is too large to join.
+	WriteParts(ctx context.Context, data rope.Rope) error
 	// Undisturbed reports whether the file has the size and time that it had when this Slot last read or wrote it.
 	Undisturbed() bool
 	// BackupPath is where the previous state is kept, or empty.

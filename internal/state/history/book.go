@@ -277,7 +277,7 @@ func (s Stored) stamp() *stamp { return &stamp{markOf(s.State), s.Hash} }
 
 func (b *Book) putVersion(ctx context.Context, s Stored) (Version, error) {
 	if s.Packed == nil {
-		s.Packed = Pack(state.Encode(s.State))
+		s.Packed = Pack(state.EncodeParts(s.State)...)
 	}
 	stored, err := b.put(ctx, lineageTag(s.State.Lineage), s.Packed)
 	v := Version{stamp: *s.stamp(), Name: newID()[:6], Kept: now(), Objects: len(s.State.Objects), Blob: stored}

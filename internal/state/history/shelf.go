@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
@@ -95,8 +96,8 @@ func (b *Book) OnlyOthers(lineage string) bool {
 }
 
 // Pack compresses what is to be kept.
-func Pack(plain []byte) []byte {
-	return packWith(func(w io.Writer) { _, _ = w.Write(plain) }) // a buffer takes all
+func Pack(plain ...[]byte) []byte {
+	return packWith(func(w io.Writer) { _, _ = rope.Rope(plain).WriteTo(w) }) // a buffer takes all
 }
 
 func packWith(write func(io.Writer)) []byte {

@@ -60,7 +60,7 @@ func replay(entries []entry) (h account) {
 
 // known reports whether the state has one of the hashes, even if a server has laid its JSON out anew.
 func (f stored) known(hashes []string) bool {
-	return slices.Contains(hashes, hash(f.plain)) || f.state != nil && slices.Contains(hashes, hash(state.Encode(f.state)))
+	return slices.Contains(hashes, hash(f.plain)) || f.state != nil && slices.Contains(hashes, hash(state.EncodeParts(f.state)...))
 }
 
 // missing is the run's changes that s lacks. Only attributes count, since the peers drop some of the rest.

@@ -19,9 +19,12 @@ import (
 	"github.com/loam-iac/loam/internal/state/backend"
 )
 
-// baseText is the state that the run started from. Its text is too large to keep through a run, so the file is read
+// baseText is the state that the run started from. Its text is as a rule too large to keep through a run, so the file is read
 // anew. Should someone have changed that meanwhile, the backup must still hold what it did.
 func (s *Store) baseText() []byte {
+	if s.saved.baseText != nil {
+		return s.saved.baseText
+	}
 	ctx, cancel := s.call(s.saved.size)
 	defer cancel()
 	content, _ := s.slot.Read(ctx)

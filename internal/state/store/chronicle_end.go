@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
 	"github.com/loam-iac/loam/internal/state/encryption"
@@ -35,12 +36,12 @@ func (s *Store) describe(result *state.State) history.Record {
 }
 
 // packFinal compresses the last snapshot while it is being written.
-func (s *Store) packFinal(plain []byte) {
+func (s *Store) packFinal(plain rope.Rope) {
 	c := &s.chronicle
 	if c.final == nil || s.opts.History.Keep == 0 {
 		return
 	}
-	packed := sync.OnceValue(func() []byte { return history.Pack(plain) })
+	packed := sync.OnceValue(func() []byte { return history.Pack(plain...) })
 	c.packed = packed
 	c.tasks.Go(func() { packed() })
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/check"
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -79,12 +80,13 @@ type mark struct {
 	Updates int `json:"updates,omitzero"`
 }
 
-func hash(data []byte) string {
-	if len(data) == 0 {
+func hash(parts ...[]byte) string {
+	digest := sha256.New()
+	length, _ := rope.Rope(parts).WriteTo(digest)
+	if length == 0 {
 		return ""
 	}
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:16])
+	return hex.EncodeToString(digest.Sum(nil)[:16])
 }
 
 func fingerprint(o *state.Record) string {
@@ -163,8 +165,7 @@ type (
 	readEntry    = entryJSON[jsontext.Value, jsontext.Value]
 )
 
-// encode also guesses at the length of the entry's text.
-func (e entry) encode() (_ writtenEntry, size int) {
+func (e entry) encode() writtenEntry {
 	out := writtenEntry{Kind: e.kind, Intent: e.intent, Mark: e.mark, Place: e.place, Debt: e.debt, State: e.summary}
 	out.Origins = e.origins
 	out.Run = e.run
@@ -176,10 +177,8 @@ func (e entry) encode() (_ writtenEntry, size int) {
 		if e.updates == nil {
 			out.Objects = state.Updates{} // which is written, where nil is left out
 		}
-	case began, concluded, replaced:
-		size = e.summary.Size()
 	}
-	return out, 256 + size + out.Objects.Size()
+	return out
 }
 
 func decodeEntry(j readEntry) (e entry, err error) {

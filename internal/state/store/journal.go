@@ -11,8 +11,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
+	"github.com/loam-iac/loam/internal/state"
 )
 
 // A journal is this line, then one line for each durable write: a CRC-32 in hex, a space, and a sealed batch.
@@ -45,32 +47,34 @@ type journal struct {
 
 const sumLength = 9
 
-func checksum(payload []byte) []byte { return fmt.Appendf(nil, "%08x ", crc32.ChecksumIEEE(payload)) }
+func checksum(payload ...[]byte) []byte {
+	sum := crc32.NewIEEE()
+	_, _ = rope.Rope(payload).WriteTo(sum)
+	return fmt.Appendf(nil, "%08x ", sum.Sum32())
+}
 
-// lineOf gives a line in parts, since one that holds the base is too large to copy for nothing.
-func lineOf(cipher Cipher, entries []entry) ([][]byte, error) {
+func lineOf(cipher Cipher, entries []entry) (rope.Rope, error) {
 	var batch batchJSON[writtenEntry]
-	room := 0
+	bulk := 0
 	for _, e := range entries {
-		written, size := e.encode()
+		written := e.encode()
 		batch.Entries = append(batch.Entries, written)
-		room = room + size
+		bulk += written.State.Bulk() + written.Objects.Bulk()
 	}
-	// The encoder doubles a buffer that is over four fifths full.
-	plain := bytes.NewBuffer(make([]byte, 0, room+room/4))
-	if err := json.MarshalWrite(plain, batch, rawJSON); err != nil {
-		return nil, err
-	}
-	payload, err := cipher.Seal(plain.Bytes())
+	plain, err := state.Marshal(batch, bulk, rawJSON)
 	if err != nil {
 		return nil, err
 	}
-	return [][]byte{checksum(payload), payload, []byte("\n")}, nil
+	payload, err := seal(cipher, plain)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(rope.Rope{checksum(payload...)}, payload, rope.Rope{[]byte("\n")}), nil
 }
 
 // writeJournal replaces the journal, all or nothing, with a line for each batch.
 func writeJournal(env sys.Env, path string, cipher Cipher, batches ...[]entry) (size int64, err error) {
-	parts := [][]byte{[]byte(journalHeader)}
+	parts := rope.Rope{[]byte(journalHeader)}
 	for _, batch := range batches {
 		line, err := lineOf(cipher, batch)
 		if err != nil {
@@ -78,10 +82,7 @@ func writeJournal(env sys.Env, path string, cipher Cipher, batches ...[]entry) (
 		}
 		parts = append(parts, line...)
 	}
-	for _, part := range parts {
-		size += int64(len(part))
-	}
-	return size, durable.Replace(env, path, parts...)
+	return int64(parts.Len()), durable.Replace(env, path, parts...)
 }
 
 func (j *journal) append(entries []entry) (err error) {
@@ -103,13 +104,12 @@ func (j *journal) append(entries []entry) (err error) {
 			return sys.Named(j.path, err)
 		}
 	}
-	parts, err := lineOf(j.cipher, entries)
-	line := slices.Concat(parts...)
+	line, err := lineOf(j.cipher, entries)
 	if err == nil {
 		err = sys.Named(j.path, durable.Append(j.file, j.size, line))
 	}
 	if err == nil {
-		j.size += int64(len(line))
+		j.size += int64(line.Len())
 	}
 	return err
 }

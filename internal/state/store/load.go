@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/base/sys/filelock"
 	"github.com/loam-iac/loam/internal/state"
@@ -259,7 +260,7 @@ func (l *loader) restore(next *state.State) (stored, error) {
 		return found, err
 	}
 	write := func() error {
-		err := l.write(sealed, found.version)
+		err := l.write(rope.Rope{sealed}, found.version)
 		if errors.Is(err, backend.ErrChanged) {
 			return errRaced // if only by a first try that landed
 		}
@@ -303,6 +304,9 @@ func (l *loader) adopt(recovered bool) {
 	s.saved = saved{state: cmp.Or(l.found.state, l.stored), exists: l.found.state != nil, size: len(text), unbacked: len(text) > 0}
 	s.saved.damage = hash(l.found.raw)
 	s.saved.baseHash = sync.OnceValue(func() string { return hash(text) })
+	if l.found.state.Fills(text) {
+		s.saved.baseText = text
+	}
 	s.saved.stale = s.saved.exists && s.file != nil && s.file.Redirected()
 	s.saved.reseal = l.found.stale
 	s.saved.noteSeal(l.found.seal)

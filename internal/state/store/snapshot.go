@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/base/sys/logs"
@@ -41,6 +42,8 @@ type saved struct {
 	// baseHash is that of the text that was read. unbacked is set until that text, if there was any, is backed up.
 	baseHash func() string
 	unbacked bool
+	// baseText is that text, if it is in memory anyway.
+	baseText []byte
 	// hashes are those of the snapshots that were begun, and hash that of the last one that was written.
 	hashes []string
 	hash   string
@@ -248,6 +251,7 @@ func (s *Store) save(why occasion) (err error) {
 			return err
 		}
 		s.saved.unbacked = false
+		s.saved.baseText = nil
 	}
 	err = s.write(sealed, version)
 	s.saved.torn = err != nil
@@ -255,14 +259,14 @@ func (s *Store) save(why occasion) (err error) {
 		_, foreign := s.checkUntouched() // it may only have been an earlier try that landed
 		err = cmp.Or(foreign, err)
 	}
-	s.saved.size = len(sealed)
+	s.saved.size = sealed.Len()
 	if err == nil {
 		s.noteStored(next, m)
 	}
 	return err
 }
 
-func (s *Store) encode(next taken) (sealed []byte, _ mark, _ error) {
+func (s *Store) encode(next taken) (sealed rope.Rope, _ mark, _ error) {
 	// The journal catches up meanwhile, which halves the wait for a large state.
 	var catchUp spawn.Group
 	defer catchUp.Wait()
@@ -272,13 +276,15 @@ func (s *Store) encode(next taken) (sealed []byte, _ mark, _ error) {
 	if next.final {
 		s.describeFinal(next.State)
 	}
-	plain := state.Encode(next.State)
+	plain := state.EncodeParts(next.State)
 	if next.final {
 		s.packFinal(plain)
 	}
-	sealed, err := s.opts.Encryption.Seal(plain)
-	s.saved.noteSeal(sealOf(plain, sealed))
-	return sealed, mark{next.Serial, hash(plain), next.updates}, err
+	sealed, err := seal(s.opts.Encryption, plain)
+	if s.opts.Encryption.Encrypts() {
+		s.saved.noteSeal(hash(sealed...))
+	}
+	return sealed, mark{next.Serial, hash(plain...), next.updates}, err
 }
 
 // announce journals a snapshot that is about to be written. A write that seems to fail may have landed, so its serial

@@ -26,6 +26,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/check"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
@@ -33,6 +34,8 @@ import (
 
 // Cipher seals state and the journal. An *encryption.Cipher is one.
 type Cipher interface {
+	// Encrypts is false if Seal gives what it is given.
+	Encrypts() bool
 	// Seal turns JSON into JSON, and adds no line break.
 	Seal(plain []byte) ([]byte, error)
 	// Open also reports whether the data is stale: not sealed as Seal would do it now.
@@ -41,8 +44,18 @@ type Cipher interface {
 
 type noCipher struct{}
 
+func (noCipher) Encrypts() bool                           { return false }
 func (noCipher) Seal(plain []byte) ([]byte, error)        { return plain, nil }
 func (noCipher) Open(sealed []byte) ([]byte, bool, error) { return sealed, false, nil }
+
+// seal joins the parts only if it has to.
+func seal(cipher Cipher, plain rope.Rope) (rope.Rope, error) {
+	if !cipher.Encrypts() {
+		return plain, nil
+	}
+	sealed, err := cipher.Seal(plain.Bytes())
+	return rope.Rope{sealed}, err
+}
 
 // Options say which state to open, and what for.
 type Options struct {

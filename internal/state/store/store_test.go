@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -191,6 +192,29 @@ func kill(s *Store) {
 		left, _ := os.ReadFile(stateFile)
 		_ = s.slot.Unlock(s.ctx)
 		_ = os.WriteFile(stateFile, left, 0o600)
+	}
+}
+
+func TestLargeObjectsSurviveACrashAndAreBackedUp(t *testing.T) {
+	f := newFolder(t, false)
+	large := strings.Repeat("x", 17<<20)
+	f.apply(made(0, large), made(1, large))
+	first, err := os.ReadFile(stateFile)
+	ok(t, err)
+	f.apply(made(2, "small"))
+	backup, err := os.ReadFile(stateFile + ".backup")
+	if err != nil || !bytes.Equal(first, backup) {
+		t.Errorf("the backup is not the state from before (%v)", err)
+	}
+	s := f.open()
+	ok(t, s.Record(made(0, large+"y")))
+	ok(t, s.Sync())
+	kill(s)
+	f.says(f.open("ecovered").Close())
+	want := state.New()
+	want.Apply(made(0, large+"y"), made(1, large), made(2, "small"))
+	if !state.Equal(f.stored(), want) {
+		t.Error("the state is not as it was recorded")
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
 
@@ -17,7 +18,11 @@ import (
 const wholePrefix = "whole-"
 
 // write stores a sealed state over a version. The caller holds saving, or is opening the store.
-func (s *Store) write(sealed []byte, over backend.Version) error {
+func (s *Store) write(parts rope.Rope, over backend.Version) error {
+	if s.file != nil {
+		return s.file.WriteParts(s.ctx, parts)
+	}
+	sealed := parts.Bytes()
 	if parted, ok := s.slot.(backend.Parted); ok && s.annex != nil && !s.opts.LocalJournal && parted.Splits(sealed) {
 		if err := s.storeWhole(sealed, over); err != nil && !errors.Is(err, backend.ErrNoRoom) {
 			return err

@@ -2,12 +2,14 @@
 package durable
 
 import (
+	"bufio"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/base/sys"
 )
 
@@ -24,17 +26,19 @@ func step(do func() error) error {
 	return do()
 }
 
-func writeAt(f *os.File, data []byte, offset int64) error {
+func writeAt(f *os.File, data rope.Rope, offset int64) error {
 	if Fault != nil {
 		if err := Fault(); err != nil {
 			if errors.Is(err, ErrTorn) {
-				_, _ = f.WriteAt(data[:len(data)/2], offset)
+				half, _ := data.Cut(data.Len() / 2)
+				_, _ = half.WriteTo(io.NewOffsetWriter(f, offset))
 			}
 			return err
 		}
 	}
-	_, err := f.WriteAt(data, offset)
-	return err
+	out := bufio.NewWriterSize(io.NewOffsetWriter(f, offset), min(data.Len(), 64<<10))
+	_, _ = data.WriteTo(out) // Flush gives the same error
+	return out.Flush()
 }
 
 // ErrTorn is the Fault that lets half of a write through.
@@ -54,7 +58,7 @@ func syncDir(path string) {
 }
 
 // Append writes data at the end of a file of the given size. If that fails, the file is cut back.
-func Append(f *os.File, size int64, data []byte) error {
+func Append(f *os.File, size int64, data rope.Rope) error {
 	err := writeAt(f, data, size)
 	if err == nil {
 		err = step(f.Sync)
@@ -67,13 +71,13 @@ func Append(f *os.File, size int64, data []byte) error {
 
 // Overwrite replaces a file's content in place. The file grows first, so a full disk leaves the old content. Its first
 // byte is zero until the rest is written, so a mixture of old and new is never valid text.
-func Overwrite(f *os.File, data []byte) error {
+func Overwrite(f *os.File, data rope.Rope) error {
 	info, err := f.Stat()
 	if err != nil {
 		return err
 	}
 	old := info.Size()
-	size := int64(len(data))
+	size := int64(data.Len())
 	if old == 0 {
 		if err := Append(f, 0, data); err != nil {
 			return err
@@ -81,18 +85,19 @@ func Overwrite(f *os.File, data []byte) error {
 		syncDir(f.Name())
 		return nil
 	}
+	over, beyond := data.Cut(int(old))
 	if size > old {
-		if err := writeAt(f, data[old:], old); err != nil {
+		if err := writeAt(f, beyond, old); err != nil {
 			_ = truncate(f, old)
 			return err
 		}
 	}
-	first := min(1, size)
+	first, rest := over.Cut(1)
 	for _, do := range []func() error{
-		func() error { return writeAt(f, []byte{0}, 0) },
-		func() error { return writeAt(f, data[first:min(old, size)], first) },
+		func() error { return writeAt(f, rope.Rope{{0}}, 0) },
+		func() error { return writeAt(f, rest, 1) },
 		func() error { return truncate(f, size) },
-		func() error { return writeAt(f, data[:first], 0) },
+		func() error { return writeAt(f, first, 0) },
 	} {
 		if err := do(); err != nil {
 			return err
@@ -105,14 +110,14 @@ func Overwrite(f *os.File, data []byte) error {
 func Replace(env sys.Env, path string, parts ...[]byte) error { return replace(env, path, parts, true) }
 
 // ReplaceLazily is Replace without the wait for the disk, for a file that a power cut may take.
-func ReplaceLazily(env sys.Env, path string, data []byte) error {
-	return replace(env, path, [][]byte{data}, false)
+func ReplaceLazily(env sys.Env, path string, parts ...[]byte) error {
+	return replace(env, path, parts, false)
 }
 
-func replace(env sys.Env, path string, parts [][]byte, sync bool) error {
+func replace(env sys.Env, path string, parts rope.Rope, sync bool) error {
 	if info, err := env.Stat(path); err == nil && !info.Mode().IsRegular() {
 		// Such as /dev/null, which a rename would destroy.
-		return sys.Named(path, os.WriteFile(env.Path(path), slices.Concat(parts...), 0o600))
+		return sys.Named(path, os.WriteFile(env.Path(path), parts.Bytes(), 0o600))
 	}
 	path = RealPath(env, path)
 	// The name is fixed, so that crashes do not pile up copies of secrets, and is none that a user would choose.
@@ -122,14 +127,7 @@ func replace(env sys.Env, path string, parts [][]byte, sync bool) error {
 	if err != nil {
 		return err
 	}
-	var size int64
-	for _, part := range parts {
-		err = writeAt(f, part, size)
-		if err != nil {
-			break
-		}
-		size += int64(len(part))
-	}
+	err = writeAt(f, parts, 0)
 	if err == nil && sync {
 		err = step(f.Sync)
 	}

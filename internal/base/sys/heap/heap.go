@@ -16,7 +16,7 @@ const (
 	// large is the heap past which marking misses the processor's caches, and is worth more memory to do less often.
 	large = 128 << 20
 	// ceiling keeps a run within a machine of 2 GB for as long as it can be, at the cost of collecting more often.
-	ceiling = 1800 << 20
+	ceiling = 1150 << 20
 )
 
 // percent is how far the heap may grow beyond what is live before the next collection.
@@ -27,7 +27,7 @@ func percent(live uint64) int {
 }
 
 // limit is the most memory to hold. It always leaves some room, or the collector would run without pause.
-func limit(live uint64) int64 { return int64(max(ceiling, live+live/2)) }
+func limit(live uint64) int64 { return int64(max(ceiling, live+live/4)) }
 
 // init has the collector's targets set anew after each collection. It leaves a GOGC or GOMEMLIMIT of the user's alone.
 // In main that would be too late: the other packages allocate enough while they start to set off a collection.

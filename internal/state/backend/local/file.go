@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/base/sys/filelock"
@@ -74,8 +75,12 @@ func (f *file) ConfirmLock(context.Context) error {
 	return fmt.Errorf("%w, as the file was replaced or removed during this run", backend.ErrLockLost)
 }
 
-// Write keeps the inode: after a rename, a peer that waits for the lock would write to a file with no name.
-func (f *file) Write(ctx context.Context, data []byte, _ backend.Version) (err error) {
+func (f *file) Write(ctx context.Context, data []byte, _ backend.Version) error {
+	return f.WriteParts(ctx, rope.Rope{data})
+}
+
+// WriteParts keeps the inode: after a rename, a peer that waits for the lock would write to a file with no name.
+func (f *file) WriteParts(ctx context.Context, data rope.Rope) (err error) {
 	defer func() { err = f.env.Shown(f.path, err) }()
 	if err := f.ConfirmLock(ctx); err != nil {
 		return err

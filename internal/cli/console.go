@@ -8,23 +8,36 @@ import (
 	"github.com/urfave/cli/v3"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/engine/inspect"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/view"
 	"github.com/loam-iac/loam/internal/view/console"
+	"github.com/loam-iac/loam/internal/view/jsonw"
 )
 
 func consoleCommand(a *app) *cli.Command {
 	return a.command(&cli.Command{
 		Name: "console", Usage: "evaluate expressions against the configuration and state",
+		Metadata: map[string]any{answersInJSON: true},
 		Flags: slices.Concat(a.variableFlags(), lockFlags(), []cli.Flag{
-			stateFlag(), boolFlag("plan", "evaluate against a plan instead"),
+			stateFlag(), jsonIntoFlag(), boolFlag("plan", "evaluate against a plan instead"),
+			stringFlag("scope", "evaluate inside `MODULE`, such as module.app[0]"),
 		}),
 	}, runConsole)
 }
 
 func runConsole(a *app) {
+	var scope addr.ModuleInstance
+	if a.cmd.IsSet("scope") {
+		var err error
+		scope, err = addr.ParseModuleInstance(a.cmd.String("scope"))
+		if err != nil {
+			a.misuse("-scope takes the address of a module instance, such as module.app or module.app[0].")
+			return
+		}
+	}
 	dir, ok := a.openDir()
 	if !ok {
 		return
@@ -54,7 +67,7 @@ func runConsole(a *app) {
 	}
 	defer func() { _ = inspector.Close() }() // each fault was shown with the entry that met it
 	// All that is needed has been read, and an open console must not keep the team out.
-	if a.report(run.State.Store.Close()) {
+	if a.report(run.State.Store.Close()) && a.report(inspector.Enter(scope)) {
 		converse(a, inspector)
 	}
 }
@@ -75,6 +88,9 @@ func converse(a *app, inspector *inspect.Inspector) {
 		a.typed = entry
 		if answer, diags := console.Answer(entry, inspector.Value); a.report(diags) {
 			a.print([]byte(answer + "\n"))
+			if a.machine != nil {
+				a.machine.Message("console_result", answer, func(w *jsonw.Writer) { w.Key("result").String(answer) })
+			}
 		} else if live {
 			a.status = statusOK
 		}

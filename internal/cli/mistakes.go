@@ -20,7 +20,6 @@ var unsupported = map[string]string{
 	"stacks": "Stacks run only on HCP Terraform",
 
 	"-json-into":      "Redirect standard output instead",
-	"console -scope":  "The console evaluates in the root module. Give the module an output for the value",
 	"validate -query": "loam does not read query files",
 	"init -enable-pluggable-state-storage-experiment": "loam keeps state in backends only",
 	"init -create-default-workspace":                  "loam keeps state in backends only",

@@ -27,8 +27,8 @@ func CheckOptions(o plan.Options) error {
 		return errors.New("-replace and -generate-config-out do not go with a destroy or -refresh-only")
 	case len(o.Targets) > 0 && len(o.Excludes) > 0:
 		return errors.New("-target and -exclude cannot be used together")
-	case len(o.Invoke) > 0 && (o.Mode == plan.Destroy || len(o.Targets)+len(o.Excludes)+len(o.Replace) > 0):
-		return errors.New("-invoke runs actions and nothing else, so it does not go with a destroy, -target, -exclude or -replace")
+	case len(o.Invoke) > 0 && (o.Mode == plan.Destroy || len(o.Excludes)+len(o.Replace) > 0):
+		return errors.New("-invoke runs actions and nothing else, so it does not go with a destroy, -exclude or -replace")
 	case o.FromState && o.Mode != plan.Destroy:
 		return errors.New("-from-state is only for a destroy")
 	}

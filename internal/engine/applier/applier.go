@@ -72,6 +72,9 @@ type progress struct {
 	value atomic.Pointer[cty.Value]
 	// spared marks the data source of a check that could not be read, which stops nothing.
 	spared atomic.Bool
+	// planned is the object as it is about to be made, and record as it has been. Each is kept only if actions run then.
+	planned *cty.Value
+	record  *state.Record
 	// deposed is the key under which a replacement has put the old object.
 	deposed string
 	// departing is set once the old object is being deleted, or has been overwritten.

@@ -39,11 +39,16 @@ func (a *applier) prepare(task *eval.Task, at addr.Instance) (*eval.Instance, se
 	if in == nil {
 		return nil, session.Prepared{}, false
 	}
+	prepared, ok := a.prepareKnown(in)
+	return in, prepared, ok
+}
+
+func (a *applier) prepareKnown(in *eval.Instance) (session.Prepared, bool) {
 	prepared, ok := a.Prepare(in)
 	if ok && !prepared.Config.Known() {
 		ok = in.Report(resource.Unresolved(in.Config.Range))
 	}
-	return in, prepared, ok
+	return prepared, ok
 }
 
 func (a *applier) read(task *eval.Task, c *plan.Change) bool {
@@ -96,7 +101,13 @@ func (a *applier) make(w *worker, step plan.Step) bool {
 	}
 	ignore := session.Ignore(in.Config, in.Addr, a.plan.Rules)
 	outcome, diags := prepared.Replan(c, resource.Request{Prior: prior, Config: prepared.Config, Ignore: ignore})
-	if !a.TellOf(in, diags) || !a.invoke(task, step.Before) || a.Interrupted() {
+	if !a.TellOf(in, diags) {
+		return false
+	}
+	if len(step.Before) > 0 {
+		a.progress[c.Addr].planned = new(outcome.Planned.Marked())
+	}
+	if !a.invoke(task, step.Before) || a.Interrupted() {
 		return false
 	}
 	provisioners := slices.DeleteFunc(slices.Clone(in.Config.Provisioners), func(p *config.Provisioner) bool {
@@ -125,6 +136,9 @@ func (a *applier) make(w *worker, step plan.Step) bool {
 	if !ok {
 		a.waive(a.followUps[c])
 		return false
+	}
+	if len(a.followUps[c]) > 0 {
+		a.progress[c.Addr].record = made.record
 	}
 	session.Postconditions(in, v)
 	return a.publish(in, c, v)
@@ -201,6 +215,9 @@ func (a *applier) put(
 	if len(c.Dependencies) > 0 {
 		// The object's own copies of secrets must stay masked once their source has moved on to another.
 		base.Exposed = a.Observer.Secrets.Paths(object.Value, c.Dependencies)
+	}
+	if c.Action == plan.Update {
+		base.Exposed = append(base.Exposed, subject.StillKept(a.plan.Prior.Objects[c.Addr].Exposed, prior, object)...)
 	}
 	record, more := subject.Record(base, object)
 	if record != nil && a.succeed(c, object, record) {

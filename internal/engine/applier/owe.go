@@ -3,6 +3,7 @@ package applier
 import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/lang/config"
 )
 
 // Ledger is a Recorder that outlives the run. It tells later runs of each action that was owed and not paid:
@@ -32,6 +33,18 @@ func causeOf(inv *plan.Invocation) string {
 	return inv.Event + " of " + inv.Trigger.String()
 }
 
+// causesPaid keeps -invoke for one caller from paying what is owed for others.
+func causesPaid(inv *plan.Invocation) []string {
+	if inv.Event != "" || inv.Trigger == (addr.Instance{}) {
+		return []string{causeOf(inv)}
+	}
+	var causes []string
+	for _, e := range []config.Event{config.AfterCreate, config.AfterUpdate} {
+		causes = append(causes, causeOf(&plan.Invocation{Event: string(e), Trigger: inv.Trigger}))
+	}
+	return causes
+}
+
 func (a *applier) owe(invocations []*plan.Invocation) {
 	if ledger, ok := a.recorder.(Ledger); ok {
 		for _, inv := range invocations {
@@ -43,7 +56,9 @@ func (a *applier) owe(invocations []*plan.Invocation) {
 func (a *applier) pay(invocations ...*plan.Invocation) {
 	if ledger, ok := a.recorder.(Ledger); ok {
 		for _, inv := range invocations {
-			ledger.Pay(inv.Action, causeOf(inv))
+			for _, cause := range causesPaid(inv) {
+				ledger.Pay(inv.Action, cause)
+			}
 		}
 	}
 }

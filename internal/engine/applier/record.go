@@ -18,20 +18,25 @@ func (a *applier) openingUpdates(stored *state.State) []state.Update {
 		if record == nil || c.Addr.Mode != addr.Managed || c.Action == plan.Delete || c.Action == plan.Forget {
 			continue
 		}
-		next := a.settings(c, *record)
-		if c.Action != plan.NoOp {
-			// Until it is changed, the object still depends on what it did.
-			wider := record.DependingOn(c.Dependencies)
-			next.Dependencies = wider.Dependencies
-			next.Edges = wider.Edges
-		}
-		if c.Former != nil {
-			next.ProviderSettings = record.ProviderSettings
-		}
-		opened.Objects[c.Addr] = &next
+		opened.Objects[c.Addr] = a.unchanged(c, record)
 	}
 	a.markUnheeded(stored, opened)
 	return state.Diff(stored, opened)
+}
+
+// unchanged is the record of an object until its change is made.
+func (a *applier) unchanged(c *plan.Change, record *state.Record) *state.Record {
+	next := a.settings(c, *record)
+	if c.Action != plan.NoOp {
+		// Until it is changed, the object still depends on what it did.
+		wider := record.DependingOn(c.Dependencies)
+		next.Dependencies = wider.Dependencies
+		next.Edges = wider.Edges
+	}
+	if c.Former != nil {
+		next.ProviderSettings = record.ProviderSettings
+	}
+	return &next
 }
 
 // settings is the record with what the configuration says of the object.

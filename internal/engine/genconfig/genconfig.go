@@ -47,7 +47,7 @@ func Resource(r addr.Resource, provider string, block *schema.Block, object cty.
 
 // settable leaves out what is computed only or deprecated, and the id, which SDKv2 declares as an argument but refuses.
 func settable(block *schema.Block, object cty.Value) cty.Value {
-	attrs := block.Configurable(object).AsValueMap()
+	attrs := block.Configurable(block.Untrim(object)).AsValueMap()
 	if id := block.Attributes["id"]; id != nil && id.Computed {
 		attrs["id"] = cty.NullVal(attrs["id"].Type())
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/session"
 	"github.com/loam-iac/loam/internal/lang/bound"
@@ -16,10 +17,11 @@ import (
 	"github.com/loam-iac/loam/internal/state"
 )
 
-// Inspector is the root module as a state or a plan has it. It is not safe for concurrent use.
+// Inspector is one module instance, at first the root, as a state or a plan has it. It is not safe for concurrent use.
 type Inspector struct {
-	world *world
-	ev    *eval.Evaluator
+	world  *world
+	ev     *eval.Evaluator
+	module addr.ModuleInstance
 }
 
 // State inspects what a state holds. What it does not hold is unknown.
@@ -41,14 +43,36 @@ func start(ctx context.Context, in session.Input, w *world, o eval.Options) *Ins
 	return i
 }
 
-// Context has the functions, and the values of the references in the root module.
+// Enter has expressions evaluated in a module instance, which the configuration must have.
+func (i *Inspector) Enter(module addr.ModuleInstance) hcl.Diagnostics {
+	task := i.ev.Task()
+	fate := task.ModuleFate(module)
+	others := task.Instances(module.Module())
+	i.ev.Wait()
+	diags := i.ev.Diagnostics()
+	const summary = "Invalid scope"
+	switch {
+	case diags.HasErrors():
+		return diags
+	case fate == eval.Present:
+		i.module = module
+		return diags
+	case fate == eval.Undecided:
+		return diag.Error(nil, summary, "Whether there is a %s depends on values that are not known yet.", module)
+	case len(others) > 0:
+		return diag.Error(nil, summary, "The configuration has no %s. Name one of these instances:%s", module, diag.List(others))
+	}
+	return diag.Error(nil, summary, "The configuration has no %s.", module)
+}
+
+// Context has the functions, and the values of the references in the module.
 func (i *Inspector) Context(refs *ref.Set) (*hcl.EvalContext, hcl.Diagnostics) {
-	scope := i.ev.Task().Visit(addr.Instance{}, refs)
+	scope := i.ev.Task().Visit(addr.Instance{Module: i.module}, refs)
 	i.ev.Wait()
 	return scope.Context(), i.ev.Diagnostics()
 }
 
-// Value evaluates an expression in the root module.
+// Value evaluates an expression in the module.
 func (i *Inspector) Value(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 	var refs ref.Set
 	refs.Expr(expr)

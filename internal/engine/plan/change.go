@@ -206,12 +206,21 @@ type Invocation struct {
 	Config cty.Value
 	// Settled marks a Config that is known and had no ephemeral part, so that apply need not evaluate it again.
 	Settled bool
-	// Event is as an action_trigger spells it, or empty for -invoke, which also leaves the fields after it zero.
-	Event   string
+	// Event is as an action_trigger spells it, or empty for -invoke, which leaves the trigger's other fields zero.
+	Event string
+	// Trigger is the caller. For -invoke it is set only if the action reads that.
 	Trigger addr.Instance
+	// OnFailure is as an action_trigger spells it, but empty for halt.
+	OnFailure string
 	// Block and Index are the places of the action_trigger block, and of the action in its list, which is at Range.
 	Block, Index int
 	Range        hcl.Range
 	// Node is what the action's configuration and provider depend on; ProviderNode, its provider alone.
 	Node, ProviderNode NodeID
+}
+
+// Taints reports whether a failure of the action taints its trigger. An object that is yet to be made,
+// or is to be deleted, has no use for that.
+func (in *Invocation) Taints() bool {
+	return in.OnFailure == "taint" && (in.Event == "after_create" || in.Event == "before_update" || in.Event == "after_update")
 }

@@ -48,8 +48,8 @@ func fires(trigger *config.Trigger, a plan.Action) []config.Event {
 }
 
 // fire notes the invocations that a change sets off. Their actions are planned later, since they may read the changed object.
-func (p *planner) fire(scope *eval.Scope, r *config.Resource, c *plan.Change) {
-	var fired []*plan.Invocation
+func (p *planner) fire(scope *eval.Scope, r *config.Resource, c *plan.Change, written cty.Value) {
+	var fired []firing
 	for block, trigger := range p.basis.triggers(r) {
 		events := fires(trigger, c.Action)
 		if events == nil {
@@ -64,10 +64,15 @@ func (p *planner) fire(scope *eval.Scope, r *config.Resource, c *plan.Change) {
 				return
 			}
 			for _, e := range events {
-				fired = append(fired, &plan.Invocation{
+				f := firing{caller: c.After, written: written, Invocation: &plan.Invocation{
 					Action: addr.Instance{Module: c.Addr.Module, Resource: named.Action, Key: key},
 					Event:  string(e), Trigger: c.Addr.Instance, Block: block, Index: index, Range: named.Range,
-				})
+					OnFailure: string(trigger.OnFailure),
+				}}
+				if e == config.BeforeDestroy || e == config.AfterDestroy {
+					f.caller = c.Before
+				}
+				fired = append(fired, f)
 			}
 		}
 	}
@@ -101,6 +106,7 @@ func (p *planner) invokeByName() {
 	task := p.ev.Task()
 	for _, target := range p.Invoke {
 		found := false
+		called := false
 		for _, module := range task.Instances(target.Module.Module()) {
 			if target.Mode != addr.Action || !slices.EqualFunc(target.Module.Steps(), module.Steps(), func(named, step addr.Step) bool {
 				return named.Key == addr.NoKey || named == step
@@ -110,15 +116,24 @@ func (p *planner) invokeByName() {
 			whole := addr.Instance{Module: module, Resource: target.Resource}
 			keys, known := task.Keys(whole)
 			found = found || known && target.Key == addr.NoKey
+			var callers map[addr.Key][]addr.Instance
+			if len(p.callers) > 0 || p.Program.CallerRefs(whole) != nil {
+				callers = p.callersIn(task, module, target.Resource)
+			}
 			for _, key := range keys {
 				if target.Key == addr.NoKey || target.Key == key {
-					found, p.fired = true, append(p.fired, &plan.Invocation{Action: whole.WithKey(key)})
+					found = true
+					called = p.invokeFor(task, whole.WithKey(key), callers[key]) || called
 				}
 			}
 		}
 		if !found {
 			p.ev.Report(diag.Error(nil, "Nothing to invoke",
 				"-invoke=%s names no action that the configuration has. An action's address is like action.TYPE.NAME.", target))
+		} else if !called && len(p.callers) > 0 {
+			p.ev.Report(diag.Error(nil, "Action has no caller",
+				"With -invoke, -target chooses among the objects in state that have an action_trigger for %s, and it names none of them.",
+				target))
 		}
 	}
 }
@@ -133,7 +148,8 @@ func (p *planner) planInvocations() {
 	}
 }
 
-func (p *planner) planInvocation(t *eval.Task, inv *plan.Invocation) {
+func (p *planner) planInvocation(t *eval.Task, f firing) {
+	inv := f.Invocation
 	destroys := inv.Event == string(config.BeforeDestroy) || inv.Event == string(config.AfterDestroy)
 	_, hold, fate := t.Demand(inv.Action)
 	if fate != eval.Present {
@@ -147,13 +163,21 @@ func (p *planner) planInvocation(t *eval.Task, inv *plan.Invocation) {
 		p.planAction(former)
 		hold = former.Hold()
 	}
+	p.mu.Lock()
+	a := p.actions[inv.Action]
+	p.mu.Unlock()
+	if hold == nil && p.Program.CallerRefs(inv.Action) != nil {
+		in, _ := t.Revisit(inv.Action)
+		if in == nil {
+			in = t.Former(inv.Action)
+		}
+		a = p.planForCaller(in, f)
+		hold = in.Hold()
+	}
 	if hold != nil && hold.Kind == eval.Deferred {
 		p.ev.Report(diag.Error(&inv.Range, "Action cannot be deferred",
 			"%s sets off %s, but %s. Apply that part first, with -target.", inv.Trigger, inv.Action, hold.Cause))
 	}
-	p.mu.Lock()
-	a := p.actions[inv.Action]
-	p.mu.Unlock()
 	if hold != nil || a == nil {
 		return
 	}
@@ -167,6 +191,7 @@ func (p *planner) planInvocation(t *eval.Task, inv *plan.Invocation) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.invocations = append(p.invocations, inv)
+	p.invoked[inv] = a
 }
 
 // lasting is the action's arguments as a plan may hold them.
@@ -178,21 +203,26 @@ func (a *action) lasting() cty.Value {
 	return resource.WithSecrets(a.Schema, provider.Snapshot{Value: v}, a.Config.Sensitive).Marked()
 }
 
-// planAction evaluates an action and has its provider check the arguments.
 func (p *planner) planAction(in *eval.Instance) eval.Result {
-	prepared, ok := p.Prepare(in)
-	if !ok {
+	a := p.prepareAction(in)
+	if a == nil {
 		return eval.Result{}
 	}
-	if !p.TellOf(in, prepared.Validate(prepared.Config)) {
-		return eval.Result{}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.actions[in.Addr] = a
+	return eval.Result{Value: cty.EmptyObjectVal}
+}
+
+// prepareAction evaluates an action and has its provider check the arguments. It gives nil if the action is held back.
+func (p *planner) prepareAction(in *eval.Instance) *action {
+	prepared, ok := p.Prepare(in)
+	if !ok || !p.TellOf(in, prepared.Validate(prepared.Config)) {
+		return nil
 	}
 	announce := sync.OnceFunc(func() {
 		diags := prepared.PlanAction(prepared.Config)
 		p.ev.Report(diag.About(p.Locate(in.Config.Body, in.Config.Range, diags), in.Addr))
 	})
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.actions[in.Addr] = &action{prepared, in.Handle(), announce}
-	return eval.Result{Value: cty.EmptyObjectVal}
+	return &action{prepared, in.Handle(), announce}
 }

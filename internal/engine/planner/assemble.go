@@ -91,7 +91,7 @@ func (p *planner) draw(result *plan.Plan, entries []*entry) {
 			cmp.Compare(b.Event, a.Event), a.Action.Compare(b.Action))
 	})
 	for _, inv := range result.Invocations {
-		a := p.actions[inv.Action]
+		a := p.invoked[inv]
 		inv.Node, inv.ProviderNode = plan.NodeID(g.Node(a.cell)), plan.NodeID(g.Node(a.ServedBy))
 	}
 	result.Nodes = make([]plan.Node, len(g.Nodes))

@@ -49,12 +49,12 @@ func (d *draft) causes(differs []string) []plan.Cause {
 		case cause.Kind == plan.CauseUpstream:
 		case d.undoesDrift(name):
 			cause.Kind = plan.CauseDrift
-		case d.Config.Value.GetAttr(name).IsNull() && !d.outcome.Planned.Value.GetAttr(name).IsNull():
+		case d.Config.Value.GetAttr(name).IsNull() && !argumentOf(d.outcome.Planned.Value, name).IsNull():
 			cause.Kind = plan.CauseProvider
 			computed = append(computed, cause)
 			continue
 		default:
-			cause.Edits = editsOf(d.in.Edits(name, d.Before.GetAttr(name), d.After.GetAttr(name)))
+			cause.Edits = editsOf(d.in.Edits(name, argumentOf(d.Before, name), argumentOf(d.After, name)))
 		}
 		if cause.Kind != plan.CauseUpstream && cause.Field == "" {
 			cause.Parts = differingParts(d.Before, d.After, name)
@@ -90,9 +90,11 @@ func (d *draft) undoesDrift(name string) bool {
 	if d.object == nil || !d.object.drifted {
 		return false
 	}
-	o := drift.Versions{Recorded: d.object.former.Value.GetAttr(name), Found: d.prior.Value.GetAttr(name), Planned: cty.DynamicVal}
+	o := drift.Versions{
+		Recorded: argumentOf(d.object.former.Value, name), Found: argumentOf(d.prior.Value, name), Planned: cty.DynamicVal,
+	}
 	if d.Action == plan.Update {
-		o.Planned = d.outcome.Planned.Value.GetAttr(name)
+		o.Planned = argumentOf(d.outcome.Planned.Value, name)
 	}
 	var forcing []cty.Path
 	for _, path := range d.ReplacePaths {
@@ -182,4 +184,12 @@ func outputCauses(task *eval.Task, output *config.Output, change plan.OutputChan
 		return []plan.Cause{own}
 	}
 	return causes
+}
+
+// argumentOf is null for a block that the object omits.
+func argumentOf(object cty.Value, name string) cty.Value {
+	if !object.Type().HasAttribute(name) {
+		return cty.NullVal(cty.DynamicPseudoType)
+	}
+	return object.GetAttr(name)
 }

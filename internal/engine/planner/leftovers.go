@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
@@ -187,7 +188,7 @@ func (p *planner) chooseRemoval(t *eval.Task, o *object, r *config.Resource, c *
 	case p.refuseIfProtected(scope, r, o.addr, "destroy"):
 		return false
 	default:
-		p.fire(scope, r, c)
+		p.fire(scope, r, c, cty.NilVal)
 	}
 	return p.basis.allows(scope)
 }

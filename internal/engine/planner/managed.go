@@ -51,7 +51,7 @@ func (p *planner) planManaged(in *eval.Instance) eval.Result {
 	}
 	d.Causes = d.causes(result.Differs)
 	p.enter(d.entry)
-	p.fire(in.Scope, in.Config, &d.Change)
+	p.fire(in.Scope, in.Config, &d.Change, d.Config.Value)
 	session.Postconditions(in, d.After)
 	return result
 }

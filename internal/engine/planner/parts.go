@@ -20,7 +20,7 @@ const (
 // differingParts names the fields and the elements of sets in which an argument of two objects differs. It stops at what is sensitive.
 func differingParts(before, after cty.Value, argument string) []string {
 	var found parts
-	found.within(nil, before.GetAttr(argument), after.GetAttr(argument))
+	found.within(nil, argumentOf(before, argument), argumentOf(after, argument))
 	if len(found) > maxParts {
 		return append(found[:maxParts], "more")
 	}

@@ -26,14 +26,18 @@ import (
 type planner struct {
 	*session.Session
 	plan.Options
+	// given are the options as the user has them.
+	given plan.Options
 	ev    *eval.Evaluator
 	basis basis
 	*stored
 	removals          moves.Removals
 	targets, excludes addr.TargetSet
-	later             addr.TargetSet
-	replace           map[addr.Instance]bool
-	outputUses        func() map[addr.Block]program.OutputUse
+	// callers are the targets of a run with -invoke, which choose callers and are not planned.
+	callers    addr.TargetSet
+	later      addr.TargetSet
+	replace    map[addr.Instance]bool
+	outputUses func() map[addr.Block]program.OutputUse
 	// earlier has the changes of earlier rounds. With goesNow set, changes to other instances are left for a later one.
 	earlier map[addr.Instance]*plan.Change
 	goesNow map[addr.Instance]bool
@@ -54,8 +58,9 @@ type planner struct {
 	// mixed are the root outputs that read something which the run leaves out.
 	mixed []string
 	// fired are the invocations whose actions are yet to be planned.
-	fired       []*plan.Invocation
+	fired       []firing
 	invocations []*plan.Invocation
+	invoked     map[*plan.Invocation]*action
 	drafts      funcs.Drafts
 	rulings     []plan.Ruling
 	actions     map[addr.Instance]*action
@@ -119,11 +124,17 @@ func Plan(ctx context.Context, in session.Input, from *state.State, o plan.Optio
 func newPlanner(o plan.Options, in session.Input, objects *stored) *planner {
 	p := &planner{
 		stored: objects, earlier: map[addr.Instance]*plan.Change{},
-		Options: o, removals: moves.CollectRemovals(in.Program.Tree),
+		Options: o, given: o, removals: moves.CollectRemovals(in.Program.Tree),
 		targets: addr.NewTargetSet(o.Targets), excludes: addr.NewTargetSet(o.Excludes), replace: map[addr.Instance]bool{},
 		entries: make(map[addr.Object]*entry, len(objects.objects)), touched: map[addr.Instance]addr.Instance{},
 		actions: map[addr.Instance]*action{}, knownOutputs: map[string]state.Output{},
 	}
+	if len(o.Invoke) > 0 {
+		p.callers = p.targets
+		p.Targets = nil
+		p.targets = nil
+	}
+	p.invoked = map[*plan.Invocation]*action{}
 	p.rulings = make([]plan.Ruling, len(o.Rules))
 	p.strays = strays(objects.pending, in.Program)
 	p.outputUses = sync.OnceValue(in.Program.OutputUses)
@@ -165,7 +176,7 @@ func (p *planner) open(ctx context.Context, in session.Input) time.Time {
 }
 
 func (p *planner) plan(ctx context.Context, in session.Input, from *state.State, rules *moves.Rules) (*plan.Plan, hcl.Diagnostics) {
-	result := &plan.Plan{Options: p.Options, Timestamp: p.open(ctx, in), Folder: twin.Folder(in.Env.System.Dir)}
+	result := &plan.Plan{Options: p.given, Timestamp: p.open(ctx, in), Folder: twin.Folder(in.Env.System.Dir)}
 	p.walk()
 	result.Outputs = p.outputs(from.Outputs)
 	result.Exports = p.exports()

@@ -27,7 +27,7 @@ func knownArguments(block *schema.Block, planned cty.Value) []string {
 		}
 	}
 	for name := range block.Blocks {
-		if value.Known(planned.GetAttr(name)) {
+		if planned.Type().HasAttribute(name) && value.Known(planned.GetAttr(name)) {
 			names = append(names, name)
 		}
 	}

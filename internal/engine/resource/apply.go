@@ -129,6 +129,7 @@ func (s Subject) acceptApplied(answer provider.Applied, prior Object, out Outcom
 	secrets := slices.Concat(out.Config.storedSecrets(s), s.liveSecrets(out.Planned), earlier)
 	result := WithSecrets(s.Schema, answer.Snapshot, secrets)
 	result.Unsettled = answer.Unsettled
+	result.Unmarked = out.Config.keptSecrets(s, answer.Value)
 	if !answer.Legacy && !answer.Unsettled && !diags.HasErrors() {
 		if errs := s.Schema.Block.CheckResult(out.Planned.Marked(), result.Marked()); errs != nil {
 			diags = append(diags, s.fault(summary, "gave back other values than it planned:", errs...)...)
@@ -146,6 +147,30 @@ func (c Config) storedSecrets(s Subject) []cty.Path {
 		}
 	}
 	return paths
+}
+
+// keptSecrets are the paths to which the provider copies the sensitive and ephemeral parts of a write-only argument.
+func (c Config) keptSecrets(s Subject, object cty.Value) []cty.Path {
+	keeps := s.Schema.Keeps
+	if keeps == nil || len(c.Sensitive)+len(c.Ephemeral) == 0 || equalAt(keeps.To, object, s.None().Value) {
+		return nil
+	}
+	var paths []cty.Path
+	for _, p := range slices.Concat(c.Sensitive, c.Ephemeral) {
+		if p.HasPrefix(keeps.From) {
+			paths = append(paths, slices.Concat(keeps.To, p[len(keeps.From):]))
+		}
+	}
+	return paths
+}
+
+// StillKept picks, of the exposed paths of an object before an update, those in a stored copy that the update has left alone.
+func (s Subject) StillKept(exposed []cty.Path, before, after Object) []cty.Path {
+	keeps := s.Schema.Keeps
+	if keeps == nil || len(exposed) == 0 || !equalAt(keeps.To, before.Value, after.Value) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(exposed), func(p cty.Path) bool { return !p.HasPrefix(keeps.To) })
 }
 
 // Delete destroys an object. With errors, the result exists if the provider said what is left of it.

@@ -139,7 +139,7 @@ func (c Config) Known() bool { return value.Known(c.Value) }
 
 // Hides reports whether ignoring makes an object's configuration other than it is written.
 func (ig Ignore) Hides(block *schema.Block, prior Object, config Config) bool {
-	kept := ig.config(block, prior, config).Value
+	kept := block.Untrim(ig.config(block, prior, config).Value)
 	for name, written := range config.Value.AsValueMap() {
 		attr := block.Attributes[name]
 		leftToProvider := attr != nil && attr.Computed && written.IsNull()

@@ -133,7 +133,8 @@ func (s Subject) Record(base state.Record, o Object) (*state.Record, hcl.Diagnos
 	base.Identity = nil
 	base.IdentityVersion = 0
 	base.Exposed = union(base.Exposed, s.Exposed(o))
-	base.Attrs, err = exactJSON(o.Value, s.Schema.Block.ImpliedType())
+	trimmed := s.Schema.Block.Trim(o.Value)
+	base.Attrs, err = exactJSON(trimmed, s.Schema.Block.TypeOf(trimmed))
 	if id := o.Identity; err == nil && s.Schema.Identity != nil && id.Type() != cty.NilType && !id.IsNull() && value.Known(id) {
 		base.Identity, err = exactJSON(id, s.Schema.Identity.ImpliedType())
 		base.IdentityVersion = s.Schema.IdentityVersion
@@ -159,10 +160,9 @@ func Recorded(sch *schema.Resource, record *state.Record) (Object, bool) {
 	if sch == nil || record == nil || record.SchemaVersion != sch.Version || record.Attrs == nil {
 		return Object{}, false
 	}
-	ty := sch.Block.ImpliedType()
-	v, err := value.FromJSON(record.Attrs, ty)
+	v, err := sch.Block.FromJSON(record.Attrs)
 	if err != nil {
-		v, err = value.FromJSON(provider.StripRemoved(record.Attrs, ty), ty)
+		v, err = sch.Block.FromJSON(provider.StripRemoved(record.Attrs, sch.Block.ImpliedType()))
 	}
 	if err != nil {
 		return Object{}, false

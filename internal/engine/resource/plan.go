@@ -78,7 +78,11 @@ func (s Subject) plan(ctx context.Context, req Request) (Outcome, hcl.Diagnostic
 		out.Action = plan.Create
 		return out, diags
 	}
-	out, replace, diags := s.ask(ctx, prior, req.Ignore.config(s.Schema.Block, prior, req.Config), req.Ignore)
+	config := req.Config
+	if req.Ignore.All || len(req.Ignore.Paths) > 0 {
+		config = req.Ignore.config(s.Schema.Block, s.asConfigured(prior), config)
+	}
+	out, replace, diags := s.ask(ctx, prior, config, req.Ignore)
 	if diags.HasErrors() {
 		return out, diags
 	}
@@ -104,6 +108,14 @@ func (s Subject) plan(ctx context.Context, req Request) (Outcome, hcl.Diagnostic
 		out.Action = plan.Update
 	}
 	return out, diags
+}
+
+// asConfigured has a stored copy stand for its write-only argument, so that ignoring changes to that does not clear it.
+func (s Subject) asConfigured(o Object) Object {
+	if keeps := s.Schema.Keeps; keeps != nil {
+		o.Value = s.Schema.Block.Untrim(keeps.AsConfigured(o.Value))
+	}
+	return o
 }
 
 func (s Subject) blank(private []byte) Object {
@@ -195,7 +207,12 @@ func at(v cty.Value, path cty.Path) (cty.Value, bool) {
 func Differences(before, after cty.Value) []string {
 	names := []string{}
 	for name := range before.Type().AttributeTypes() {
-		if !equalAt(nil, before.GetAttr(name), after.GetAttr(name)) {
+		if !after.Type().HasAttribute(name) || !equalAt(nil, before.GetAttr(name), after.GetAttr(name)) {
+			names = append(names, name)
+		}
+	}
+	for name := range after.Type().AttributeTypes() {
+		if !before.Type().HasAttribute(name) {
 			names = append(names, name)
 		}
 	}

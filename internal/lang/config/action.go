@@ -11,7 +11,7 @@ import (
 
 var (
 	actionSchema  = NewSchema([]string{"count", "for_each", "provider"}, "config")
-	triggerSchema = NewSchema([]string{"events!", "condition", "actions!"})
+	triggerSchema = NewSchema([]string{"events!", "condition", "actions!", "on_failure"})
 )
 
 func (d *decoder) action(decl declaration) *Resource {
@@ -26,7 +26,7 @@ func (d *decoder) action(decl declaration) *Resource {
 
 func (d *decoder) trigger(block *hcl.Block) *Trigger {
 	f := d.closed(block, triggerSchema)
-	t := &Trigger{Condition: f.expr("condition"), Range: block.DefRange}
+	t := &Trigger{Condition: f.expr("condition"), OnFailure: d.onFailure(f.expr("on_failure")), Range: block.DefRange}
 	events := d.List(f.attrs["events"])
 	actions := d.List(f.attrs["actions"])
 	if len(events) == 0 || len(actions) == 0 {
@@ -55,4 +55,20 @@ func (d *decoder) trigger(block *hcl.Block) *Trigger {
 		}
 	}
 	return t
+}
+
+func (d *decoder) onFailure(expr hcl.Expression) OnFailure {
+	if expr == nil {
+		return Halt
+	}
+	switch hcl.ExprAsKeyword(expr) {
+	case "halt":
+	case string(Taint):
+		return Taint
+	case string(Continue):
+		return Continue
+	default:
+		d.Fail(expr.Range(), "Invalid keyword", "The value of on_failure must be halt, taint or continue, without quotes.")
+	}
+	return Halt
 }

@@ -56,11 +56,22 @@ const (
 	AfterDestroy  Event = "after_destroy"
 )
 
+// OnFailure is what follows when a trigger's action fails.
+type OnFailure string
+
+// The values of on_failure. Plan files hold them.
+const (
+	Halt     OnFailure = ""
+	Taint    OnFailure = "taint"
+	Continue OnFailure = "continue"
+)
+
 // Trigger is an action_trigger block.
 type Trigger struct {
 	Events    []Event
 	Condition hcl.Expression
 	Actions   []ActionRef
+	OnFailure OnFailure
 	Range     hcl.Range
 }
 

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/hashicorp/go-version"
@@ -119,9 +120,12 @@ func (b *builder) checkCoreVersion() hcl.Diagnostics {
 }
 
 func (l versionLimits) check(setting string) hcl.Diagnostics {
-	var terms version.Constraints
+	// What a .tofu file asks of OpenTofu need not go with what a .tf file asks of Terraform.
+	byPeer := map[bool]version.Constraints{}
 	for _, c := range l.constraints {
-		terms = append(terms, version.MustConstraints(version.NewConstraint(c.text))...)
+		tofu := strings.HasSuffix(strings.TrimSuffix(c.at.Filename, ".json"), ".tofu")
+		terms := slices.Concat(byPeer[tofu], version.MustConstraints(version.NewConstraint(c.text)))
+		byPeer[tofu] = terms
 		if slices.ContainsFunc(terms, (*version.Constraint).Prerelease) {
 			return diag.Error(&c.at, "Invalid version constraint",
 				"%s cannot name a prerelease. Remove the part after the dash.", setting)

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -28,6 +29,9 @@ func (s *Scope) read(mi *moduleInstance, r *program.Reads, instance *cell) {
 		s.broken = true
 		s.Report(r.Diags)
 		return
+	}
+	if r.Caller != nil {
+		s.ctx.Variables["caller"] = *cmp.Or(s.caller, &cty.DynamicVal)
 	}
 	if r.Hoists {
 		mi.memo.Offer(s.ctx)

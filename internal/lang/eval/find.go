@@ -1,6 +1,8 @@
 package eval
 
 import (
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/lang/program"
 )
@@ -110,6 +112,15 @@ func (t *Task) Demand(a addr.Instance) (Handle, *Hold, Fate) {
 		return Handle{}, nil, fate
 	}
 	return Handle{c}, t.force(c).hold, Present
+}
+
+// Value evaluates one instance. It reports false if that is not there, or is held back.
+func (t *Task) Value(a addr.Instance) (cty.Value, bool) {
+	h, hold, fate := t.Demand(a)
+	if fate != Present || hold != nil {
+		return cty.DynamicVal, false
+	}
+	return h.cell.value, true
 }
 
 // WholeDemanded reports whether anything has demanded all instances of the resource that an instance belongs to.

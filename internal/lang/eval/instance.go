@@ -88,6 +88,9 @@ func (in *Instance) Demand() {
 	in.read(c.module, in.decl.Reads, c)
 }
 
+// CalledBy gives an action the value of caller, which is otherwise unknown. It must come before Demand.
+func (in *Instance) CalledBy(object cty.Value) { in.caller = &object }
+
 // Module is the module that declares the instance.
 func (in *Instance) Module() *config.Tree { return in.cell.module.module.Tree }
 

@@ -28,6 +28,8 @@ type Scope struct {
 	// selves are the spellings of the cell's own address that stand for self.
 	selves [][]string
 	missed []miss
+	// caller is nil unless the scope is for one run of an action.
+	caller *cty.Value
 }
 
 // miss is an index that names no usable instance. It is an error only if HCL comes to use it.

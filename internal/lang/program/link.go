@@ -106,8 +106,10 @@ func (p *Program) linkResource(d, owner *Decl) hcl.Diagnostics {
 	l := p.linker(d.Module, owner, d.Repeat)
 	l.check = r.Check
 	_, l.picks = d.Body.(*hclsyntax.Body)
+	l.caller = r.Addr.Mode == addr.Action
 	l.body(r.Body)
 	l.picks = false
+	l.caller = false
 	l.exprs(r.Provider.Key, r.CreateBeforeDestroy, r.PreventDestroy, r.Destroy)
 	l.exprs(r.ReplaceTriggeredBy...)
 	l.rules(r.Preconditions)

@@ -23,6 +23,8 @@ type linker struct {
 	// self allows that name; check is the check block whose data source may be read.
 	self  bool
 	check string
+	// caller allows that name.
+	caller bool
 	// picks is set for the expressions that go through the hoister, which alone can put a Pick in place.
 	picks bool
 
@@ -194,6 +196,11 @@ func (l *linker) resolve(r ref.Ref) *Decl {
 		if !l.self {
 			l.fail(*r.Range, "self is not available here", "It has a value only in provisioners, connections and postconditions.")
 		}
+	case ref.Caller:
+		if !l.caller {
+			l.fail(*r.Range, "caller is not available here", "It has a value only in the config block of an action.")
+		}
+		l.reads.Caller = append(l.reads.Caller, r)
 	}
 	return nil
 }

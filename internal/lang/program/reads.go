@@ -6,6 +6,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
+	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/lang/bound"
 	"github.com/loam-iac/loam/internal/lang/ref"
 )
@@ -20,6 +21,8 @@ type Reads struct {
 	fixed []ref.Ref
 	// EachValue are the references to each.value.
 	EachValue []ref.Ref
+	// Caller are an action's references to the object that sets it off.
+	Caller    []ref.Ref
 	Functions []*hclsyntax.FunctionCallExpr
 	// Unvalidated has variables read before their validation, so that two can be validated against each other.
 	Unvalidated bool
@@ -27,6 +30,15 @@ type Reads struct {
 	Diags       hcl.Diagnostics
 	// moduleRepeats marks expressions of a module that may have many instances.
 	moduleRepeats bool
+}
+
+// CallerRefs are the references to caller in the block of an action, which may be gone.
+func (p *Program) CallerRefs(action addr.Instance) []ref.Ref {
+	d := p.Block(action.Block())
+	if d == nil {
+		return nil
+	}
+	return d.Reads.Caller
 }
 
 func (r *Reads) problems() hcl.Diagnostics {

@@ -23,6 +23,7 @@ const (
 	Path
 	Terraform
 	Self
+	Caller
 )
 
 // Ref is one reference.
@@ -123,6 +124,9 @@ func parse(t hcl.Traversal, at *hcl.Range) (Ref, hcl.Diagnostics) {
 		r.Kind = Terraform
 	case "self":
 		r.Kind = Self
+		size = 1
+	case "caller":
+		r.Kind = Caller
 		size = 1
 	default:
 		if mode, ok := addr.ModeOfPrefix(root); ok {

@@ -184,7 +184,8 @@ func (r *reader) terraform(res *resource) {
 // isReserved reports whether a reference that starts with the word would name something other than a resource.
 func isReserved(word string) bool {
 	_, isMode := addr.ModeOfPrefix(word)
-	return isMode || slices.Contains([]string{"var", "local", "module", "count", "each", "path", "terraform", "tofu", "self"}, word)
+	return isMode || slices.Contains(
+		[]string{"var", "local", "module", "count", "each", "path", "terraform", "tofu", "self", "caller"}, word)
 }
 
 func parseProvider(text string) (source addr.Provider, version string, ok bool) {

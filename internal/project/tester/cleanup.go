@@ -17,17 +17,19 @@ import (
 	"github.com/loam-iac/loam/internal/lang/program"
 )
 
-// cleanUp destroys each state, the last changed first. It reports false if that met errors or left anything behind.
+// cleanUp destroys each state. It reports false if that met errors or left anything behind.
 func (f *fileRun) cleanUp(ctx context.Context) bool {
 	clean := true
-	for _, m := range slices.Backward(f.states) {
+	for len(f.states) > 0 {
+		next := f.nextToDestroy()
+		m := f.states[next]
 		var diags hcl.Diagnostics
 		panicked := guard("the clean-up", func() { diags = f.destroy(ctx, m) })
 		diags = append(diags, panicked...)
 		f.Reporter.Diagnostics(f.File, diag.Tidy(diags))
 		f.mu.Lock()
 		clean = !f.abandon(m) && !diags.HasErrors() && clean
-		f.states = f.states[:len(f.states)-1]
+		f.states = slices.Delete(f.states, next, next+1)
 		f.mu.Unlock()
 	}
 	return clean

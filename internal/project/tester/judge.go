@@ -31,7 +31,7 @@ func (s *step) judge(ctx context.Context, r Result, checks []check.Result) Resul
 		inspector = inspect.Plan(ctx, s.in, r.Plan)
 	}
 	r.Status = Pass
-	s.scope.file.outputs[s.run.Name] = outputs
+	s.scope.file.outputs.Store(s.run, outputs)
 	for _, rule := range s.run.Asserts {
 		status, diags := s.assert(inspector, rule, outputs)
 		r.Status = max(r.Status, status)

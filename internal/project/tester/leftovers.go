@@ -34,7 +34,7 @@ func (f *fileRun) abandon(m *memory) bool {
 	if len(addrs) == 0 {
 		return false
 	}
-	run := m.steps[len(m.steps)-1].run
+	run := m.lastRun()
 	f.Reporter.Left(f.File, Leftover{run.Name, addrs})
 	where, err := f.save(s)
 	remedy := fmt.Sprintf(

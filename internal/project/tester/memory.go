@@ -9,6 +9,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/check"
+	"github.com/loam-iac/loam/internal/project/testfile"
 	"github.com/loam-iac/loam/internal/provider/mock"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -37,6 +38,8 @@ func newMemory(key string) *memory {
 		key: key, state: s, changed: make(chan struct{}, 1), underWay: map[addr.Object]bool{}, borrowed: map[addr.Object]bool{},
 	}
 }
+
+func (m *memory) lastRun() *testfile.Run { return m.steps[len(m.steps)-1].run }
 
 func (m *memory) snapshot() *state.State {
 	m.mu.Lock()

@@ -61,7 +61,7 @@ func (f *fileRun) run(ctx context.Context, run *testfile.Run) Result {
 }
 
 func (f *fileRun) prepare(run *testfile.Run) (*step, hcl.Diagnostics) {
-	scope := f.newScope(f.treeOf(run))
+	scope := f.newScope(run)
 	given, diags := scope.bind(run.Variables)
 	for name, input := range given {
 		if !diags.HasErrors() && !value.Known(input.Value) {

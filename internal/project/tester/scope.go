@@ -20,6 +20,7 @@ import (
 	"github.com/loam-iac/loam/internal/lang/funcs"
 	"github.com/loam-iac/loam/internal/lang/ref"
 	"github.com/loam-iac/loam/internal/project/inputs"
+	"github.com/loam-iac/loam/internal/project/testfile"
 )
 
 // scope evaluates what a test file says, as one run sees it.
@@ -37,8 +38,14 @@ type scope struct {
 	evaluating map[string]bool
 }
 
-func (f *fileRun) newScope(tree *config.Tree) *scope {
-	return &scope{file: f, tree: tree, outside: f.inputs.Clone(), runs: cty.ObjectVal(f.outputs), evaluating: map[string]bool{}}
+func (f *fileRun) newScope(run *testfile.Run) *scope {
+	outputs := map[string]cty.Value{}
+	for _, earlier := range f.Runs[:f.places[run]] {
+		if v, found := f.outputs.Load(earlier); found {
+			outputs[earlier.Name] = v.(cty.Value)
+		}
+	}
+	return &scope{file: f, tree: f.treeOf(run), outside: f.inputs.Clone(), runs: cty.ObjectVal(outputs), evaluating: map[string]bool{}}
 }
 
 // bind evaluates a run's variables, and gives the values for those of its module.
@@ -81,6 +88,10 @@ func (s *scope) strongest(name string) (_ eval.Input, found bool, _ hcl.Diagnost
 		return input, true, nil
 	}
 	if attr := s.file.Variables[name]; attr != nil && !s.evaluating[name] {
+		if len(s.evaluating) == 0 {
+			s.file.valuesMu.Lock()
+			defer s.file.valuesMu.Unlock()
+		}
 		v, known := s.file.values[name]
 		var diags hcl.Diagnostics
 		if !known {

@@ -65,17 +65,23 @@ func (m *matches) note(places []overrides, in addr.Instance) {
 	}
 }
 
+// dueOverrides are those of the file whose block no later run has.
+func (f *fileRun) dueOverrides(run *testfile.Run) []*testfile.Override {
+	later := f.Runs[slices.Index(f.Runs, run)+1:]
+	return slices.DeleteFunc(slices.Clone(f.Overrides), func(o *testfile.Override) bool {
+		return slices.ContainsFunc(later, func(run *testfile.Run) bool { return f.hasTarget(run, o) })
+	})
+}
+
 // strayKeys are the overrides whose keys have matched no instance, once the last run in which they could is planned.
 func (f *fileRun) strayKeys(run *testfile.Run) hcl.Diagnostics {
 	if run.Options.Partial() {
 		return nil
 	}
-	later := f.Runs[slices.Index(f.Runs, run)+1:]
-	due := slices.DeleteFunc(slices.Clone(f.Overrides), func(o *testfile.Override) bool {
-		return slices.ContainsFunc(later, func(run *testfile.Run) bool { return f.hasTarget(run, o) })
-	})
+	f.matches.mu.Lock()
+	defer f.matches.mu.Unlock()
 	var diags hcl.Diagnostics
-	for _, o := range append(due, run.Overrides...) {
+	for _, o := range append(f.dueOverrides(run), run.Overrides...) {
 		if hit, met := f.matches.hit[o]; met && !hit {
 			diags = append(diags, diag.Error(&o.Range, strayOverride,
 				"There is no %s, only instances with other keys. Correct the key, or leave it out to override them all.", o.Target)...)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -46,12 +45,19 @@ type fileRun struct {
 	*Tester
 	*testfile.File
 	inputs *inputs.Set
-	// values are the file's variables, each evaluated once; outputs, those of each run so far.
-	values, outputs map[string]cty.Value
-	matches         matches
+	// places has the position of each run in the file, and readings what it reads of others.
+	places   map[*testfile.Run]int
+	readings map[*testfile.Run]reading
+	matches  matches
+
+	// values are the file's variables, each evaluated once, under valuesMu.
+	values   map[string]cty.Value
+	valuesMu sync.Mutex
+	// outputs has a cty.Value for each *testfile.Run that has given any.
+	outputs sync.Map
 
 	mu sync.Mutex
-	// states are in the order in which they were last changed.
+	// states are in the written order of the runs that last changed them.
 	states []*memory
 }
 
@@ -60,11 +66,12 @@ func (t *Tester) Run(ctx context.Context, suite testfile.Suite) Status {
 	worst := Pass
 	for _, file := range suite {
 		f := &fileRun{
-			Tester:  t,
-			File:    file,
-			inputs:  t.Inputs(path.Dir(file.Name)),
-			values:  map[string]cty.Value{},
-			outputs: map[string]cty.Value{},
+			Tester:   t,
+			File:     file,
+			inputs:   askingInTurn(t.Inputs(path.Dir(file.Name))),
+			values:   map[string]cty.Value{},
+			places:   map[*testfile.Run]int{},
+			readings: map[*testfile.Run]reading{},
 		}
 		t.current.Store(f)
 		worst = max(worst, f.runAll(ctx))
@@ -82,21 +89,12 @@ func (f *fileRun) runAll(ctx context.Context) Status {
 		f.Reporter.Diagnostics(f.File, stray)
 		status = Error
 	}
-	for _, run := range f.Runs {
-		result := Result{Run: run}
-		if status != Error && ctx.Err() == nil {
-			f.Reporter.RunStarts(f.File, run)
-			started := time.Now()
-			if panicked := guard("run "+run.Name, func() { result = f.run(ctx, run) }); panicked != nil {
-				result = Result{Status: Error, Diags: panicked}
-			}
-			result.Run = run
-			result.Started = started
-			result.Elapsed = time.Since(started)
-			result.Diags = diag.Tidy(result.Diags)
-		}
-		status = max(status, result.Status)
-		f.Reporter.Diagnostics(f.File, guard("the report of run "+run.Name, func() { f.Reporter.RunEnds(f.File, result) }))
+	for i, run := range f.Runs {
+		f.places[run] = i
+		f.readings[run] = readingOf(f.File, run)
+	}
+	for _, batch := range batches(f.Runs) {
+		status = max(status, f.runBatch(ctx, batch, status == Error))
 	}
 	f.Reporter.TearingDown(f.File)
 	if !f.cleanUp(context.WithoutCancel(ctx)) {
@@ -126,13 +124,15 @@ func (f *fileRun) treeOf(run *testfile.Run) *config.Tree {
 
 // state finds the state with a key, or makes an empty one that is not yet among the file's.
 func (f *fileRun) state(key string) *memory {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	if i := slices.IndexFunc(f.states, func(m *memory) bool { return m.key == key }); i >= 0 {
 		return f.states[i]
 	}
 	return newMemory(key)
 }
 
-// willApply has a state destroyed first, with the settings of this run.
+// willApply has a state destroyed with the settings of this run.
 func (f *fileRun) willApply(m *memory, s *step) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -141,4 +141,5 @@ func (f *fileRun) willApply(m *memory, s *step) {
 		m.discard = f.Keeper.follow(m)
 	}
 	f.states = append(slices.DeleteFunc(f.states, func(other *memory) bool { return other == m }), m)
+	slices.SortFunc(f.states, func(a, b *memory) int { return f.places[a.lastRun()] - f.places[b.lastRun()] })
 }

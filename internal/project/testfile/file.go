@@ -20,11 +20,13 @@ func (d *decoder) file(name string) *File {
 		[]string{"test", "variables", "variable name", "provider name", "mock_provider name", "run name"})...)
 	d.once(content.Blocks, "test", "variables")
 	f.Overrides = d.overrides(content.Blocks)
+	parallel := false
+	for _, block := range content.Blocks.OfType("test") {
+		parallel = d.Flag(d.open(block.Body, "parallel").Attributes["parallel"], false)
+	}
 	runs := map[string]bool{}
 	for _, block := range content.Blocks {
 		switch block.Type {
-		case "test":
-			d.Flag(d.open(block.Body, "parallel").Attributes["parallel"], false) // runs that may overlap give the same results in turn
 		case "variables":
 			f.Variables = d.variables(block)
 		case "variable":
@@ -32,7 +34,7 @@ func (d *decoder) file(name string) *File {
 		case "provider", "mock_provider":
 			d.provider(f, block)
 		case "run":
-			run := d.run(block)
+			run := d.run(block, parallel)
 			if runs[run.Name] {
 				d.Fail(run.Range, "Duplicate run block", "This file has a run named %q already.", run.Name)
 			}

@@ -56,8 +56,10 @@ type Override struct {
 
 // Run is a run block.
 type Run struct {
-	Name      string
-	PlanOnly  bool
+	Name     string
+	PlanOnly bool
+	// Parallel lets the run overlap with its neighbours that have it too.
+	Parallel  bool
 	Options   plan.Options
 	Variables hcl.Attributes
 	// Providers give some of the file's providers other names.

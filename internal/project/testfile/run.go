@@ -14,7 +14,7 @@ import (
 	"github.com/loam-iac/loam/internal/lang/ref"
 )
 
-func (d *decoder) run(block *hcl.Block) *Run {
+func (d *decoder) run(block *hcl.Block, parallel bool) *Run {
 	content := d.open(block.Body, "command providers expect_failures state_key parallel skip_cleanup",
 		slices.Concat(overrideBlocks, []string{"plan_options", "variables", "module", "assert", "backend type"})...)
 	d.once(content.Blocks, "plan_options", "variables", "module")
@@ -27,7 +27,7 @@ func (d *decoder) run(block *hcl.Block) *Run {
 		d.Fail(block.LabelRanges[0], "Invalid run block name",
 			"A name starts with a letter or underscore, and has only letters, digits, underscores and dashes.")
 	}
-	d.Flag(attrs["parallel"], false)
+	r.Parallel = d.Flag(attrs["parallel"], parallel)
 	if d.Flag(attrs["skip_cleanup"], false) {
 		d.Fail(attrs["skip_cleanup"].Range, "skip_cleanup is not supported",
 			"loam always destroys what a test has made. Remove the argument.")

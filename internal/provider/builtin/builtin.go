@@ -37,7 +37,7 @@ func New(remote RemoteState, functions func() map[string]function.Function) prov
 		Funcs: functions,
 		Schema: &provider.StaticSchemas{
 			Resources: map[addr.Mode]map[string]*schema.Resource{
-				addr.Managed: {dataType: {Block: p.data}},
+				addr.Managed: {dataType: {Block: p.data, Keeps: storeKeeping()}},
 				addr.Data:    {remoteStateType: {Block: RemoteStateSchema()}},
 			},
 			Has: provider.Traits{StateOnly: true},

@@ -20,7 +20,7 @@ func dataSchema() *schema.Block {
 		"input":            {Type: cty.DynamicPseudoType, Optional: true},
 		"output":           {Type: cty.DynamicPseudoType, Computed: true},
 		"triggers_replace": {Type: cty.DynamicPseudoType, Optional: true},
-	}}
+	}, Blocks: map[string]*schema.NestedBlock{storeBlock: storeSchema()}, Omitted: storeBlock}
 }
 
 func dataObject(id, input, output, triggers cty.Value) provider.Snapshot {
@@ -32,10 +32,10 @@ func dataObject(id, input, output, triggers cty.Value) provider.Snapshot {
 func null() cty.Value { return cty.NullVal(cty.DynamicPseudoType) }
 
 // decodeStored strips removed attributes only when there are some, which is rare.
-func decodeStored(stored provider.Stored, ty cty.Type) (cty.Value, hcl.Diagnostics) {
-	v, err := value.FromJSON(stored.JSON, ty)
+func decodeStored(stored provider.Stored, block *schema.Block) (cty.Value, hcl.Diagnostics) {
+	v, err := block.FromJSON(stored.JSON)
 	if err != nil {
-		v, err = value.FromJSON(provider.StripRemoved(stored.JSON, ty), ty)
+		v, err = block.FromJSON(provider.StripRemoved(typedVersion(stored.JSON), block.ImpliedType()))
 	}
 	if err != nil {
 		return v, diag.Error(nil, "Invalid object in state", "The stored %s cannot be read: %s.", stored.Type, value.ErrorText(err))
@@ -54,7 +54,7 @@ func (p *builtin) Upgrade(ctx context.Context, stored provider.Stored) (provider
 		return provider.Snapshot{}, diag.Error(nil, "State is newer than the provider",
 			"This %s was stored with schema version %d, and loam knows only version 0.", dataType, stored.Version)
 	}
-	v, diags := decodeStored(stored, p.data.ImpliedType())
+	v, diags := decodeStored(stored, p.data)
 	return provider.Snapshot{Value: v, Private: stored.Private}, diags
 }
 
@@ -67,7 +67,9 @@ func (p *builtin) Move(
 	if typeName != dataType || stored.Type != "null_resource" || from.Short() != "hashicorp/null" {
 		return p.Unsupported.Move(ctx, from, stored, typeName)
 	}
-	old, diags := decodeStored(stored, cty.Object(map[string]cty.Type{"id": cty.String, "triggers": cty.Map(cty.String)}))
+	old, diags := decodeStored(stored, &schema.Block{Attributes: map[string]*schema.Attribute{
+		"id": {Type: cty.String}, "triggers": {Type: cty.Map(cty.String)},
+	}})
 	if diags.HasErrors() {
 		return provider.Snapshot{}, diags
 	}
@@ -83,28 +85,39 @@ func (p *builtin) Read(_ context.Context, req provider.ReadRequest) (provider.Sn
 	return req.Prior, nil
 }
 
-func (p *builtin) Plan(_ context.Context, req provider.PlanRequest) (provider.Planned, hcl.Diagnostics) {
+func (p *builtin) Plan(ctx context.Context, req provider.PlanRequest) (provider.Planned, hcl.Diagnostics) {
 	prior := req.Prior.Value
 	proposed := req.Proposed
 	plan := provider.Planned{Snapshot: provider.Snapshot{Value: proposed}}
 	if proposed.IsNull() {
 		return plan, nil
 	}
+	if !storeOf(proposed).IsKnown() {
+		return plan, diag.Error(nil, "Invalid store block", "Whether there is a store block must be known when planning.")
+	}
+	id := proposed.GetAttr("id")
 	input := proposed.GetAttr("input")
+	output := proposed.GetAttr("output")
 	triggers := proposed.GetAttr("triggers_replace")
 	if !prior.IsNull() && !prior.GetAttr("triggers_replace").RawEquals(triggers) {
 		plan.RequiresReplace = []cty.Path{cty.GetAttrPath("triggers_replace")}
 	}
+	store, replace := planStore(ctx, prior, req.Config)
+	if replace {
+		in := cty.GetAttrPath(storeBlock)
+		plan.RequiresReplace = append(plan.RequiresReplace, in.GetAttr("output"), in.GetAttr("sensitive_output"))
+	}
 	switch {
 	case prior.IsNull() || plan.RequiresReplace != nil:
-		output := null()
+		id = cty.UnknownVal(cty.String).RefineNotNull()
+		output = null()
 		if !input.IsNull() {
 			output = cty.UnknownVal(input.Type())
 		}
-		plan.Snapshot = dataObject(cty.UnknownVal(cty.String).RefineNotNull(), input, output, triggers)
 	case !prior.GetAttr("input").RawEquals(input):
-		plan.Snapshot = dataObject(proposed.GetAttr("id"), input, cty.UnknownVal(input.Type()), triggers)
+		output = cty.UnknownVal(input.Type())
 	}
+	plan.Snapshot = withStore(dataObject(id, input, output, triggers), store)
 	return plan, nil
 }
 
@@ -122,7 +135,8 @@ func (p *builtin) Apply(_ context.Context, req provider.ApplyRequest) (provider.
 	if !output.IsKnown() {
 		output = input
 	}
-	return provider.Applied{Snapshot: dataObject(id, input, output, planned.GetAttr("triggers_replace"))}, nil
+	made := dataObject(id, input, output, planned.GetAttr("triggers_replace"))
+	return provider.Applied{Snapshot: withStore(made, applyStore(req))}, nil
 }
 
 func (p *builtin) Import(_ context.Context, typeName, id string, identity cty.Value) ([]provider.Imported, hcl.Diagnostics) {

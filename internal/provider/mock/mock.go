@@ -48,7 +48,7 @@ func (p *Provider) Upgrade(ctx context.Context, stored provider.Stored) (provide
 	if !p.handles(stored.Private) || p.Configured && !MadeUp(stored.Private) {
 		return p.Provider.Upgrade(ctx, stored)
 	}
-	v, err := value.FromJSON(stored.JSON, p.Schema.ImpliedType())
+	v, err := p.Schema.FromJSON(stored.JSON)
 	if err != nil {
 		return provider.Snapshot{}, diag.Error(nil, "Stored object cannot be read", "%s.", value.ErrorText(err))
 	}
@@ -91,6 +91,7 @@ func (p *Provider) Plan(ctx context.Context, req provider.PlanRequest) (provider
 	}
 	planned := provider.Planned{Snapshot: req.Prior, Legacy: true}
 	var diags hcl.Diagnostics
+	req.Proposed = p.Schema.Trim(req.Proposed)
 	planned.Value = req.Proposed
 	switch {
 	case creates:

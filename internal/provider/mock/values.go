@@ -71,6 +71,9 @@ func (f *filler) object(
 		}
 	}
 	for name, block := range blocks {
+		if !v.Type().HasAttribute(name) {
+			continue
+		}
 		values[name] = f.nested(block.Nesting, block.Block.Attributes, block.Block.Blocks, values[name], member(given, name), path+"."+name)
 	}
 	return cty.ObjectVal(values)

@@ -22,6 +22,7 @@ type storedResource struct {
 type storedPart struct {
 	Attributes         map[string]storedPart `json:"attributes,omitempty"`
 	Blocks             map[string]storedPart `json:"blocks,omitempty"`
+	Omitted            string                `json:"omitted,omitzero"`
 	Type               *cty.Type             `json:"type,omitzero"`
 	Nesting            Nesting               `json:"nesting,omitzero"`
 	Min                int                   `json:"min,omitzero"`
@@ -78,6 +79,7 @@ func (b *Block) UnmarshalBinary(data []byte) error {
 	}
 	b.Attributes = r.Block.Attributes
 	b.Blocks = r.Block.Blocks
+	b.Omitted = r.Block.Omitted
 	b.Docs = r.Block.Docs
 	return nil
 }
@@ -107,6 +109,7 @@ func storePart(d Docs, attrs map[string]*Attribute) storedPart {
 
 func storeBlock(b *Block) storedPart {
 	s := storePart(b.Docs, b.Attributes)
+	s.Omitted = b.Omitted
 	s.Blocks = make(map[string]storedPart, len(b.Blocks))
 	for name, nested := range b.Blocks {
 		part := storeBlock(nested.Block)
@@ -160,7 +163,7 @@ func (s storedPart) attributes() map[string]*Attribute {
 }
 
 func (s storedPart) block() *Block {
-	b := &Block{Attributes: s.attributes(), Blocks: make(map[string]*NestedBlock, len(s.Blocks)), Docs: s.docs()}
+	b := &Block{Attributes: s.attributes(), Blocks: make(map[string]*NestedBlock, len(s.Blocks)), Omitted: s.Omitted, Docs: s.docs()}
 	for name, p := range s.Blocks {
 		b.Blocks[name] = &NestedBlock{Block: p.block(), Nesting: p.Nesting, MinItems: p.Min, MaxItems: p.Max}
 	}

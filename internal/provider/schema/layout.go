@@ -27,6 +27,7 @@ type layout struct {
 	byName map[string]*field
 	ty     cty.Type
 	loose  cty.Type // ty with the attributes that may be left out marked optional
+	short  cty.Type // ty without the block's Omitted, if it has one
 	holds  trait
 	empty  cty.Value
 	body   hcl.BodySchema
@@ -52,7 +53,12 @@ func (f *field) computedOnly() bool {
 }
 
 func (b *Block) layout() *layout {
-	b.once.Do(func() { b.shape = newLayout(b.Attributes, b.Blocks) })
+	b.once.Do(func() {
+		b.shape = newLayout(b.Attributes, b.Blocks)
+		if b.Omitted != "" {
+			b.shape.short = without(b.shape.ty, b.Omitted)
+		}
+	})
 	return b.shape
 }
 

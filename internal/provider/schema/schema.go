@@ -23,6 +23,9 @@ const (
 type Block struct {
 	Attributes map[string]*Attribute
 	Blocks     map[string]*NestedBlock
+	// Omitted names a single block whose attribute an object lacks altogether where it would be null.
+	// That keeps such an object as it is for engines that do not know the block.
+	Omitted string
 	Docs
 
 	once  sync.Once
@@ -69,4 +72,13 @@ type Resource struct {
 	IdentityVersion int64
 	// Secrets, if set, has the last word on the sensitive parts of an object, for those that no attribute can declare, as in a manifest.
 	Secrets func(object cty.Value, marked []cty.Path) []cty.Path
+	// Keeps is set for a type whose purpose it is to store a write-only argument.
+	Keeps *Keeping
+}
+
+// Keeping says that the write-only argument at From is copied to the attribute at To.
+type Keeping struct {
+	From, To cty.Path
+	// AsConfigured is an object with the stored value back in the argument.
+	AsConfigured func(object cty.Value) cty.Value
 }

@@ -101,6 +101,7 @@ func (w *writer) deferredChange(p *plan.Plan, c *plan.Change, reason string) {
 		for name, ty := range s.Block.ImpliedType().AttributeTypes() {
 			attrs[name] = cty.UnknownVal(ty)
 		}
+		delete(attrs, s.Block.Omitted)
 		c.After = cty.ObjectVal(attrs)
 	}
 	w.Object(func() {

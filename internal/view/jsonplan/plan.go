@@ -223,7 +223,11 @@ func (w *writer) invocation(in *plan.Invocation) {
 	}
 	w.Key("provider_name").String(in.Provider.Provider.String())
 	if in.Event == "" {
-		w.Key("invoke_action_trigger").Object(func() {})
+		w.Key("invoke_action_trigger").Object(func() {
+			if in.Trigger != (addr.Instance{}) {
+				w.Key("calling_resource_address").String(in.Trigger.String())
+			}
+		})
 		return
 	}
 	w.Key("lifecycle_action_trigger").Object(func() {

@@ -167,8 +167,13 @@ func (w *Writer) Drift(c *plan.Change) {
 
 // InvocationOutcome says when an action runs, in words that follow its address.
 func InvocationOutcome(in *plan.Invocation) string {
-	if in.Event == "" {
+	switch {
+	case in.Trigger == addr.Instance{}:
 		return "will be invoked"
+	case in.Event == "":
+		return "will be invoked for " + in.Trigger.String()
+	case in.Taints():
+		return "will be invoked on " + in.Event + " of " + in.Trigger.String() + ", and taints that if it fails"
 	}
 	return "will be invoked on " + in.Event + " of " + in.Trigger.String()
 }

@@ -33,7 +33,11 @@ func Limits(p *plan.Plan) []Limit {
 	}
 	flag(p.Mode == plan.Destroy, "-destroy", "deletes rather than follows the configuration")
 	flag(p.FromState, "-from-state", "goes by state, and not by the configuration")
-	list(diag.Clip(p.Targets, addressesNamed), "-target", "leaves out all that this does not need")
+	if len(p.Invoke) > 0 {
+		list(diag.Clip(p.Targets, addressesNamed), "-target", "chooses the caller")
+	} else {
+		list(diag.Clip(p.Targets, addressesNamed), "-target", "leaves out all that this does not need")
+	}
 	list(diag.Clip(p.Excludes, addressesNamed), "-exclude", "leaves this out, with all that needs it")
 	list(diag.Clip(p.Invoke, addressesNamed), "-invoke", "runs this, and plans nothing else")
 	list(diag.Clip(p.Replace, addressesNamed), "-replace", "replaces this, changed or not")

@@ -26,7 +26,7 @@ func Decode(a addr.Object, o *state.Record, schemas Schemas) (cty.Value, *schema
 	if s == nil {
 		return cty.NilVal, nil, fmt.Errorf("cannot show %s: the provider %s has no type %s", a, o.Provider.Provider, a.Type)
 	}
-	v, err := value.FromJSON(o.Attrs, s.Block.ImpliedType())
+	v, err := s.Block.FromJSON(o.Attrs)
 	if err != nil {
 		return cty.NilVal, nil, fmt.Errorf(
 			"cannot show %s: another version of its provider stored it; `loam apply -refresh-only` brings it up to date", a)

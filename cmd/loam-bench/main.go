@@ -3,7 +3,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"math"
@@ -12,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
 // phase is one timed command. A plan exits with 2 if it has changes, which tells that it did its work.
@@ -33,11 +31,12 @@ var phases = []phase{
 
 func main() {
 	size := flag.Int("size", 1000, "the number of instances")
-	runs := flag.Int("runs", 1, "how often to run each workload; the times shown are medians")
+	runs := flag.Int("runs", 1, "how often the first engine runs; its figures are medians")
 	engines := flag.String("engines", "loam,tofu,terraform",
 		"the programs to time, if they are on PATH; the first is compared with the fastest other")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: loam-bench [options] [WORKLOAD...]\nThe workload plugin installs hashicorp/random, as init would.")
+		fmt.Fprintln(os.Stderr, "usage: loam-bench [options] [WORKLOAD or SCENARIO...]\n"+
+			"The workload plugin and the scenarios install hashicorp/random, time or aws, as init would.")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -56,15 +55,66 @@ func run(engines, names []string, size, runs int) error {
 		return err != nil
 	})
 	chosen := slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return len(names) > 0 && !slices.Contains(names, w.name) })
-	if len(chosen) < len(names) {
-		return fmt.Errorf("not all of %v are workloads", names)
+	named := slices.DeleteFunc(slices.Clone(scenarios), func(s scenario) bool { return !slices.Contains(names, s.name) })
+	if len(chosen)+len(named) < len(names) {
+		return fmt.Errorf("not all of %v are workloads or scenarios", names)
 	}
+	for _, s := range named {
+		err := runScenario(engines, s, size, runs)
+		if err != nil {
+			return err
+		}
+	}
+	if len(chosen) == 0 {
+		return nil
+	}
+	return runWorkloads(engines, chosen, size, runs)
+}
+
+func runScenario(engines []string, s scenario, size, runs int) error {
+	first := map[string]float64{}
+	for i, engine := range engines {
+		var figures []figure
+		values := map[string][]float64{}
+		for range runsOf(i, runs) {
+			var err error
+			figures, err = s.measure(engine, size)
+			if err != nil {
+				return fmt.Errorf("%s on %s: %w", engine, s.name, err)
+			}
+			for _, f := range figures {
+				values[f.name] = append(values[f.name], f.value)
+			}
+		}
+		for _, f := range figures {
+			value := median(values[f.name])
+			fmt.Printf("%-12s %-10s %-26s %9.2f", s.name, filepath.Base(engine), f.name, value)
+			if i == 0 {
+				first[f.name] = value
+			} else if first[f.name] > 0 {
+				fmt.Printf("   %.1f times the first's", value/first[f.name])
+			}
+			fmt.Println()
+		}
+	}
+	return nil
+}
+
+// runsOf has only the first engine run repeatedly, as a run of the others takes minutes.
+func runsOf(engine, runs int) int {
+	if engine > 0 {
+		return 1
+	}
+	return runs
+}
+
+func runWorkloads(engines []string, chosen []workload, size, runs int) error {
 	fmt.Printf("%-12s %-10s %9s %9s %9s %9s %9s   (seconds, %d instances)\n", "workload", "engine", "plan", "apply",
 		"replan", "destroy", "most MB", size)
 	for _, w := range chosen {
 		var results [][]float64
-		for _, engine := range engines {
-			seconds, peak, err := medians(engine, w.files(size), runs)
+		for i, engine := range engines {
+			seconds, peak, err := medians(engine, w.files(size), runsOf(i, runs))
 			if err != nil {
 				return fmt.Errorf("%s on %s: %w", engine, w.name, err)
 			}
@@ -92,63 +142,43 @@ func lead(own []float64, others [][]float64) float64 {
 	return math.Pow(product, 1/float64(len(own)))
 }
 
-func medians(engine string, files map[string]string, runs int) (seconds []float64, peak int64, err error) {
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+func medians(engine string, files map[string]string, runs int) (seconds []float64, peak int64, _ error) {
 	times := make([][]float64, len(phases))
 	for range runs {
-		once, most, err := measure(engine, files)
+		outcomes, err := inFolder(engine, files, lifecycle)
 		if err != nil {
 			return nil, 0, err
 		}
-		peak = max(peak, most)
-		for i, taken := range once {
-			times[i] = append(times[i], taken)
+		for i, o := range outcomes {
+			times[i] = append(times[i], o.seconds)
+			peak = max(peak, o.peak)
 		}
 	}
 	for _, all := range times {
-		slices.Sort(all)
-		seconds = append(seconds, all[len(all)/2])
+		seconds = append(seconds, median(all))
 	}
 	return seconds, peak, nil
 }
 
-func measure(engine string, files map[string]string) (seconds []float64, peak int64, err error) {
-	dir, err := os.MkdirTemp("", "loam-bench")
+func lifecycle(f *folder) (outcomes []outcome, _ error) {
+	err := f.prepare("init")
 	if err != nil {
-		return nil, 0, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	for name, text := range files {
-		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
-			return nil, 0, err
-		}
-	}
-	if _, err := execute(engine, dir, phase{name: "init", args: []string{"init"}}); err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	for _, p := range phases {
-		started := time.Now()
-		ended, err := execute(engine, dir, p)
+		o, err := f.run(p.status, p.args...)
 		if err != nil {
-			return nil, 0, err
+			return nil, err
 		}
-		seconds, peak = append(seconds, time.Since(started).Seconds()), max(peak, peakBytes(ended))
-		if holdsObjects(dir) != p.objects {
-			return nil, 0, fmt.Errorf("state is not as it should be after %s", p.name)
+		if holdsObjects(f.dir) != p.objects {
+			return nil, fmt.Errorf("state is not as it should be after %s", p.name)
 		}
+		o.output = ""
+		outcomes = append(outcomes, o)
 	}
-	return seconds, peak, nil
-}
-
-func execute(engine, dir string, p phase) (*os.ProcessState, error) {
-	cmd := exec.Command(engine, slices.Insert(slices.Clone(p.args), 1, "-no-color", "-input=false")...)
-	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "CHECKPOINT_DISABLE=1")
-	output, err := cmd.CombinedOutput()
-	if cmd.ProcessState.ExitCode() != p.status {
-		return nil, fmt.Errorf("%s did not exit with %d (%v):\n%s", p.name, p.status, err, output[max(len(output)-2000, 0):])
-	}
-	return cmd.ProcessState, nil
+	return outcomes, nil
 }
 
 func holdsObjects(dir string) bool {

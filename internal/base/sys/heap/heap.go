@@ -27,7 +27,7 @@ func percent(live uint64) int {
 }
 
 // limit is the most memory to hold. It always leaves some room, or the collector would run without pause.
-func limit(live uint64) int64 { return int64(max(ceiling, live+live/4)) }
+func limit(live uint64) int64 { return int64(max(ceiling, live+live*3/4)) }
 
 // init has the collector's targets set anew after each collection. It leaves a GOGC or GOMEMLIMIT of the user's alone.
 // In main that would be too late: the other packages allocate enough while they start to set off a collection.

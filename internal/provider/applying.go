@@ -5,7 +5,7 @@ import "context"
 type applyingKey struct{}
 
 // WhileApplying marks the Plan that comes straight before an Apply, and gives it the object as the plan showed it.
-// The protocol has no place for either, but they let an in-process provider keep to what it found then, and not look again.
+// That lets a provider keep to what it found then, and not look again. A plugin is sent only the private data.
 func WhileApplying(ctx context.Context, promised Snapshot) context.Context {
 	return context.WithValue(ctx, applyingKey{}, promised)
 }

@@ -34,6 +34,12 @@ type Provider interface {
 	Import(ctx context.Context, typeName, id string, identity cty.Value) ([]Imported, hcl.Diagnostics)
 	ReadData(ctx context.Context, typeName string, config, meta cty.Value) (cty.Value, hcl.Diagnostics)
 
+	// ValidateList checks a list block: its config block, include_resource and limit.
+	ValidateList(ctx context.Context, typeName string, config, objects, limit cty.Value) hcl.Diagnostics
+	List(ctx context.Context, req ListRequest) ([]Listed, hcl.Diagnostics)
+	// GenerateConfig gives the arguments that describe an object. It is only for a provider with that trait.
+	GenerateConfig(ctx context.Context, typeName string, object cty.Value) (cty.Value, hcl.Diagnostics)
+
 	OpenEphemeral(ctx context.Context, typeName string, config cty.Value) (cty.Value, Lease, hcl.Diagnostics)
 	RenewEphemeral(ctx context.Context, typeName string, private []byte) (Lease, hcl.Diagnostics)
 	CloseEphemeral(ctx context.Context, typeName string, private []byte) hcl.Diagnostics
@@ -74,6 +80,8 @@ type FunctionNotes struct{ Summary, DeprecationMessage string }
 type Traits struct {
 	// PlansDestroy means that a delete is planned by the provider too.
 	PlansDestroy bool
+	// GeneratesConfig means that the provider can tell which arguments describe an object.
+	GeneratesConfig bool
 	// StateOnly means that the provider's objects exist nowhere but in state, so none can be left untracked,
 	// and that its calls do not wait on anything.
 	StateOnly bool
@@ -158,6 +166,22 @@ type Applied struct {
 // Imported is one object that an import found.
 type Imported struct {
 	Type string
+	Snapshot
+}
+
+// ListRequest asks for the objects of a type that exist, at most Limit of them.
+type ListRequest struct {
+	Type   string
+	Config cty.Value
+	Limit  int64
+	// Objects asks for their values as well as their identities.
+	Objects bool
+}
+
+// Listed is one object that a list found. Its Value is null unless that was asked for.
+type Listed struct {
+	// Name is for people.
+	Name string
 	Snapshot
 }
 

@@ -64,6 +64,18 @@ func (Unsupported) ReadData(_ context.Context, typeName string, _, _ cty.Value) 
 	return cty.NilVal, refuse("read the data source", typeName)
 }
 
+func (Unsupported) ValidateList(_ context.Context, typeName string, _, _, _ cty.Value) hcl.Diagnostics {
+	return refuse("list", typeName)
+}
+
+func (Unsupported) List(_ context.Context, req ListRequest) ([]Listed, hcl.Diagnostics) {
+	return nil, refuse("list", req.Type)
+}
+
+func (Unsupported) GenerateConfig(_ context.Context, typeName string, _ cty.Value) (cty.Value, hcl.Diagnostics) {
+	return cty.NilVal, refuse("generate configuration for", typeName)
+}
+
 func (Unsupported) OpenEphemeral(_ context.Context, typeName string, _ cty.Value) (cty.Value, Lease, hcl.Diagnostics) {
 	return cty.NilVal, Lease{}, refuse("open", typeName)
 }

@@ -8,17 +8,18 @@ import (
 // Mode is the kind of block that declares a provider's object.
 type Mode uint8
 
-// The modes. An action is addressed and repeated as a resource is, so it counts as one.
+// The modes. Actions and lists are addressed and repeated as resources are, so they count as such.
 const (
 	Managed Mode = iota
 	Data
 	Ephemeral
 	Action
+	List
 )
 
 // String is the mode as state and JSON plans spell it.
 func (m Mode) String() string {
-	return [...]string{"managed", "data", "ephemeral", "action"}[m]
+	return [...]string{"managed", "data", "ephemeral", "action", "list"}[m]
 }
 
 // Resource names a block within its module.
@@ -40,7 +41,7 @@ func (r Resource) String() string {
 // Compare puts data sources first, as the peers' listings do, then goes by type and name.
 func (r Resource) Compare(o Resource) int {
 	if r.Mode != o.Mode {
-		rank := [...]int{Data: 0, Ephemeral: 1, Managed: 2, Action: 3}
+		rank := [...]int{Data: 0, Ephemeral: 1, Managed: 2, Action: 3, List: 4}
 		return cmp.Compare(rank[r.Mode], rank[o.Mode])
 	}
 	if r.Type != o.Type {

@@ -108,7 +108,9 @@ func (s *Session) Subject(scope *eval.Scope, a addr.Instance, served eval.Served
 }
 
 func unknownType(schemas provider.Schemas, source addr.Provider, r addr.Resource, header hcl.Range) hcl.Diagnostics {
-	nouns := [...]string{addr.Managed: "resource", addr.Data: "data source", addr.Ephemeral: "ephemeral resource", addr.Action: "action"}
+	nouns := [...]string{
+		addr.Managed: "resource", addr.Data: "data source", addr.Ephemeral: "ephemeral resource", addr.Action: "action", addr.List: "list",
+	}
 	hint := diag.Suggest(r.Type, schemas.Types(r.Mode))
 	for mode, noun := range nouns {
 		if schemas.Resource(addr.Mode(mode), r.Type) != nil {

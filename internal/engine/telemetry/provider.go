@@ -125,6 +125,18 @@ func (t traced) ReadData(ctx context.Context, typeName string, config, meta cty.
 	return t.Provider.ReadData(ctx, typeName, config, meta)
 }
 
+func (t traced) List(ctx context.Context, req provider.ListRequest) (_ []provider.Listed, diags hcl.Diagnostics) {
+	ctx, end := t.call(ctx, "List", req.Type)
+	defer end(&diags)
+	return t.Provider.List(ctx, req)
+}
+
+func (t traced) GenerateConfig(ctx context.Context, typeName string, object cty.Value) (_ cty.Value, diags hcl.Diagnostics) {
+	ctx, end := t.call(ctx, "GenerateConfig", typeName)
+	defer end(&diags)
+	return t.Provider.GenerateConfig(ctx, typeName, object)
+}
+
 func (t traced) OpenEphemeral(
 	ctx context.Context,
 	typeName string,

@@ -76,8 +76,13 @@ func (k *call) send(ctx context.Context, name string, request proto.Message, ans
 	return !k.diags.HasErrors()
 }
 
-func capabilities(ctx context.Context) *wire.ClientCapabilities {
-	return &wire.ClientCapabilities{WriteOnlyAttributesAllowed: true, DeferralAllowed: provider.MayDefer(ctx)}
+func (c *connection) capabilities(ctx context.Context) *wire.ClientCapabilities {
+	// Protocol 5 has neither computed blocks nor a place for planned private data.
+	latest := c.protocol == 6
+	return &wire.ClientCapabilities{
+		WriteOnlyAttributesAllowed: true, DeferralAllowed: provider.MayDefer(ctx),
+		StorePlannedPrivate: latest, ComputedBlocksAllowed: latest,
+	}
 }
 
 func encode(v cty.Value, ty cty.Type) (*wire.DynamicValue, error) {

@@ -33,7 +33,7 @@ const (
 // catalog implements provider.Schemas as an index into a description. A type is decoded when it is first asked for.
 type catalog struct {
 	config, meta          *schema.Block
-	types                 [addr.Action + 1]map[string]*lazyType
+	types                 [addr.List + 1]map[string]*lazyType
 	identities            map[string][]byte
 	functions             map[string]*wire.Function
 	traits                provider.Traits
@@ -87,6 +87,7 @@ func newCatalog(d description) (*catalog, error) {
 		dataSourcesField: addr.Data,
 		ephemeralsField:  addr.Ephemeral,
 		actionsField:     addr.Action,
+		listsField:       addr.List,
 	}
 	var rest, identityRest []byte
 	schemasErr := scan(d.schemas, func(n protowire.Number, contents, whole []byte) {
@@ -96,7 +97,7 @@ func newCatalog(d description) (*catalog, error) {
 				encoded = member(encoded, actionSchemaField)
 			}
 			c.types[mode][name] = &lazyType{encoded: encoded}
-		} else if n != listsField && n != stateStoresField {
+		} else if n != stateStoresField {
 			rest = append(rest, whole...)
 		}
 	})
@@ -119,6 +120,7 @@ func newCatalog(d description) (*catalog, error) {
 	}
 	can := head.ServerCapabilities
 	c.traits.PlansDestroy, c.schemaOptional, c.moves = can.GetPlanDestroy(), can.GetGetProviderSchemaOptional(), can.GetMoveResourceState()
+	c.traits.GeneratesConfig = can.GetGenerateResourceConfig()
 	c.functions = head.Functions
 	var r schemaReader
 	c.config = r.block(head.Provider.GetBlock())

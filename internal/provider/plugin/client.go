@@ -44,7 +44,7 @@ func (c *client) Validate(ctx context.Context, mode addr.Mode, typeName string, 
 	k := c.about(mode, typeName)
 	switch encoded := k.encode(config); mode {
 	case addr.Managed:
-		request := &wire.ValidateResourceConfig_Request{TypeName: typeName, Config: encoded, ClientCapabilities: capabilities(ctx)}
+		request := &wire.ValidateResourceConfig_Request{TypeName: typeName, Config: encoded, ClientCapabilities: c.capabilities(ctx)}
 		k.send(ctx, "ValidateResourceConfig", request, &wire.ValidateResourceConfig_Response{})
 	case addr.Data:
 		request := &wire.ValidateDataResourceConfig_Request{TypeName: typeName, Config: encoded}
@@ -65,7 +65,7 @@ func (c *client) Configure(ctx context.Context, config cty.Value) hcl.Diagnostic
 	request := &wire.ConfigureProvider_Request{
 		TerraformVersion:   terraformVersion,
 		Config:             k.encode(config),
-		ClientCapabilities: capabilities(ctx),
+		ClientCapabilities: c.capabilities(ctx),
 	}
 	k.send(ctx, "ConfigureProvider", request, &wire.ConfigureProvider_Response{})
 	return k.diags
@@ -77,7 +77,7 @@ func (c *client) ReadData(ctx context.Context, typeName string, config, meta cty
 		TypeName:           typeName,
 		Config:             k.encode(config),
 		ProviderMeta:       k.encodeMeta(meta),
-		ClientCapabilities: capabilities(ctx),
+		ClientCapabilities: c.capabilities(ctx),
 	}
 	var answer wire.ReadDataSource_Response
 	if !k.send(ctx, "ReadDataSource", request, &answer) {
@@ -97,7 +97,9 @@ func lease(private []byte, renewAt *timestamppb.Timestamp) provider.Lease {
 
 func (c *client) OpenEphemeral(ctx context.Context, typeName string, config cty.Value) (cty.Value, provider.Lease, hcl.Diagnostics) {
 	k := c.about(addr.Ephemeral, typeName)
-	request := &wire.OpenEphemeralResource_Request{TypeName: typeName, Config: k.encode(config), ClientCapabilities: capabilities(ctx)}
+	request := &wire.OpenEphemeralResource_Request{
+		TypeName: typeName, Config: k.encode(config), ClientCapabilities: c.capabilities(ctx),
+	}
 	var answer wire.OpenEphemeralResource_Response
 	if !k.send(ctx, "OpenEphemeralResource", request, &answer) {
 		return cty.NilVal, provider.Lease{}, k.diags
@@ -128,7 +130,7 @@ func (c *client) CloseEphemeral(ctx context.Context, typeName string, private []
 func (c *client) PlanAction(ctx context.Context, typeName string, config cty.Value) hcl.Diagnostics {
 	k := c.about(addr.Action, typeName)
 	k.send(ctx, "PlanAction",
-		&wire.PlanAction_Request{ActionType: typeName, Config: k.encode(config), ClientCapabilities: capabilities(ctx)},
+		&wire.PlanAction_Request{ActionType: typeName, Config: k.encode(config), ClientCapabilities: c.capabilities(ctx)},
 		&wire.PlanAction_Response{})
 	return k.diags
 }
@@ -136,7 +138,7 @@ func (c *client) PlanAction(ctx context.Context, typeName string, config cty.Val
 func (c *client) InvokeAction(ctx context.Context, typeName string, config cty.Value, progress func(string)) hcl.Diagnostics {
 	const name = "InvokeAction"
 	k := c.about(addr.Action, typeName)
-	request := &wire.InvokeAction_Request{ActionType: typeName, Config: k.encode(config), ClientCapabilities: capabilities(ctx)}
+	request := &wire.InvokeAction_Request{ActionType: typeName, Config: k.encode(config), ClientCapabilities: c.capabilities(ctx)}
 	if k.diags.HasErrors() {
 		return k.diags
 	}

@@ -102,7 +102,7 @@ func (c *client) Read(ctx context.Context, req provider.ReadRequest) (provider.S
 		Private:            req.Prior.Private,
 		CurrentIdentity:    k.encodeIdentity(req.Prior.Identity),
 		ProviderMeta:       k.encodeMeta(req.Meta),
-		ClientCapabilities: capabilities(ctx),
+		ClientCapabilities: c.capabilities(ctx),
 	}
 	var answer wire.ReadResource_Response
 	if !k.send(ctx, "ReadResource", request, &answer) {
@@ -131,7 +131,10 @@ func (c *client) Plan(ctx context.Context, req provider.PlanRequest) (provider.P
 		ProposedNewState:   k.encode(req.Proposed),
 		Config:             k.encode(req.Config),
 		ProviderMeta:       k.encodeMeta(req.Meta),
-		ClientCapabilities: capabilities(ctx),
+		ClientCapabilities: c.capabilities(ctx),
+	}
+	if promised, applying := provider.Applying(ctx); applying && request.ClientCapabilities.StorePlannedPrivate {
+		request.PlannedPrivate = promised.Private
 	}
 	var answer wire.PlanResourceChange_Response
 	if !k.send(ctx, "PlanResourceChange", request, &answer) {
@@ -178,7 +181,7 @@ func (c *client) Import(ctx context.Context, typeName, id string, identity cty.V
 		TypeName:           typeName,
 		Id:                 id,
 		Identity:           k.encodeIdentity(identity),
-		ClientCapabilities: capabilities(ctx),
+		ClientCapabilities: c.capabilities(ctx),
 	}
 	var answer wire.ImportResourceState_Response
 	if !k.send(ctx, "ImportResourceState", request, &answer) {
@@ -193,4 +196,18 @@ func (c *client) Import(ctx context.Context, typeName, id string, identity cty.V
 		k.diags = append(k.diags, stub.diags...)
 	}
 	return found, k.diags
+}
+
+func (c *client) GenerateConfig(ctx context.Context, typeName string, object cty.Value) (cty.Value, hcl.Diagnostics) {
+	k := c.about(addr.Managed, typeName)
+	request := &wire.GenerateResourceConfig_Request{TypeName: typeName, State: k.encode(object)}
+	var answer wire.GenerateResourceConfig_Response
+	if !k.send(ctx, "GenerateResourceConfig", request, &answer) {
+		return cty.NilVal, k.diags
+	}
+	arguments := k.decode(answer.Config, k.Block)
+	if !k.diags.HasErrors() && (arguments.IsNull() || !value.Known(arguments)) {
+		k.invalid("generated a configuration that is null or unknown")
+	}
+	return arguments, k.diags
 }

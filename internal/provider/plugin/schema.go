@@ -53,6 +53,7 @@ func (r *schemaReader) block(w *wire.Schema_Block) *schema.Block {
 			Nesting:  r.nesting(int32(n.Nesting)),
 			MinItems: int(n.MinItems),
 			MaxItems: int(n.MaxItems),
+			Computed: n.Block.GetComputed(),
 		}
 	}
 	return b

@@ -41,7 +41,7 @@ func (c *checker) planField(f *field, parent place, prior, config, planned cty.V
 		}
 		return
 	}
-	if f.is&computed != 0 && (config.IsNull() || f.computedOnly()) {
+	if f.leftToProvider(config) || f.computedOnly() {
 		return
 	}
 	// A provider may keep the prior value where it takes the configured one to mean the same.

@@ -27,6 +27,8 @@ func (c *checker) resultObject(l *layout, p place, planned, actual cty.Value) {
 		case f.inner != nil && f.nesting.single():
 			c.resultObject(f.inner, p.field(f), before, after)
 		case f.attr == nil && noBlocks(before) && noBlocks(after): // SDKv2 mixes null and empty.
+		case f.attr == nil && f.is&computed != 0:
+			c.result(f.inner, p.field(f), before, after)
 		case f.attr == nil && f.nesting != NestMap && !present(after): // It also loses track of whole lists and sets of blocks.
 		default:
 			c.result(f.inner, p.field(f), before, after)

@@ -49,7 +49,20 @@ type field struct {
 func (f *field) has(t trait) bool { return f.is&t != 0 || f.inner != nil && f.inner.holds&t != 0 }
 
 func (f *field) computedOnly() bool {
-	return f.is&computed != 0 && !f.attr.Optional && !f.attr.Required
+	return f.is&computed != 0 && f.attr != nil && !f.attr.Optional && !f.attr.Required
+}
+
+// leftToProvider says whether the field is computed, and the configuration says nothing of it.
+func (f *field) leftToProvider(config cty.Value) bool {
+	switch {
+	case f.is&computed == 0:
+		return false
+	case f.attr != nil || f.nesting == NestSingle:
+		return config.IsNull()
+	case f.nesting == NestGroup:
+		return same(config, f.empty)
+	}
+	return noBlocks(config)
 }
 
 func (b *Block) layout() *layout {
@@ -185,6 +198,9 @@ func attributeField(name string, a *Attribute, sdkV2 bool) *field {
 
 func blockField(name string, b *NestedBlock) *field {
 	f := &field{name: name, inner: b.Block.layout(), nesting: b.Nesting, min: b.MinItems, max: b.MaxItems, is: isBlock}
+	if b.Computed {
+		f.is |= computed
+	}
 	f.ty = f.nesting.of(f.inner.ty)
 	// Blocks that may differ in type are gathered in a tuple or an object.
 	if (f.nesting == NestList || f.nesting == NestMap) && f.inner.ty.HasDynamicTypes() {

@@ -32,8 +32,8 @@ func (l *layout) proposed(prior, config cty.Value) cty.Value {
 
 func (f *field) proposed(prior, config cty.Value) cty.Value {
 	switch {
-	case f.is&computed != 0 && config.IsNull():
-		if f.attr.Optional && f.inner != nil && f.onceConfigured(prior) {
+	case f.leftToProvider(config):
+		if f.attr != nil && f.attr.Optional && f.inner != nil && f.onceConfigured(prior) {
 			return config
 		}
 		return prior
@@ -95,7 +95,7 @@ func (l *layout) leadsTo(config, prior cty.Value) bool {
 
 func (f *field) leadsTo(config, prior cty.Value) bool {
 	switch {
-	case f.is&computed != 0 && config.IsNull():
+	case f.leftToProvider(config):
 		return true
 	case f.inner == nil || f.nesting == NestSet || !present(config) || !present(prior):
 		return same(config, prior)

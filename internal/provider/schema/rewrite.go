@@ -83,7 +83,7 @@ func (b *Block) PlannedData(config cty.Value) cty.Value {
 }
 
 func unsetToUnknown(f *field, v cty.Value) (cty.Value, bool) {
-	if !v.IsNull() {
+	if !f.leftToProvider(v) {
 		return v, false
 	}
 	return cty.UnknownVal(f.ty).WithSameMarks(v), true
@@ -97,6 +97,8 @@ func (b *Block) Normalize(v cty.Value) cty.Value {
 			return v, false
 		case v.IsNull():
 			return f.empty.WithSameMarks(v), f.nesting != NestSingle
+		case f.is&computed != 0:
+			return v, false
 		}
 		return f.stub().WithSameMarks(v), true
 	})

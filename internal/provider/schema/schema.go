@@ -61,6 +61,8 @@ type NestedBlock struct {
 	Block              *Block
 	Nesting            Nesting
 	MinItems, MaxItems int
+	// Computed lets the provider decide these blocks, or leave them unknown, where the configuration has none.
+	Computed bool
 }
 
 // Resource describes one type of managed resource, data source, ephemeral resource or action.

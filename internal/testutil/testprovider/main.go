@@ -1,11 +1,13 @@
 // Command testprovider is the provider example.com/loam/test, which fails, stalls, crashes and misbehaves on request.
 // Package mirror builds it for tests. It serves protocol 6, or 5 if LOAM_TEST_PROTOCOL is 5 or its file name ends in _x5.
+// With LOAM_TEST_PROTOCOL=6.11 it relies on planned private data and computed blocks; with LOAM_TEST_GENERATES set, it generates
+// configuration.
 //
 // # The remote side
 //
 // Its folder is the provider's dir argument, else $LOAM_TEST_DIR, else "remote". That holds objects/ID.json for each object,
 // which a test may edit or remove, and calls.log, with the lines "start CALL NAME" and "end CALL NAME" for the calls
-// configure, create, read, update, delete, import, data, open, renew, close and invoke. The name in configure is the provider's label.
+// configure, create, read, update, delete, import, list, generate, data, open, renew, close and invoke. The name in configure is the provider's label.
 // A call that gets a provider_meta also logs "meta NAME MODULE".
 //
 // # Types
@@ -18,6 +20,7 @@
 //	                        output (value again, unknown until applied), owner (the provider's label), password_hash (SHA-256).
 //	                        Imports by id or by identity { id }. Schema version 0 called value "text"; identity version 0 called id "key".
 //	resource "test_other"   the same, and the type to which a test_object can move
+//	list "test_object"      name (finds the objects whose names start so), faults
 //	data "test_lookup"      name (required), value, faults; computed: output (value, else name), token (the provider's),
 //	                        ids (of the objects
 //
@@ -44,6 +47,7 @@
 // And these in some:
 //
 //	invalid       plan: a value other than the configured one
+//	shallow       list: leave each object's value out
 //	unstable      plan: another output each time
 //	defer         plan: a deferral that was not allowed
 //	legacy        plan, create, update: claim the legacy type system
@@ -85,6 +89,8 @@ func main() {
 	var err error
 	if os.Getenv("LOAM_TEST_PROTOCOL") == "5" || strings.HasSuffix(strings.TrimSuffix(os.Args[0], ".exe"), "_x5") {
 		err = tf5server.Serve(source, func() tfprotov5.ProviderServer { return protocol5{s: newServer(5)} })
+	} else if servesLatest() {
+		serveLatest()
 	} else {
 		err = tf6server.Serve(source, func() tf.ProviderServer { return newServer(6) })
 	}

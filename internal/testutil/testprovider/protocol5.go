@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"reflect"
+	"slices"
 
 	v5 "github.com/hashicorp/terraform-plugin-go/tfprotov5"
 	tf "github.com/hashicorp/terraform-plugin-go/tfprotov6"
@@ -184,4 +185,27 @@ func (p protocol5) PlanAction(ctx context.Context, req *v5.PlanActionRequest) (*
 
 func (p protocol5) CallFunction(ctx context.Context, req *v5.CallFunctionRequest) (*v5.CallFunctionResponse, error) {
 	return relay[v5.CallFunctionResponse](ctx, req, p.s.CallFunction)
+}
+
+func (p protocol5) ValidateListResourceConfig(
+	ctx context.Context,
+	req *v5.ValidateListResourceConfigRequest,
+) (*v5.ValidateListResourceConfigResponse, error) {
+	return relay[v5.ValidateListResourceConfigResponse](ctx, req, p.s.ValidateListResourceConfig)
+}
+
+func (p protocol5) ListResource(ctx context.Context, req *v5.ListResourceRequest) (*v5.ListResourceServerStream, error) {
+	stream, err := p.s.ListResource(ctx, twin[*tf.ListResourceRequest](req))
+	if err != nil {
+		return nil, err
+	}
+	results := twin[[]v5.ListResourceResult](slices.Collect(stream.Results))
+	return &v5.ListResourceServerStream{Results: slices.Values(results)}, nil
+}
+
+func (p protocol5) GenerateResourceConfig(
+	ctx context.Context,
+	req *v5.GenerateResourceConfigRequest,
+) (*v5.GenerateResourceConfigResponse, error) {
+	return relay[v5.GenerateResourceConfigResponse](ctx, req, p.s.GenerateResourceConfig)
 }

@@ -107,6 +107,7 @@ func (s *server) GetProviderSchema(context.Context, *tf.GetProviderSchemaRequest
 		ServerCapabilities: &tf.ServerCapabilities{
 			PlanDestroy:               true,
 			MoveResourceState:         true,
+			GenerateResourceConfig:    generates(),
 			GetProviderSchemaOptional: !schemaRequired(),
 		},
 		Provider:                 providerSchema(),
@@ -115,6 +116,7 @@ func (s *server) GetProviderSchema(context.Context, *tf.GetProviderSchemaRequest
 		DataSourceSchemas:        map[string]*tf.Schema{"test_lookup": lookupSchema()},
 		EphemeralResourceSchemas: map[string]*tf.Schema{"test_lease": leaseSchema()},
 		ActionSchemas:            map[string]*tf.ActionSchema{"test_notify": {Schema: notifySchema()}},
+		ListResourceSchemas:      map[string]*tf.Schema{"test_object": listSchema()},
 		Functions:                functions(),
 	}, nil
 }

@@ -50,6 +50,7 @@ func (w *writer) provider(p project.Description) {
 	each("resource_schemas", addr.Managed, versioned)
 	each("data_source_schemas", addr.Data, versioned)
 	each("ephemeral_resource_schemas", addr.Ephemeral, versioned)
+	each("list_resource_schemas", addr.List, versioned)
 	each("action_schemas", addr.Action, func(name string, r *schema.Resource) { w.Key(name).Object(func() { w.block(r.Block) }) })
 	each("resource_identity_schemas", addr.Managed, func(name string, r *schema.Resource) {
 		if r.Identity != nil {

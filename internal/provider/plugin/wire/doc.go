@@ -4,8 +4,8 @@
 //
 // wire.pb.go is generated from tfprotov6/internal/tfplugin6/tfplugin6.proto in the module
 // github.com/hashicorp/terraform-plugin-go, at the version that go.mod pins. That file is copyright IBM Corp. and under the
-// Mozilla Public License 2.0 (https://mozilla.org/MPL/2.0/). The generator renames its package, and leaves out its
-// comments, its service and the messages that loam does not use.
+// Mozilla Public License 2.0 (https://mozilla.org/MPL/2.0/). The generator renames its package, leaves out its
+// comments, its service and the messages that loam does not use, and adds four fields that Terraform 1.16 defines.
 package wire
 
 //go:generate go run ./gen

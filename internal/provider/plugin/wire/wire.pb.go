@@ -12,12 +12,13 @@
 package wire
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 )
 
 const (
@@ -947,6 +948,8 @@ type ClientCapabilities struct {
 	state                      protoimpl.MessageState `protogen:"open.v1"`
 	DeferralAllowed            bool                   `protobuf:"varint,1,opt,name=deferral_allowed,json=deferralAllowed,proto3" json:"deferral_allowed,omitempty"`
 	WriteOnlyAttributesAllowed bool                   `protobuf:"varint,2,opt,name=write_only_attributes_allowed,json=writeOnlyAttributesAllowed,proto3" json:"write_only_attributes_allowed,omitempty"`
+	StorePlannedPrivate        bool                   `protobuf:"varint,3,opt,name=store_planned_private,json=storePlannedPrivate,proto3" json:"store_planned_private,omitempty"`
+	ComputedBlocksAllowed      bool                   `protobuf:"varint,4,opt,name=computed_blocks_allowed,json=computedBlocksAllowed,proto3" json:"computed_blocks_allowed,omitempty"`
 	unknownFields              protoimpl.UnknownFields
 	sizeCache                  protoimpl.SizeCache
 }
@@ -991,6 +994,20 @@ func (x *ClientCapabilities) GetDeferralAllowed() bool {
 func (x *ClientCapabilities) GetWriteOnlyAttributesAllowed() bool {
 	if x != nil {
 		return x.WriteOnlyAttributesAllowed
+	}
+	return false
+}
+
+func (x *ClientCapabilities) GetStorePlannedPrivate() bool {
+	if x != nil {
+		return x.StorePlannedPrivate
+	}
+	return false
+}
+
+func (x *ClientCapabilities) GetComputedBlocksAllowed() bool {
+	if x != nil {
+		return x.ComputedBlocksAllowed
 	}
 	return false
 }
@@ -1399,6 +1416,42 @@ func (*ImportResourceState) Descriptor() ([]byte, []int) {
 	return file_loam_wire_proto_rawDescGZIP(), []int{23}
 }
 
+type GenerateResourceConfig struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GenerateResourceConfig) Reset() {
+	*x = GenerateResourceConfig{}
+	mi := &file_loam_wire_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GenerateResourceConfig) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GenerateResourceConfig) ProtoMessage() {}
+
+func (x *GenerateResourceConfig) ProtoReflect() protoreflect.Message {
+	mi := &file_loam_wire_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GenerateResourceConfig.ProtoReflect.Descriptor instead.
+func (*GenerateResourceConfig) Descriptor() ([]byte, []int) {
+	return file_loam_wire_proto_rawDescGZIP(), []int{24}
+}
+
 type MoveResourceState struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -1407,7 +1460,7 @@ type MoveResourceState struct {
 
 func (x *MoveResourceState) Reset() {
 	*x = MoveResourceState{}
-	mi := &file_loam_wire_proto_msgTypes[24]
+	mi := &file_loam_wire_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1419,7 +1472,7 @@ func (x *MoveResourceState) String() string {
 func (*MoveResourceState) ProtoMessage() {}
 
 func (x *MoveResourceState) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[24]
+	mi := &file_loam_wire_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1432,7 +1485,7 @@ func (x *MoveResourceState) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveResourceState.ProtoReflect.Descriptor instead.
 func (*MoveResourceState) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{24}
+	return file_loam_wire_proto_rawDescGZIP(), []int{25}
 }
 
 type ReadDataSource struct {
@@ -1443,7 +1496,7 @@ type ReadDataSource struct {
 
 func (x *ReadDataSource) Reset() {
 	*x = ReadDataSource{}
-	mi := &file_loam_wire_proto_msgTypes[25]
+	mi := &file_loam_wire_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1455,7 +1508,7 @@ func (x *ReadDataSource) String() string {
 func (*ReadDataSource) ProtoMessage() {}
 
 func (x *ReadDataSource) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[25]
+	mi := &file_loam_wire_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1468,7 +1521,7 @@ func (x *ReadDataSource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadDataSource.ProtoReflect.Descriptor instead.
 func (*ReadDataSource) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{25}
+	return file_loam_wire_proto_rawDescGZIP(), []int{26}
 }
 
 type GetFunctions struct {
@@ -1479,7 +1532,7 @@ type GetFunctions struct {
 
 func (x *GetFunctions) Reset() {
 	*x = GetFunctions{}
-	mi := &file_loam_wire_proto_msgTypes[26]
+	mi := &file_loam_wire_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1491,7 +1544,7 @@ func (x *GetFunctions) String() string {
 func (*GetFunctions) ProtoMessage() {}
 
 func (x *GetFunctions) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[26]
+	mi := &file_loam_wire_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1504,7 +1557,7 @@ func (x *GetFunctions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFunctions.ProtoReflect.Descriptor instead.
 func (*GetFunctions) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{26}
+	return file_loam_wire_proto_rawDescGZIP(), []int{27}
 }
 
 type CallFunction struct {
@@ -1515,7 +1568,7 @@ type CallFunction struct {
 
 func (x *CallFunction) Reset() {
 	*x = CallFunction{}
-	mi := &file_loam_wire_proto_msgTypes[27]
+	mi := &file_loam_wire_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1527,7 +1580,7 @@ func (x *CallFunction) String() string {
 func (*CallFunction) ProtoMessage() {}
 
 func (x *CallFunction) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[27]
+	mi := &file_loam_wire_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1540,7 +1593,7 @@ func (x *CallFunction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallFunction.ProtoReflect.Descriptor instead.
 func (*CallFunction) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{27}
+	return file_loam_wire_proto_rawDescGZIP(), []int{28}
 }
 
 type ValidateEphemeralResourceConfig struct {
@@ -1551,7 +1604,7 @@ type ValidateEphemeralResourceConfig struct {
 
 func (x *ValidateEphemeralResourceConfig) Reset() {
 	*x = ValidateEphemeralResourceConfig{}
-	mi := &file_loam_wire_proto_msgTypes[28]
+	mi := &file_loam_wire_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1563,7 +1616,7 @@ func (x *ValidateEphemeralResourceConfig) String() string {
 func (*ValidateEphemeralResourceConfig) ProtoMessage() {}
 
 func (x *ValidateEphemeralResourceConfig) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[28]
+	mi := &file_loam_wire_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1576,7 +1629,7 @@ func (x *ValidateEphemeralResourceConfig) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateEphemeralResourceConfig.ProtoReflect.Descriptor instead.
 func (*ValidateEphemeralResourceConfig) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{28}
+	return file_loam_wire_proto_rawDescGZIP(), []int{29}
 }
 
 type OpenEphemeralResource struct {
@@ -1587,7 +1640,7 @@ type OpenEphemeralResource struct {
 
 func (x *OpenEphemeralResource) Reset() {
 	*x = OpenEphemeralResource{}
-	mi := &file_loam_wire_proto_msgTypes[29]
+	mi := &file_loam_wire_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1599,7 +1652,7 @@ func (x *OpenEphemeralResource) String() string {
 func (*OpenEphemeralResource) ProtoMessage() {}
 
 func (x *OpenEphemeralResource) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[29]
+	mi := &file_loam_wire_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1612,7 +1665,7 @@ func (x *OpenEphemeralResource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenEphemeralResource.ProtoReflect.Descriptor instead.
 func (*OpenEphemeralResource) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{29}
+	return file_loam_wire_proto_rawDescGZIP(), []int{30}
 }
 
 type RenewEphemeralResource struct {
@@ -1623,7 +1676,7 @@ type RenewEphemeralResource struct {
 
 func (x *RenewEphemeralResource) Reset() {
 	*x = RenewEphemeralResource{}
-	mi := &file_loam_wire_proto_msgTypes[30]
+	mi := &file_loam_wire_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1635,7 +1688,7 @@ func (x *RenewEphemeralResource) String() string {
 func (*RenewEphemeralResource) ProtoMessage() {}
 
 func (x *RenewEphemeralResource) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[30]
+	mi := &file_loam_wire_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1648,7 +1701,7 @@ func (x *RenewEphemeralResource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewEphemeralResource.ProtoReflect.Descriptor instead.
 func (*RenewEphemeralResource) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{30}
+	return file_loam_wire_proto_rawDescGZIP(), []int{31}
 }
 
 type CloseEphemeralResource struct {
@@ -1659,7 +1712,7 @@ type CloseEphemeralResource struct {
 
 func (x *CloseEphemeralResource) Reset() {
 	*x = CloseEphemeralResource{}
-	mi := &file_loam_wire_proto_msgTypes[31]
+	mi := &file_loam_wire_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1671,7 +1724,7 @@ func (x *CloseEphemeralResource) String() string {
 func (*CloseEphemeralResource) ProtoMessage() {}
 
 func (x *CloseEphemeralResource) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[31]
+	mi := &file_loam_wire_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1684,7 +1737,7 @@ func (x *CloseEphemeralResource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseEphemeralResource.ProtoReflect.Descriptor instead.
 func (*CloseEphemeralResource) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{31}
+	return file_loam_wire_proto_rawDescGZIP(), []int{32}
 }
 
 type GetResourceIdentitySchemas struct {
@@ -1695,7 +1748,7 @@ type GetResourceIdentitySchemas struct {
 
 func (x *GetResourceIdentitySchemas) Reset() {
 	*x = GetResourceIdentitySchemas{}
-	mi := &file_loam_wire_proto_msgTypes[32]
+	mi := &file_loam_wire_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1707,7 +1760,7 @@ func (x *GetResourceIdentitySchemas) String() string {
 func (*GetResourceIdentitySchemas) ProtoMessage() {}
 
 func (x *GetResourceIdentitySchemas) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[32]
+	mi := &file_loam_wire_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1720,7 +1773,7 @@ func (x *GetResourceIdentitySchemas) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetResourceIdentitySchemas.ProtoReflect.Descriptor instead.
 func (*GetResourceIdentitySchemas) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{32}
+	return file_loam_wire_proto_rawDescGZIP(), []int{33}
 }
 
 type UpgradeResourceIdentity struct {
@@ -1731,7 +1784,7 @@ type UpgradeResourceIdentity struct {
 
 func (x *UpgradeResourceIdentity) Reset() {
 	*x = UpgradeResourceIdentity{}
-	mi := &file_loam_wire_proto_msgTypes[33]
+	mi := &file_loam_wire_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1743,7 +1796,7 @@ func (x *UpgradeResourceIdentity) String() string {
 func (*UpgradeResourceIdentity) ProtoMessage() {}
 
 func (x *UpgradeResourceIdentity) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[33]
+	mi := &file_loam_wire_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1756,7 +1809,79 @@ func (x *UpgradeResourceIdentity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpgradeResourceIdentity.ProtoReflect.Descriptor instead.
 func (*UpgradeResourceIdentity) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{33}
+	return file_loam_wire_proto_rawDescGZIP(), []int{34}
+}
+
+type ListResource struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListResource) Reset() {
+	*x = ListResource{}
+	mi := &file_loam_wire_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListResource) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListResource) ProtoMessage() {}
+
+func (x *ListResource) ProtoReflect() protoreflect.Message {
+	mi := &file_loam_wire_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListResource.ProtoReflect.Descriptor instead.
+func (*ListResource) Descriptor() ([]byte, []int) {
+	return file_loam_wire_proto_rawDescGZIP(), []int{35}
+}
+
+type ValidateListResourceConfig struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ValidateListResourceConfig) Reset() {
+	*x = ValidateListResourceConfig{}
+	mi := &file_loam_wire_proto_msgTypes[36]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ValidateListResourceConfig) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ValidateListResourceConfig) ProtoMessage() {}
+
+func (x *ValidateListResourceConfig) ProtoReflect() protoreflect.Message {
+	mi := &file_loam_wire_proto_msgTypes[36]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ValidateListResourceConfig.ProtoReflect.Descriptor instead.
+func (*ValidateListResourceConfig) Descriptor() ([]byte, []int) {
+	return file_loam_wire_proto_rawDescGZIP(), []int{36}
 }
 
 type ValidateActionConfig struct {
@@ -1767,7 +1892,7 @@ type ValidateActionConfig struct {
 
 func (x *ValidateActionConfig) Reset() {
 	*x = ValidateActionConfig{}
-	mi := &file_loam_wire_proto_msgTypes[34]
+	mi := &file_loam_wire_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1779,7 +1904,7 @@ func (x *ValidateActionConfig) String() string {
 func (*ValidateActionConfig) ProtoMessage() {}
 
 func (x *ValidateActionConfig) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[34]
+	mi := &file_loam_wire_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1792,7 +1917,7 @@ func (x *ValidateActionConfig) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateActionConfig.ProtoReflect.Descriptor instead.
 func (*ValidateActionConfig) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{34}
+	return file_loam_wire_proto_rawDescGZIP(), []int{37}
 }
 
 type PlanAction struct {
@@ -1803,7 +1928,7 @@ type PlanAction struct {
 
 func (x *PlanAction) Reset() {
 	*x = PlanAction{}
-	mi := &file_loam_wire_proto_msgTypes[35]
+	mi := &file_loam_wire_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1815,7 +1940,7 @@ func (x *PlanAction) String() string {
 func (*PlanAction) ProtoMessage() {}
 
 func (x *PlanAction) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[35]
+	mi := &file_loam_wire_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1828,7 +1953,7 @@ func (x *PlanAction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanAction.ProtoReflect.Descriptor instead.
 func (*PlanAction) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{35}
+	return file_loam_wire_proto_rawDescGZIP(), []int{38}
 }
 
 type InvokeAction struct {
@@ -1839,7 +1964,7 @@ type InvokeAction struct {
 
 func (x *InvokeAction) Reset() {
 	*x = InvokeAction{}
-	mi := &file_loam_wire_proto_msgTypes[36]
+	mi := &file_loam_wire_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1851,7 +1976,7 @@ func (x *InvokeAction) String() string {
 func (*InvokeAction) ProtoMessage() {}
 
 func (x *InvokeAction) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[36]
+	mi := &file_loam_wire_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1864,7 +1989,7 @@ func (x *InvokeAction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InvokeAction.ProtoReflect.Descriptor instead.
 func (*InvokeAction) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{36}
+	return file_loam_wire_proto_rawDescGZIP(), []int{39}
 }
 
 type AttributePath_Step struct {
@@ -1881,7 +2006,7 @@ type AttributePath_Step struct {
 
 func (x *AttributePath_Step) Reset() {
 	*x = AttributePath_Step{}
-	mi := &file_loam_wire_proto_msgTypes[37]
+	mi := &file_loam_wire_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1893,7 +2018,7 @@ func (x *AttributePath_Step) String() string {
 func (*AttributePath_Step) ProtoMessage() {}
 
 func (x *AttributePath_Step) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[37]
+	mi := &file_loam_wire_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1973,7 +2098,7 @@ type StopProvider_Request struct {
 
 func (x *StopProvider_Request) Reset() {
 	*x = StopProvider_Request{}
-	mi := &file_loam_wire_proto_msgTypes[38]
+	mi := &file_loam_wire_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1985,7 +2110,7 @@ func (x *StopProvider_Request) String() string {
 func (*StopProvider_Request) ProtoMessage() {}
 
 func (x *StopProvider_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[38]
+	mi := &file_loam_wire_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2010,7 +2135,7 @@ type StopProvider_Response struct {
 
 func (x *StopProvider_Response) Reset() {
 	*x = StopProvider_Response{}
-	mi := &file_loam_wire_proto_msgTypes[39]
+	mi := &file_loam_wire_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2022,7 +2147,7 @@ func (x *StopProvider_Response) String() string {
 func (*StopProvider_Response) ProtoMessage() {}
 
 func (x *StopProvider_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[39]
+	mi := &file_loam_wire_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2054,13 +2179,14 @@ type Schema_Block struct {
 	DescriptionKind    StringKind             `protobuf:"varint,5,opt,name=description_kind,json=descriptionKind,proto3,enum=loam.wire.StringKind" json:"description_kind,omitempty"`
 	Deprecated         bool                   `protobuf:"varint,6,opt,name=deprecated,proto3" json:"deprecated,omitempty"`
 	DeprecationMessage string                 `protobuf:"bytes,7,opt,name=deprecation_message,json=deprecationMessage,proto3" json:"deprecation_message,omitempty"`
+	Computed           bool                   `protobuf:"varint,8,opt,name=computed,proto3" json:"computed,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Schema_Block) Reset() {
 	*x = Schema_Block{}
-	mi := &file_loam_wire_proto_msgTypes[41]
+	mi := &file_loam_wire_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2072,7 +2198,7 @@ func (x *Schema_Block) String() string {
 func (*Schema_Block) ProtoMessage() {}
 
 func (x *Schema_Block) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[41]
+	mi := &file_loam_wire_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2137,6 +2263,13 @@ func (x *Schema_Block) GetDeprecationMessage() string {
 	return ""
 }
 
+func (x *Schema_Block) GetComputed() bool {
+	if x != nil {
+		return x.Computed
+	}
+	return false
+}
+
 type Schema_Attribute struct {
 	state              protoimpl.MessageState `protogen:"open.v1"`
 	Name               string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -2157,7 +2290,7 @@ type Schema_Attribute struct {
 
 func (x *Schema_Attribute) Reset() {
 	*x = Schema_Attribute{}
-	mi := &file_loam_wire_proto_msgTypes[42]
+	mi := &file_loam_wire_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2169,7 +2302,7 @@ func (x *Schema_Attribute) String() string {
 func (*Schema_Attribute) ProtoMessage() {}
 
 func (x *Schema_Attribute) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[42]
+	mi := &file_loam_wire_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2282,7 +2415,7 @@ type Schema_NestedBlock struct {
 
 func (x *Schema_NestedBlock) Reset() {
 	*x = Schema_NestedBlock{}
-	mi := &file_loam_wire_proto_msgTypes[43]
+	mi := &file_loam_wire_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2294,7 +2427,7 @@ func (x *Schema_NestedBlock) String() string {
 func (*Schema_NestedBlock) ProtoMessage() {}
 
 func (x *Schema_NestedBlock) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[43]
+	mi := &file_loam_wire_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2359,7 +2492,7 @@ type Schema_Object struct {
 
 func (x *Schema_Object) Reset() {
 	*x = Schema_Object{}
-	mi := &file_loam_wire_proto_msgTypes[44]
+	mi := &file_loam_wire_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2371,7 +2504,7 @@ func (x *Schema_Object) String() string {
 func (*Schema_Object) ProtoMessage() {}
 
 func (x *Schema_Object) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[44]
+	mi := &file_loam_wire_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2430,7 +2563,7 @@ type ResourceIdentitySchema_IdentityAttribute struct {
 
 func (x *ResourceIdentitySchema_IdentityAttribute) Reset() {
 	*x = ResourceIdentitySchema_IdentityAttribute{}
-	mi := &file_loam_wire_proto_msgTypes[45]
+	mi := &file_loam_wire_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2442,7 +2575,7 @@ func (x *ResourceIdentitySchema_IdentityAttribute) String() string {
 func (*ResourceIdentitySchema_IdentityAttribute) ProtoMessage() {}
 
 func (x *ResourceIdentitySchema_IdentityAttribute) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[45]
+	mi := &file_loam_wire_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2507,7 +2640,7 @@ type Function_Parameter struct {
 
 func (x *Function_Parameter) Reset() {
 	*x = Function_Parameter{}
-	mi := &file_loam_wire_proto_msgTypes[46]
+	mi := &file_loam_wire_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2519,7 +2652,7 @@ func (x *Function_Parameter) String() string {
 func (*Function_Parameter) ProtoMessage() {}
 
 func (x *Function_Parameter) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[46]
+	mi := &file_loam_wire_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2586,7 +2719,7 @@ type Function_Return struct {
 
 func (x *Function_Return) Reset() {
 	*x = Function_Return{}
-	mi := &file_loam_wire_proto_msgTypes[47]
+	mi := &file_loam_wire_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2598,7 +2731,7 @@ func (x *Function_Return) String() string {
 func (*Function_Return) ProtoMessage() {}
 
 func (x *Function_Return) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[47]
+	mi := &file_loam_wire_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2629,7 +2762,7 @@ type GetProviderSchema_Request struct {
 
 func (x *GetProviderSchema_Request) Reset() {
 	*x = GetProviderSchema_Request{}
-	mi := &file_loam_wire_proto_msgTypes[48]
+	mi := &file_loam_wire_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2641,7 +2774,7 @@ func (x *GetProviderSchema_Request) String() string {
 func (*GetProviderSchema_Request) ProtoMessage() {}
 
 func (x *GetProviderSchema_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[48]
+	mi := &file_loam_wire_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2676,7 +2809,7 @@ type GetProviderSchema_Response struct {
 
 func (x *GetProviderSchema_Response) Reset() {
 	*x = GetProviderSchema_Response{}
-	mi := &file_loam_wire_proto_msgTypes[49]
+	mi := &file_loam_wire_proto_msgTypes[52]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2688,7 +2821,7 @@ func (x *GetProviderSchema_Response) String() string {
 func (*GetProviderSchema_Response) ProtoMessage() {}
 
 func (x *GetProviderSchema_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[49]
+	mi := &file_loam_wire_proto_msgTypes[52]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2790,7 +2923,7 @@ type ValidateProviderConfig_Request struct {
 
 func (x *ValidateProviderConfig_Request) Reset() {
 	*x = ValidateProviderConfig_Request{}
-	mi := &file_loam_wire_proto_msgTypes[57]
+	mi := &file_loam_wire_proto_msgTypes[60]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2802,7 +2935,7 @@ func (x *ValidateProviderConfig_Request) String() string {
 func (*ValidateProviderConfig_Request) ProtoMessage() {}
 
 func (x *ValidateProviderConfig_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[57]
+	mi := &file_loam_wire_proto_msgTypes[60]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2834,7 +2967,7 @@ type ValidateProviderConfig_Response struct {
 
 func (x *ValidateProviderConfig_Response) Reset() {
 	*x = ValidateProviderConfig_Response{}
-	mi := &file_loam_wire_proto_msgTypes[58]
+	mi := &file_loam_wire_proto_msgTypes[61]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2846,7 +2979,7 @@ func (x *ValidateProviderConfig_Response) String() string {
 func (*ValidateProviderConfig_Response) ProtoMessage() {}
 
 func (x *ValidateProviderConfig_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[58]
+	mi := &file_loam_wire_proto_msgTypes[61]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2880,7 +3013,7 @@ type UpgradeResourceState_Request struct {
 
 func (x *UpgradeResourceState_Request) Reset() {
 	*x = UpgradeResourceState_Request{}
-	mi := &file_loam_wire_proto_msgTypes[59]
+	mi := &file_loam_wire_proto_msgTypes[62]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2892,7 +3025,7 @@ func (x *UpgradeResourceState_Request) String() string {
 func (*UpgradeResourceState_Request) ProtoMessage() {}
 
 func (x *UpgradeResourceState_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[59]
+	mi := &file_loam_wire_proto_msgTypes[62]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2939,7 +3072,7 @@ type UpgradeResourceState_Response struct {
 
 func (x *UpgradeResourceState_Response) Reset() {
 	*x = UpgradeResourceState_Response{}
-	mi := &file_loam_wire_proto_msgTypes[60]
+	mi := &file_loam_wire_proto_msgTypes[63]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2951,7 +3084,7 @@ func (x *UpgradeResourceState_Response) String() string {
 func (*UpgradeResourceState_Response) ProtoMessage() {}
 
 func (x *UpgradeResourceState_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[60]
+	mi := &file_loam_wire_proto_msgTypes[63]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2992,7 +3125,7 @@ type ValidateResourceConfig_Request struct {
 
 func (x *ValidateResourceConfig_Request) Reset() {
 	*x = ValidateResourceConfig_Request{}
-	mi := &file_loam_wire_proto_msgTypes[61]
+	mi := &file_loam_wire_proto_msgTypes[64]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3004,7 +3137,7 @@ func (x *ValidateResourceConfig_Request) String() string {
 func (*ValidateResourceConfig_Request) ProtoMessage() {}
 
 func (x *ValidateResourceConfig_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[61]
+	mi := &file_loam_wire_proto_msgTypes[64]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3050,7 +3183,7 @@ type ValidateResourceConfig_Response struct {
 
 func (x *ValidateResourceConfig_Response) Reset() {
 	*x = ValidateResourceConfig_Response{}
-	mi := &file_loam_wire_proto_msgTypes[62]
+	mi := &file_loam_wire_proto_msgTypes[65]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3062,7 +3195,7 @@ func (x *ValidateResourceConfig_Response) String() string {
 func (*ValidateResourceConfig_Response) ProtoMessage() {}
 
 func (x *ValidateResourceConfig_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[62]
+	mi := &file_loam_wire_proto_msgTypes[65]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3095,7 +3228,7 @@ type ValidateDataResourceConfig_Request struct {
 
 func (x *ValidateDataResourceConfig_Request) Reset() {
 	*x = ValidateDataResourceConfig_Request{}
-	mi := &file_loam_wire_proto_msgTypes[63]
+	mi := &file_loam_wire_proto_msgTypes[66]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3107,7 +3240,7 @@ func (x *ValidateDataResourceConfig_Request) String() string {
 func (*ValidateDataResourceConfig_Request) ProtoMessage() {}
 
 func (x *ValidateDataResourceConfig_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[63]
+	mi := &file_loam_wire_proto_msgTypes[66]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3146,7 +3279,7 @@ type ValidateDataResourceConfig_Response struct {
 
 func (x *ValidateDataResourceConfig_Response) Reset() {
 	*x = ValidateDataResourceConfig_Response{}
-	mi := &file_loam_wire_proto_msgTypes[64]
+	mi := &file_loam_wire_proto_msgTypes[67]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3158,7 +3291,7 @@ func (x *ValidateDataResourceConfig_Response) String() string {
 func (*ValidateDataResourceConfig_Response) ProtoMessage() {}
 
 func (x *ValidateDataResourceConfig_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[64]
+	mi := &file_loam_wire_proto_msgTypes[67]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3192,7 +3325,7 @@ type ConfigureProvider_Request struct {
 
 func (x *ConfigureProvider_Request) Reset() {
 	*x = ConfigureProvider_Request{}
-	mi := &file_loam_wire_proto_msgTypes[65]
+	mi := &file_loam_wire_proto_msgTypes[68]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3204,7 +3337,7 @@ func (x *ConfigureProvider_Request) String() string {
 func (*ConfigureProvider_Request) ProtoMessage() {}
 
 func (x *ConfigureProvider_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[65]
+	mi := &file_loam_wire_proto_msgTypes[68]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3250,7 +3383,7 @@ type ConfigureProvider_Response struct {
 
 func (x *ConfigureProvider_Response) Reset() {
 	*x = ConfigureProvider_Response{}
-	mi := &file_loam_wire_proto_msgTypes[66]
+	mi := &file_loam_wire_proto_msgTypes[69]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3262,7 +3395,7 @@ func (x *ConfigureProvider_Response) String() string {
 func (*ConfigureProvider_Response) ProtoMessage() {}
 
 func (x *ConfigureProvider_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[66]
+	mi := &file_loam_wire_proto_msgTypes[69]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3299,7 +3432,7 @@ type ReadResource_Request struct {
 
 func (x *ReadResource_Request) Reset() {
 	*x = ReadResource_Request{}
-	mi := &file_loam_wire_proto_msgTypes[67]
+	mi := &file_loam_wire_proto_msgTypes[70]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3311,7 +3444,7 @@ func (x *ReadResource_Request) String() string {
 func (*ReadResource_Request) ProtoMessage() {}
 
 func (x *ReadResource_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[67]
+	mi := &file_loam_wire_proto_msgTypes[70]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3382,7 +3515,7 @@ type ReadResource_Response struct {
 
 func (x *ReadResource_Response) Reset() {
 	*x = ReadResource_Response{}
-	mi := &file_loam_wire_proto_msgTypes[68]
+	mi := &file_loam_wire_proto_msgTypes[71]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3394,7 +3527,7 @@ func (x *ReadResource_Response) String() string {
 func (*ReadResource_Response) ProtoMessage() {}
 
 func (x *ReadResource_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[68]
+	mi := &file_loam_wire_proto_msgTypes[71]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3455,13 +3588,14 @@ type PlanResourceChange_Request struct {
 	ProviderMeta       *DynamicValue          `protobuf:"bytes,6,opt,name=provider_meta,json=providerMeta,proto3" json:"provider_meta,omitempty"`
 	ClientCapabilities *ClientCapabilities    `protobuf:"bytes,7,opt,name=client_capabilities,json=clientCapabilities,proto3" json:"client_capabilities,omitempty"`
 	PriorIdentity      *ResourceIdentityData  `protobuf:"bytes,8,opt,name=prior_identity,json=priorIdentity,proto3" json:"prior_identity,omitempty"`
+	PlannedPrivate     []byte                 `protobuf:"bytes,9,opt,name=planned_private,json=plannedPrivate,proto3" json:"planned_private,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
 }
 
 func (x *PlanResourceChange_Request) Reset() {
 	*x = PlanResourceChange_Request{}
-	mi := &file_loam_wire_proto_msgTypes[69]
+	mi := &file_loam_wire_proto_msgTypes[72]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3473,7 +3607,7 @@ func (x *PlanResourceChange_Request) String() string {
 func (*PlanResourceChange_Request) ProtoMessage() {}
 
 func (x *PlanResourceChange_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[69]
+	mi := &file_loam_wire_proto_msgTypes[72]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3545,6 +3679,13 @@ func (x *PlanResourceChange_Request) GetPriorIdentity() *ResourceIdentityData {
 	return nil
 }
 
+func (x *PlanResourceChange_Request) GetPlannedPrivate() []byte {
+	if x != nil {
+		return x.PlannedPrivate
+	}
+	return nil
+}
+
 type PlanResourceChange_Response struct {
 	state            protoimpl.MessageState `protogen:"open.v1"`
 	PlannedState     *DynamicValue          `protobuf:"bytes,1,opt,name=planned_state,json=plannedState,proto3" json:"planned_state,omitempty"`
@@ -3560,7 +3701,7 @@ type PlanResourceChange_Response struct {
 
 func (x *PlanResourceChange_Response) Reset() {
 	*x = PlanResourceChange_Response{}
-	mi := &file_loam_wire_proto_msgTypes[70]
+	mi := &file_loam_wire_proto_msgTypes[73]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3572,7 +3713,7 @@ func (x *PlanResourceChange_Response) String() string {
 func (*PlanResourceChange_Response) ProtoMessage() {}
 
 func (x *PlanResourceChange_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[70]
+	mi := &file_loam_wire_proto_msgTypes[73]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3652,7 +3793,7 @@ type ApplyResourceChange_Request struct {
 
 func (x *ApplyResourceChange_Request) Reset() {
 	*x = ApplyResourceChange_Request{}
-	mi := &file_loam_wire_proto_msgTypes[71]
+	mi := &file_loam_wire_proto_msgTypes[74]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3664,7 +3805,7 @@ func (x *ApplyResourceChange_Request) String() string {
 func (*ApplyResourceChange_Request) ProtoMessage() {}
 
 func (x *ApplyResourceChange_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[71]
+	mi := &file_loam_wire_proto_msgTypes[74]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3742,7 +3883,7 @@ type ApplyResourceChange_Response struct {
 
 func (x *ApplyResourceChange_Response) Reset() {
 	*x = ApplyResourceChange_Response{}
-	mi := &file_loam_wire_proto_msgTypes[72]
+	mi := &file_loam_wire_proto_msgTypes[75]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3754,7 +3895,7 @@ func (x *ApplyResourceChange_Response) String() string {
 func (*ApplyResourceChange_Response) ProtoMessage() {}
 
 func (x *ApplyResourceChange_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[72]
+	mi := &file_loam_wire_proto_msgTypes[75]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3817,7 +3958,7 @@ type ImportResourceState_Request struct {
 
 func (x *ImportResourceState_Request) Reset() {
 	*x = ImportResourceState_Request{}
-	mi := &file_loam_wire_proto_msgTypes[73]
+	mi := &file_loam_wire_proto_msgTypes[76]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3829,7 +3970,7 @@ func (x *ImportResourceState_Request) String() string {
 func (*ImportResourceState_Request) ProtoMessage() {}
 
 func (x *ImportResourceState_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[73]
+	mi := &file_loam_wire_proto_msgTypes[76]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3885,7 +4026,7 @@ type ImportResourceState_ImportedResource struct {
 
 func (x *ImportResourceState_ImportedResource) Reset() {
 	*x = ImportResourceState_ImportedResource{}
-	mi := &file_loam_wire_proto_msgTypes[74]
+	mi := &file_loam_wire_proto_msgTypes[77]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3897,7 +4038,7 @@ func (x *ImportResourceState_ImportedResource) String() string {
 func (*ImportResourceState_ImportedResource) ProtoMessage() {}
 
 func (x *ImportResourceState_ImportedResource) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[74]
+	mi := &file_loam_wire_proto_msgTypes[77]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3952,7 +4093,7 @@ type ImportResourceState_Response struct {
 
 func (x *ImportResourceState_Response) Reset() {
 	*x = ImportResourceState_Response{}
-	mi := &file_loam_wire_proto_msgTypes[75]
+	mi := &file_loam_wire_proto_msgTypes[78]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3964,7 +4105,7 @@ func (x *ImportResourceState_Response) String() string {
 func (*ImportResourceState_Response) ProtoMessage() {}
 
 func (x *ImportResourceState_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[75]
+	mi := &file_loam_wire_proto_msgTypes[78]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4001,6 +4142,110 @@ func (x *ImportResourceState_Response) GetDeferred() *Deferred {
 	return nil
 }
 
+type GenerateResourceConfig_Request struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	TypeName      string                 `protobuf:"bytes,1,opt,name=type_name,json=typeName,proto3" json:"type_name,omitempty"`
+	State         *DynamicValue          `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GenerateResourceConfig_Request) Reset() {
+	*x = GenerateResourceConfig_Request{}
+	mi := &file_loam_wire_proto_msgTypes[79]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GenerateResourceConfig_Request) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GenerateResourceConfig_Request) ProtoMessage() {}
+
+func (x *GenerateResourceConfig_Request) ProtoReflect() protoreflect.Message {
+	mi := &file_loam_wire_proto_msgTypes[79]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GenerateResourceConfig_Request.ProtoReflect.Descriptor instead.
+func (*GenerateResourceConfig_Request) Descriptor() ([]byte, []int) {
+	return file_loam_wire_proto_rawDescGZIP(), []int{24, 0}
+}
+
+func (x *GenerateResourceConfig_Request) GetTypeName() string {
+	if x != nil {
+		return x.TypeName
+	}
+	return ""
+}
+
+func (x *GenerateResourceConfig_Request) GetState() *DynamicValue {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
+type GenerateResourceConfig_Response struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Config        *DynamicValue          `protobuf:"bytes,1,opt,name=config,proto3" json:"config,omitempty"`
+	Diagnostics   []*Diagnostic          `protobuf:"bytes,2,rep,name=diagnostics,proto3" json:"diagnostics,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GenerateResourceConfig_Response) Reset() {
+	*x = GenerateResourceConfig_Response{}
+	mi := &file_loam_wire_proto_msgTypes[80]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GenerateResourceConfig_Response) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GenerateResourceConfig_Response) ProtoMessage() {}
+
+func (x *GenerateResourceConfig_Response) ProtoReflect() protoreflect.Message {
+	mi := &file_loam_wire_proto_msgTypes[80]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GenerateResourceConfig_Response.ProtoReflect.Descriptor instead.
+func (*GenerateResourceConfig_Response) Descriptor() ([]byte, []int) {
+	return file_loam_wire_proto_rawDescGZIP(), []int{24, 1}
+}
+
+func (x *GenerateResourceConfig_Response) GetConfig() *DynamicValue {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *GenerateResourceConfig_Response) GetDiagnostics() []*Diagnostic {
+	if x != nil {
+		return x.Diagnostics
+	}
+	return nil
+}
+
 type MoveResourceState_Request struct {
 	state                       protoimpl.MessageState `protogen:"open.v1"`
 	SourceProviderAddress       string                 `protobuf:"bytes,1,opt,name=source_provider_address,json=sourceProviderAddress,proto3" json:"source_provider_address,omitempty"`
@@ -4017,7 +4262,7 @@ type MoveResourceState_Request struct {
 
 func (x *MoveResourceState_Request) Reset() {
 	*x = MoveResourceState_Request{}
-	mi := &file_loam_wire_proto_msgTypes[76]
+	mi := &file_loam_wire_proto_msgTypes[81]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4029,7 +4274,7 @@ func (x *MoveResourceState_Request) String() string {
 func (*MoveResourceState_Request) ProtoMessage() {}
 
 func (x *MoveResourceState_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[76]
+	mi := &file_loam_wire_proto_msgTypes[81]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4042,7 +4287,7 @@ func (x *MoveResourceState_Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveResourceState_Request.ProtoReflect.Descriptor instead.
 func (*MoveResourceState_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{24, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{25, 0}
 }
 
 func (x *MoveResourceState_Request) GetSourceProviderAddress() string {
@@ -4113,7 +4358,7 @@ type MoveResourceState_Response struct {
 
 func (x *MoveResourceState_Response) Reset() {
 	*x = MoveResourceState_Response{}
-	mi := &file_loam_wire_proto_msgTypes[77]
+	mi := &file_loam_wire_proto_msgTypes[82]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4125,7 +4370,7 @@ func (x *MoveResourceState_Response) String() string {
 func (*MoveResourceState_Response) ProtoMessage() {}
 
 func (x *MoveResourceState_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[77]
+	mi := &file_loam_wire_proto_msgTypes[82]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4138,7 +4383,7 @@ func (x *MoveResourceState_Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveResourceState_Response.ProtoReflect.Descriptor instead.
 func (*MoveResourceState_Response) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{24, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{25, 1}
 }
 
 func (x *MoveResourceState_Response) GetTargetState() *DynamicValue {
@@ -4181,7 +4426,7 @@ type ReadDataSource_Request struct {
 
 func (x *ReadDataSource_Request) Reset() {
 	*x = ReadDataSource_Request{}
-	mi := &file_loam_wire_proto_msgTypes[78]
+	mi := &file_loam_wire_proto_msgTypes[83]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4193,7 +4438,7 @@ func (x *ReadDataSource_Request) String() string {
 func (*ReadDataSource_Request) ProtoMessage() {}
 
 func (x *ReadDataSource_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[78]
+	mi := &file_loam_wire_proto_msgTypes[83]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4206,7 +4451,7 @@ func (x *ReadDataSource_Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadDataSource_Request.ProtoReflect.Descriptor instead.
 func (*ReadDataSource_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{25, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{26, 0}
 }
 
 func (x *ReadDataSource_Request) GetTypeName() string {
@@ -4248,7 +4493,7 @@ type ReadDataSource_Response struct {
 
 func (x *ReadDataSource_Response) Reset() {
 	*x = ReadDataSource_Response{}
-	mi := &file_loam_wire_proto_msgTypes[79]
+	mi := &file_loam_wire_proto_msgTypes[84]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4260,7 +4505,7 @@ func (x *ReadDataSource_Response) String() string {
 func (*ReadDataSource_Response) ProtoMessage() {}
 
 func (x *ReadDataSource_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[79]
+	mi := &file_loam_wire_proto_msgTypes[84]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4273,7 +4518,7 @@ func (x *ReadDataSource_Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadDataSource_Response.ProtoReflect.Descriptor instead.
 func (*ReadDataSource_Response) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{25, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{26, 1}
 }
 
 func (x *ReadDataSource_Response) GetState() *DynamicValue {
@@ -4305,7 +4550,7 @@ type GetFunctions_Request struct {
 
 func (x *GetFunctions_Request) Reset() {
 	*x = GetFunctions_Request{}
-	mi := &file_loam_wire_proto_msgTypes[80]
+	mi := &file_loam_wire_proto_msgTypes[85]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4317,7 +4562,7 @@ func (x *GetFunctions_Request) String() string {
 func (*GetFunctions_Request) ProtoMessage() {}
 
 func (x *GetFunctions_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[80]
+	mi := &file_loam_wire_proto_msgTypes[85]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4330,7 +4575,7 @@ func (x *GetFunctions_Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFunctions_Request.ProtoReflect.Descriptor instead.
 func (*GetFunctions_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{26, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{27, 0}
 }
 
 type GetFunctions_Response struct {
@@ -4343,7 +4588,7 @@ type GetFunctions_Response struct {
 
 func (x *GetFunctions_Response) Reset() {
 	*x = GetFunctions_Response{}
-	mi := &file_loam_wire_proto_msgTypes[81]
+	mi := &file_loam_wire_proto_msgTypes[86]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4355,7 +4600,7 @@ func (x *GetFunctions_Response) String() string {
 func (*GetFunctions_Response) ProtoMessage() {}
 
 func (x *GetFunctions_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[81]
+	mi := &file_loam_wire_proto_msgTypes[86]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4368,7 +4613,7 @@ func (x *GetFunctions_Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFunctions_Response.ProtoReflect.Descriptor instead.
 func (*GetFunctions_Response) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{26, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{27, 1}
 }
 
 func (x *GetFunctions_Response) GetFunctions() map[string]*Function {
@@ -4395,7 +4640,7 @@ type CallFunction_Request struct {
 
 func (x *CallFunction_Request) Reset() {
 	*x = CallFunction_Request{}
-	mi := &file_loam_wire_proto_msgTypes[83]
+	mi := &file_loam_wire_proto_msgTypes[88]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4407,7 +4652,7 @@ func (x *CallFunction_Request) String() string {
 func (*CallFunction_Request) ProtoMessage() {}
 
 func (x *CallFunction_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[83]
+	mi := &file_loam_wire_proto_msgTypes[88]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4420,7 +4665,7 @@ func (x *CallFunction_Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallFunction_Request.ProtoReflect.Descriptor instead.
 func (*CallFunction_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{27, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{28, 0}
 }
 
 func (x *CallFunction_Request) GetName() string {
@@ -4447,7 +4692,7 @@ type CallFunction_Response struct {
 
 func (x *CallFunction_Response) Reset() {
 	*x = CallFunction_Response{}
-	mi := &file_loam_wire_proto_msgTypes[84]
+	mi := &file_loam_wire_proto_msgTypes[89]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4459,7 +4704,7 @@ func (x *CallFunction_Response) String() string {
 func (*CallFunction_Response) ProtoMessage() {}
 
 func (x *CallFunction_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[84]
+	mi := &file_loam_wire_proto_msgTypes[89]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4472,7 +4717,7 @@ func (x *CallFunction_Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallFunction_Response.ProtoReflect.Descriptor instead.
 func (*CallFunction_Response) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{27, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{28, 1}
 }
 
 func (x *CallFunction_Response) GetResult() *DynamicValue {
@@ -4499,7 +4744,7 @@ type ValidateEphemeralResourceConfig_Request struct {
 
 func (x *ValidateEphemeralResourceConfig_Request) Reset() {
 	*x = ValidateEphemeralResourceConfig_Request{}
-	mi := &file_loam_wire_proto_msgTypes[85]
+	mi := &file_loam_wire_proto_msgTypes[90]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4511,7 +4756,7 @@ func (x *ValidateEphemeralResourceConfig_Request) String() string {
 func (*ValidateEphemeralResourceConfig_Request) ProtoMessage() {}
 
 func (x *ValidateEphemeralResourceConfig_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[85]
+	mi := &file_loam_wire_proto_msgTypes[90]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4524,7 +4769,7 @@ func (x *ValidateEphemeralResourceConfig_Request) ProtoReflect() protoreflect.Me
 
 // Deprecated: Use ValidateEphemeralResourceConfig_Request.ProtoReflect.Descriptor instead.
 func (*ValidateEphemeralResourceConfig_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{28, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{29, 0}
 }
 
 func (x *ValidateEphemeralResourceConfig_Request) GetTypeName() string {
@@ -4550,7 +4795,7 @@ type ValidateEphemeralResourceConfig_Response struct {
 
 func (x *ValidateEphemeralResourceConfig_Response) Reset() {
 	*x = ValidateEphemeralResourceConfig_Response{}
-	mi := &file_loam_wire_proto_msgTypes[86]
+	mi := &file_loam_wire_proto_msgTypes[91]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4562,7 +4807,7 @@ func (x *ValidateEphemeralResourceConfig_Response) String() string {
 func (*ValidateEphemeralResourceConfig_Response) ProtoMessage() {}
 
 func (x *ValidateEphemeralResourceConfig_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[86]
+	mi := &file_loam_wire_proto_msgTypes[91]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4575,7 +4820,7 @@ func (x *ValidateEphemeralResourceConfig_Response) ProtoReflect() protoreflect.M
 
 // Deprecated: Use ValidateEphemeralResourceConfig_Response.ProtoReflect.Descriptor instead.
 func (*ValidateEphemeralResourceConfig_Response) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{28, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{29, 1}
 }
 
 func (x *ValidateEphemeralResourceConfig_Response) GetDiagnostics() []*Diagnostic {
@@ -4596,7 +4841,7 @@ type OpenEphemeralResource_Request struct {
 
 func (x *OpenEphemeralResource_Request) Reset() {
 	*x = OpenEphemeralResource_Request{}
-	mi := &file_loam_wire_proto_msgTypes[87]
+	mi := &file_loam_wire_proto_msgTypes[92]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4608,7 +4853,7 @@ func (x *OpenEphemeralResource_Request) String() string {
 func (*OpenEphemeralResource_Request) ProtoMessage() {}
 
 func (x *OpenEphemeralResource_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[87]
+	mi := &file_loam_wire_proto_msgTypes[92]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4621,7 +4866,7 @@ func (x *OpenEphemeralResource_Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenEphemeralResource_Request.ProtoReflect.Descriptor instead.
 func (*OpenEphemeralResource_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{29, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{30, 0}
 }
 
 func (x *OpenEphemeralResource_Request) GetTypeName() string {
@@ -4658,7 +4903,7 @@ type OpenEphemeralResource_Response struct {
 
 func (x *OpenEphemeralResource_Response) Reset() {
 	*x = OpenEphemeralResource_Response{}
-	mi := &file_loam_wire_proto_msgTypes[88]
+	mi := &file_loam_wire_proto_msgTypes[93]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4670,7 +4915,7 @@ func (x *OpenEphemeralResource_Response) String() string {
 func (*OpenEphemeralResource_Response) ProtoMessage() {}
 
 func (x *OpenEphemeralResource_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[88]
+	mi := &file_loam_wire_proto_msgTypes[93]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4683,7 +4928,7 @@ func (x *OpenEphemeralResource_Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenEphemeralResource_Response.ProtoReflect.Descriptor instead.
 func (*OpenEphemeralResource_Response) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{29, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{30, 1}
 }
 
 func (x *OpenEphemeralResource_Response) GetDiagnostics() []*Diagnostic {
@@ -4731,7 +4976,7 @@ type RenewEphemeralResource_Request struct {
 
 func (x *RenewEphemeralResource_Request) Reset() {
 	*x = RenewEphemeralResource_Request{}
-	mi := &file_loam_wire_proto_msgTypes[89]
+	mi := &file_loam_wire_proto_msgTypes[94]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4743,7 +4988,7 @@ func (x *RenewEphemeralResource_Request) String() string {
 func (*RenewEphemeralResource_Request) ProtoMessage() {}
 
 func (x *RenewEphemeralResource_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[89]
+	mi := &file_loam_wire_proto_msgTypes[94]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4756,7 +5001,7 @@ func (x *RenewEphemeralResource_Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewEphemeralResource_Request.ProtoReflect.Descriptor instead.
 func (*RenewEphemeralResource_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{30, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{31, 0}
 }
 
 func (x *RenewEphemeralResource_Request) GetTypeName() string {
@@ -4784,7 +5029,7 @@ type RenewEphemeralResource_Response struct {
 
 func (x *RenewEphemeralResource_Response) Reset() {
 	*x = RenewEphemeralResource_Response{}
-	mi := &file_loam_wire_proto_msgTypes[90]
+	mi := &file_loam_wire_proto_msgTypes[95]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4796,7 +5041,7 @@ func (x *RenewEphemeralResource_Response) String() string {
 func (*RenewEphemeralResource_Response) ProtoMessage() {}
 
 func (x *RenewEphemeralResource_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[90]
+	mi := &file_loam_wire_proto_msgTypes[95]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4809,7 +5054,7 @@ func (x *RenewEphemeralResource_Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewEphemeralResource_Response.ProtoReflect.Descriptor instead.
 func (*RenewEphemeralResource_Response) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{30, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{31, 1}
 }
 
 func (x *RenewEphemeralResource_Response) GetDiagnostics() []*Diagnostic {
@@ -4843,7 +5088,7 @@ type CloseEphemeralResource_Request struct {
 
 func (x *CloseEphemeralResource_Request) Reset() {
 	*x = CloseEphemeralResource_Request{}
-	mi := &file_loam_wire_proto_msgTypes[91]
+	mi := &file_loam_wire_proto_msgTypes[96]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4855,7 +5100,7 @@ func (x *CloseEphemeralResource_Request) String() string {
 func (*CloseEphemeralResource_Request) ProtoMessage() {}
 
 func (x *CloseEphemeralResource_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[91]
+	mi := &file_loam_wire_proto_msgTypes[96]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4868,7 +5113,7 @@ func (x *CloseEphemeralResource_Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseEphemeralResource_Request.ProtoReflect.Descriptor instead.
 func (*CloseEphemeralResource_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{31, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{32, 0}
 }
 
 func (x *CloseEphemeralResource_Request) GetTypeName() string {
@@ -4894,7 +5139,7 @@ type CloseEphemeralResource_Response struct {
 
 func (x *CloseEphemeralResource_Response) Reset() {
 	*x = CloseEphemeralResource_Response{}
-	mi := &file_loam_wire_proto_msgTypes[92]
+	mi := &file_loam_wire_proto_msgTypes[97]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4906,7 +5151,7 @@ func (x *CloseEphemeralResource_Response) String() string {
 func (*CloseEphemeralResource_Response) ProtoMessage() {}
 
 func (x *CloseEphemeralResource_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[92]
+	mi := &file_loam_wire_proto_msgTypes[97]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4919,7 +5164,7 @@ func (x *CloseEphemeralResource_Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CloseEphemeralResource_Response.ProtoReflect.Descriptor instead.
 func (*CloseEphemeralResource_Response) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{31, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{32, 1}
 }
 
 func (x *CloseEphemeralResource_Response) GetDiagnostics() []*Diagnostic {
@@ -4937,7 +5182,7 @@ type GetResourceIdentitySchemas_Request struct {
 
 func (x *GetResourceIdentitySchemas_Request) Reset() {
 	*x = GetResourceIdentitySchemas_Request{}
-	mi := &file_loam_wire_proto_msgTypes[93]
+	mi := &file_loam_wire_proto_msgTypes[98]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4949,7 +5194,7 @@ func (x *GetResourceIdentitySchemas_Request) String() string {
 func (*GetResourceIdentitySchemas_Request) ProtoMessage() {}
 
 func (x *GetResourceIdentitySchemas_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[93]
+	mi := &file_loam_wire_proto_msgTypes[98]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4962,7 +5207,7 @@ func (x *GetResourceIdentitySchemas_Request) ProtoReflect() protoreflect.Message
 
 // Deprecated: Use GetResourceIdentitySchemas_Request.ProtoReflect.Descriptor instead.
 func (*GetResourceIdentitySchemas_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{32, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{33, 0}
 }
 
 type GetResourceIdentitySchemas_Response struct {
@@ -4975,7 +5220,7 @@ type GetResourceIdentitySchemas_Response struct {
 
 func (x *GetResourceIdentitySchemas_Response) Reset() {
 	*x = GetResourceIdentitySchemas_Response{}
-	mi := &file_loam_wire_proto_msgTypes[94]
+	mi := &file_loam_wire_proto_msgTypes[99]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4987,7 +5232,7 @@ func (x *GetResourceIdentitySchemas_Response) String() string {
 func (*GetResourceIdentitySchemas_Response) ProtoMessage() {}
 
 func (x *GetResourceIdentitySchemas_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[94]
+	mi := &file_loam_wire_proto_msgTypes[99]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5000,7 +5245,7 @@ func (x *GetResourceIdentitySchemas_Response) ProtoReflect() protoreflect.Messag
 
 // Deprecated: Use GetResourceIdentitySchemas_Response.ProtoReflect.Descriptor instead.
 func (*GetResourceIdentitySchemas_Response) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{32, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{33, 1}
 }
 
 func (x *GetResourceIdentitySchemas_Response) GetIdentitySchemas() map[string]*ResourceIdentitySchema {
@@ -5028,7 +5273,7 @@ type UpgradeResourceIdentity_Request struct {
 
 func (x *UpgradeResourceIdentity_Request) Reset() {
 	*x = UpgradeResourceIdentity_Request{}
-	mi := &file_loam_wire_proto_msgTypes[96]
+	mi := &file_loam_wire_proto_msgTypes[101]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5040,7 +5285,7 @@ func (x *UpgradeResourceIdentity_Request) String() string {
 func (*UpgradeResourceIdentity_Request) ProtoMessage() {}
 
 func (x *UpgradeResourceIdentity_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[96]
+	mi := &file_loam_wire_proto_msgTypes[101]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5053,7 +5298,7 @@ func (x *UpgradeResourceIdentity_Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpgradeResourceIdentity_Request.ProtoReflect.Descriptor instead.
 func (*UpgradeResourceIdentity_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{33, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{34, 0}
 }
 
 func (x *UpgradeResourceIdentity_Request) GetTypeName() string {
@@ -5087,7 +5332,7 @@ type UpgradeResourceIdentity_Response struct {
 
 func (x *UpgradeResourceIdentity_Response) Reset() {
 	*x = UpgradeResourceIdentity_Response{}
-	mi := &file_loam_wire_proto_msgTypes[97]
+	mi := &file_loam_wire_proto_msgTypes[102]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5099,7 +5344,7 @@ func (x *UpgradeResourceIdentity_Response) String() string {
 func (*UpgradeResourceIdentity_Response) ProtoMessage() {}
 
 func (x *UpgradeResourceIdentity_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[97]
+	mi := &file_loam_wire_proto_msgTypes[102]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5112,7 +5357,7 @@ func (x *UpgradeResourceIdentity_Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpgradeResourceIdentity_Response.ProtoReflect.Descriptor instead.
 func (*UpgradeResourceIdentity_Response) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{33, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{34, 1}
 }
 
 func (x *UpgradeResourceIdentity_Response) GetUpgradedIdentity() *ResourceIdentityData {
@@ -5129,6 +5374,254 @@ func (x *UpgradeResourceIdentity_Response) GetDiagnostics() []*Diagnostic {
 	return nil
 }
 
+type ListResource_Request struct {
+	state                 protoimpl.MessageState `protogen:"open.v1"`
+	TypeName              string                 `protobuf:"bytes,1,opt,name=type_name,json=typeName,proto3" json:"type_name,omitempty"`
+	Config                *DynamicValue          `protobuf:"bytes,2,opt,name=config,proto3" json:"config,omitempty"`
+	IncludeResourceObject bool                   `protobuf:"varint,3,opt,name=include_resource_object,json=includeResourceObject,proto3" json:"include_resource_object,omitempty"`
+	Limit                 int64                  `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
+}
+
+func (x *ListResource_Request) Reset() {
+	*x = ListResource_Request{}
+	mi := &file_loam_wire_proto_msgTypes[103]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListResource_Request) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListResource_Request) ProtoMessage() {}
+
+func (x *ListResource_Request) ProtoReflect() protoreflect.Message {
+	mi := &file_loam_wire_proto_msgTypes[103]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListResource_Request.ProtoReflect.Descriptor instead.
+func (*ListResource_Request) Descriptor() ([]byte, []int) {
+	return file_loam_wire_proto_rawDescGZIP(), []int{35, 0}
+}
+
+func (x *ListResource_Request) GetTypeName() string {
+	if x != nil {
+		return x.TypeName
+	}
+	return ""
+}
+
+func (x *ListResource_Request) GetConfig() *DynamicValue {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *ListResource_Request) GetIncludeResourceObject() bool {
+	if x != nil {
+		return x.IncludeResourceObject
+	}
+	return false
+}
+
+func (x *ListResource_Request) GetLimit() int64 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+type ListResource_Event struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Identity       *ResourceIdentityData  `protobuf:"bytes,1,opt,name=identity,proto3" json:"identity,omitempty"`
+	DisplayName    string                 `protobuf:"bytes,2,opt,name=display_name,json=displayName,proto3" json:"display_name,omitempty"`
+	ResourceObject *DynamicValue          `protobuf:"bytes,3,opt,name=resource_object,json=resourceObject,proto3,oneof" json:"resource_object,omitempty"`
+	Diagnostic     []*Diagnostic          `protobuf:"bytes,4,rep,name=diagnostic,proto3" json:"diagnostic,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *ListResource_Event) Reset() {
+	*x = ListResource_Event{}
+	mi := &file_loam_wire_proto_msgTypes[104]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListResource_Event) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListResource_Event) ProtoMessage() {}
+
+func (x *ListResource_Event) ProtoReflect() protoreflect.Message {
+	mi := &file_loam_wire_proto_msgTypes[104]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListResource_Event.ProtoReflect.Descriptor instead.
+func (*ListResource_Event) Descriptor() ([]byte, []int) {
+	return file_loam_wire_proto_rawDescGZIP(), []int{35, 1}
+}
+
+func (x *ListResource_Event) GetIdentity() *ResourceIdentityData {
+	if x != nil {
+		return x.Identity
+	}
+	return nil
+}
+
+func (x *ListResource_Event) GetDisplayName() string {
+	if x != nil {
+		return x.DisplayName
+	}
+	return ""
+}
+
+func (x *ListResource_Event) GetResourceObject() *DynamicValue {
+	if x != nil {
+		return x.ResourceObject
+	}
+	return nil
+}
+
+func (x *ListResource_Event) GetDiagnostic() []*Diagnostic {
+	if x != nil {
+		return x.Diagnostic
+	}
+	return nil
+}
+
+type ValidateListResourceConfig_Request struct {
+	state                 protoimpl.MessageState `protogen:"open.v1"`
+	TypeName              string                 `protobuf:"bytes,1,opt,name=type_name,json=typeName,proto3" json:"type_name,omitempty"`
+	Config                *DynamicValue          `protobuf:"bytes,2,opt,name=config,proto3" json:"config,omitempty"`
+	IncludeResourceObject *DynamicValue          `protobuf:"bytes,3,opt,name=include_resource_object,json=includeResourceObject,proto3" json:"include_resource_object,omitempty"`
+	Limit                 *DynamicValue          `protobuf:"bytes,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
+}
+
+func (x *ValidateListResourceConfig_Request) Reset() {
+	*x = ValidateListResourceConfig_Request{}
+	mi := &file_loam_wire_proto_msgTypes[105]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ValidateListResourceConfig_Request) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ValidateListResourceConfig_Request) ProtoMessage() {}
+
+func (x *ValidateListResourceConfig_Request) ProtoReflect() protoreflect.Message {
+	mi := &file_loam_wire_proto_msgTypes[105]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ValidateListResourceConfig_Request.ProtoReflect.Descriptor instead.
+func (*ValidateListResourceConfig_Request) Descriptor() ([]byte, []int) {
+	return file_loam_wire_proto_rawDescGZIP(), []int{36, 0}
+}
+
+func (x *ValidateListResourceConfig_Request) GetTypeName() string {
+	if x != nil {
+		return x.TypeName
+	}
+	return ""
+}
+
+func (x *ValidateListResourceConfig_Request) GetConfig() *DynamicValue {
+	if x != nil {
+		return x.Config
+	}
+	return nil
+}
+
+func (x *ValidateListResourceConfig_Request) GetIncludeResourceObject() *DynamicValue {
+	if x != nil {
+		return x.IncludeResourceObject
+	}
+	return nil
+}
+
+func (x *ValidateListResourceConfig_Request) GetLimit() *DynamicValue {
+	if x != nil {
+		return x.Limit
+	}
+	return nil
+}
+
+type ValidateListResourceConfig_Response struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Diagnostics   []*Diagnostic          `protobuf:"bytes,1,rep,name=diagnostics,proto3" json:"diagnostics,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ValidateListResourceConfig_Response) Reset() {
+	*x = ValidateListResourceConfig_Response{}
+	mi := &file_loam_wire_proto_msgTypes[106]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ValidateListResourceConfig_Response) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ValidateListResourceConfig_Response) ProtoMessage() {}
+
+func (x *ValidateListResourceConfig_Response) ProtoReflect() protoreflect.Message {
+	mi := &file_loam_wire_proto_msgTypes[106]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ValidateListResourceConfig_Response.ProtoReflect.Descriptor instead.
+func (*ValidateListResourceConfig_Response) Descriptor() ([]byte, []int) {
+	return file_loam_wire_proto_rawDescGZIP(), []int{36, 1}
+}
+
+func (x *ValidateListResourceConfig_Response) GetDiagnostics() []*Diagnostic {
+	if x != nil {
+		return x.Diagnostics
+	}
+	return nil
+}
+
 type ValidateActionConfig_Request struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	ActionType    string                 `protobuf:"bytes,1,opt,name=action_type,json=actionType,proto3" json:"action_type,omitempty"`
@@ -5139,7 +5632,7 @@ type ValidateActionConfig_Request struct {
 
 func (x *ValidateActionConfig_Request) Reset() {
 	*x = ValidateActionConfig_Request{}
-	mi := &file_loam_wire_proto_msgTypes[98]
+	mi := &file_loam_wire_proto_msgTypes[107]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5151,7 +5644,7 @@ func (x *ValidateActionConfig_Request) String() string {
 func (*ValidateActionConfig_Request) ProtoMessage() {}
 
 func (x *ValidateActionConfig_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[98]
+	mi := &file_loam_wire_proto_msgTypes[107]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5164,7 +5657,7 @@ func (x *ValidateActionConfig_Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateActionConfig_Request.ProtoReflect.Descriptor instead.
 func (*ValidateActionConfig_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{34, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{37, 0}
 }
 
 func (x *ValidateActionConfig_Request) GetActionType() string {
@@ -5190,7 +5683,7 @@ type ValidateActionConfig_Response struct {
 
 func (x *ValidateActionConfig_Response) Reset() {
 	*x = ValidateActionConfig_Response{}
-	mi := &file_loam_wire_proto_msgTypes[99]
+	mi := &file_loam_wire_proto_msgTypes[108]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5202,7 +5695,7 @@ func (x *ValidateActionConfig_Response) String() string {
 func (*ValidateActionConfig_Response) ProtoMessage() {}
 
 func (x *ValidateActionConfig_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[99]
+	mi := &file_loam_wire_proto_msgTypes[108]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5215,7 +5708,7 @@ func (x *ValidateActionConfig_Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValidateActionConfig_Response.ProtoReflect.Descriptor instead.
 func (*ValidateActionConfig_Response) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{34, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{37, 1}
 }
 
 func (x *ValidateActionConfig_Response) GetDiagnostics() []*Diagnostic {
@@ -5236,7 +5729,7 @@ type PlanAction_Request struct {
 
 func (x *PlanAction_Request) Reset() {
 	*x = PlanAction_Request{}
-	mi := &file_loam_wire_proto_msgTypes[100]
+	mi := &file_loam_wire_proto_msgTypes[109]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5248,7 +5741,7 @@ func (x *PlanAction_Request) String() string {
 func (*PlanAction_Request) ProtoMessage() {}
 
 func (x *PlanAction_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[100]
+	mi := &file_loam_wire_proto_msgTypes[109]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5261,7 +5754,7 @@ func (x *PlanAction_Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanAction_Request.ProtoReflect.Descriptor instead.
 func (*PlanAction_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{35, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{38, 0}
 }
 
 func (x *PlanAction_Request) GetActionType() string {
@@ -5295,7 +5788,7 @@ type PlanAction_Response struct {
 
 func (x *PlanAction_Response) Reset() {
 	*x = PlanAction_Response{}
-	mi := &file_loam_wire_proto_msgTypes[101]
+	mi := &file_loam_wire_proto_msgTypes[110]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5307,7 +5800,7 @@ func (x *PlanAction_Response) String() string {
 func (*PlanAction_Response) ProtoMessage() {}
 
 func (x *PlanAction_Response) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[101]
+	mi := &file_loam_wire_proto_msgTypes[110]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5320,7 +5813,7 @@ func (x *PlanAction_Response) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanAction_Response.ProtoReflect.Descriptor instead.
 func (*PlanAction_Response) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{35, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{38, 1}
 }
 
 func (x *PlanAction_Response) GetDiagnostics() []*Diagnostic {
@@ -5348,7 +5841,7 @@ type InvokeAction_Request struct {
 
 func (x *InvokeAction_Request) Reset() {
 	*x = InvokeAction_Request{}
-	mi := &file_loam_wire_proto_msgTypes[102]
+	mi := &file_loam_wire_proto_msgTypes[111]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5360,7 +5853,7 @@ func (x *InvokeAction_Request) String() string {
 func (*InvokeAction_Request) ProtoMessage() {}
 
 func (x *InvokeAction_Request) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[102]
+	mi := &file_loam_wire_proto_msgTypes[111]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5373,7 +5866,7 @@ func (x *InvokeAction_Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InvokeAction_Request.ProtoReflect.Descriptor instead.
 func (*InvokeAction_Request) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{36, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{39, 0}
 }
 
 func (x *InvokeAction_Request) GetActionType() string {
@@ -5410,7 +5903,7 @@ type InvokeAction_Event struct {
 
 func (x *InvokeAction_Event) Reset() {
 	*x = InvokeAction_Event{}
-	mi := &file_loam_wire_proto_msgTypes[103]
+	mi := &file_loam_wire_proto_msgTypes[112]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5422,7 +5915,7 @@ func (x *InvokeAction_Event) String() string {
 func (*InvokeAction_Event) ProtoMessage() {}
 
 func (x *InvokeAction_Event) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[103]
+	mi := &file_loam_wire_proto_msgTypes[112]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5435,7 +5928,7 @@ func (x *InvokeAction_Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InvokeAction_Event.ProtoReflect.Descriptor instead.
 func (*InvokeAction_Event) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{36, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{39, 1}
 }
 
 func (x *InvokeAction_Event) GetType() isInvokeAction_Event_Type {
@@ -5488,7 +5981,7 @@ type InvokeAction_Event_Progress struct {
 
 func (x *InvokeAction_Event_Progress) Reset() {
 	*x = InvokeAction_Event_Progress{}
-	mi := &file_loam_wire_proto_msgTypes[104]
+	mi := &file_loam_wire_proto_msgTypes[113]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5500,7 +5993,7 @@ func (x *InvokeAction_Event_Progress) String() string {
 func (*InvokeAction_Event_Progress) ProtoMessage() {}
 
 func (x *InvokeAction_Event_Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[104]
+	mi := &file_loam_wire_proto_msgTypes[113]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5513,7 +6006,7 @@ func (x *InvokeAction_Event_Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InvokeAction_Event_Progress.ProtoReflect.Descriptor instead.
 func (*InvokeAction_Event_Progress) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{36, 1, 0}
+	return file_loam_wire_proto_rawDescGZIP(), []int{39, 1, 0}
 }
 
 func (x *InvokeAction_Event_Progress) GetMessage() string {
@@ -5532,7 +6025,7 @@ type InvokeAction_Event_Completed struct {
 
 func (x *InvokeAction_Event_Completed) Reset() {
 	*x = InvokeAction_Event_Completed{}
-	mi := &file_loam_wire_proto_msgTypes[105]
+	mi := &file_loam_wire_proto_msgTypes[114]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -5544,7 +6037,7 @@ func (x *InvokeAction_Event_Completed) String() string {
 func (*InvokeAction_Event_Completed) ProtoMessage() {}
 
 func (x *InvokeAction_Event_Completed) ProtoReflect() protoreflect.Message {
-	mi := &file_loam_wire_proto_msgTypes[105]
+	mi := &file_loam_wire_proto_msgTypes[114]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -5557,7 +6050,7 @@ func (x *InvokeAction_Event_Completed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InvokeAction_Event_Completed.ProtoReflect.Descriptor instead.
 func (*InvokeAction_Event_Completed) Descriptor() ([]byte, []int) {
-	return file_loam_wire_proto_rawDescGZIP(), []int{36, 1, 1}
+	return file_loam_wire_proto_rawDescGZIP(), []int{39, 1, 1}
 }
 
 func (x *InvokeAction_Event_Completed) GetDiagnostics() []*Diagnostic {
@@ -5606,10 +6099,10 @@ const file_loam_wire_proto_rawDesc = "" +
 	"\aflatmap\x18\x02 \x03(\v2 .loam.wire.RawState.FlatmapEntryR\aflatmap\x1a:\n" +
 	"\fFlatmapEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x96\v\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa8\v\n" +
 	"\x06Schema\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12-\n" +
-	"\x05block\x18\x02 \x01(\v2\x17.loam.wire.Schema.BlockR\x05block\x1a\xd3\x02\n" +
+	"\x05block\x18\x02 \x01(\v2\x17.loam.wire.Schema.BlockR\x05block\x1a\xe5\x02\n" +
 	"\x05Block\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\x03R\aversion\x12;\n" +
 	"\n" +
@@ -5622,7 +6115,8 @@ const file_loam_wire_proto_rawDesc = "" +
 	"\n" +
 	"deprecated\x18\x06 \x01(\bR\n" +
 	"deprecated\x12/\n" +
-	"\x13deprecation_message\x18\a \x01(\tR\x12deprecationMessage\x1a\xb4\x03\n" +
+	"\x13deprecation_message\x18\a \x01(\tR\x12deprecationMessage\x12\x10\n" +
+	"\bcomputed\x18\b \x01(\b\x1a\xb4\x03\n" +
 	"\tAttribute\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\fR\x04type\x129\n" +
@@ -5705,10 +6199,12 @@ const file_loam_wire_proto_rawDesc = "" +
 	"\fplan_destroy\x18\x01 \x01(\bR\vplanDestroy\x12?\n" +
 	"\x1cget_provider_schema_optional\x18\x02 \x01(\bR\x19getProviderSchemaOptional\x12.\n" +
 	"\x13move_resource_state\x18\x03 \x01(\bR\x11moveResourceState\x128\n" +
-	"\x18generate_resource_config\x18\x04 \x01(\bR\x16generateResourceConfig\"\x82\x01\n" +
+	"\x18generate_resource_config\x18\x04 \x01(\bR\x16generateResourceConfig\"\xc2\x01\n" +
 	"\x12ClientCapabilities\x12)\n" +
 	"\x10deferral_allowed\x18\x01 \x01(\bR\x0fdeferralAllowed\x12A\n" +
-	"\x1dwrite_only_attributes_allowed\x18\x02 \x01(\bR\x1awriteOnlyAttributesAllowed\"\xa2\x01\n" +
+	"\x1dwrite_only_attributes_allowed\x18\x02 \x01(\bR\x1awriteOnlyAttributesAllowed\x12\x1d\n" +
+	"\x15store_planned_private\x18\x03 \x01(\b\x12\x1f\n" +
+	"\x17computed_blocks_allowed\x18\x04 \x01(\b\"\xa2\x01\n" +
 	"\bDeferred\x122\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x1a.loam.wire.Deferred.ReasonR\x06reason\"b\n" +
 	"\x06Reason\x12\v\n" +
@@ -5798,8 +6294,8 @@ const file_loam_wire_proto_rawDesc = "" +
 	"\vdiagnostics\x18\x02 \x03(\v2\x15.loam.wire.DiagnosticR\vdiagnostics\x12\x18\n" +
 	"\aprivate\x18\x03 \x01(\fR\aprivate\x12/\n" +
 	"\bdeferred\x18\x04 \x01(\v2\x13.loam.wire.DeferredR\bdeferred\x12B\n" +
-	"\fnew_identity\x18\x05 \x01(\v2\x1f.loam.wire.ResourceIdentityDataR\vnewIdentity\"\x87\a\n" +
-	"\x12PlanResourceChange\x1a\xd3\x03\n" +
+	"\fnew_identity\x18\x05 \x01(\v2\x1f.loam.wire.ResourceIdentityDataR\vnewIdentity\"\xa0\a\n" +
+	"\x12PlanResourceChange\x1a\xec\x03\n" +
 	"\aRequest\x12\x1b\n" +
 	"\ttype_name\x18\x01 \x01(\tR\btypeName\x128\n" +
 	"\vprior_state\x18\x02 \x01(\v2\x17.loam.wire.DynamicValueR\n" +
@@ -5809,7 +6305,8 @@ const file_loam_wire_proto_rawDesc = "" +
 	"\rprior_private\x18\x05 \x01(\fR\fpriorPrivate\x12<\n" +
 	"\rprovider_meta\x18\x06 \x01(\v2\x17.loam.wire.DynamicValueR\fproviderMeta\x12N\n" +
 	"\x13client_capabilities\x18\a \x01(\v2\x1d.loam.wire.ClientCapabilitiesR\x12clientCapabilities\x12F\n" +
-	"\x0eprior_identity\x18\b \x01(\v2\x1f.loam.wire.ResourceIdentityDataR\rpriorIdentity\x1a\x9a\x03\n" +
+	"\x0eprior_identity\x18\b \x01(\v2\x1f.loam.wire.ResourceIdentityDataR\rpriorIdentity\x12\x17\n" +
+	"\x0fplanned_private\x18\t \x01(\f\x1a\x9a\x03\n" +
 	"\bResponse\x12<\n" +
 	"\rplanned_state\x18\x01 \x01(\v2\x17.loam.wire.DynamicValueR\fplannedState\x12C\n" +
 	"\x10requires_replace\x18\x02 \x03(\v2\x18.loam.wire.AttributePathR\x0frequiresReplace\x12'\n" +
@@ -5848,7 +6345,14 @@ const file_loam_wire_proto_rawDesc = "" +
 	"\bResponse\x12^\n" +
 	"\x12imported_resources\x18\x01 \x03(\v2/.loam.wire.ImportResourceState.ImportedResourceR\x11importedResources\x127\n" +
 	"\vdiagnostics\x18\x02 \x03(\v2\x15.loam.wire.DiagnosticR\vdiagnostics\x12/\n" +
-	"\bdeferred\x18\x03 \x01(\v2\x13.loam.wire.DeferredR\bdeferred\"\xb4\x05\n" +
+	"\bdeferred\x18\x03 \x01(\v2\x13.loam.wire.DeferredR\bdeferred\"\xe5\x01\n" +
+	"\x16GenerateResourceConfig\x1aU\n" +
+	"\aRequest\x12\x1b\n" +
+	"\ttype_name\x18\x01 \x01(\tR\btypeName\x12-\n" +
+	"\x05state\x18\x02 \x01(\v2\x17.loam.wire.DynamicValueR\x05state\x1at\n" +
+	"\bResponse\x12/\n" +
+	"\x06config\x18\x01 \x01(\v2\x17.loam.wire.DynamicValueR\x06config\x127\n" +
+	"\vdiagnostics\x18\x02 \x03(\v2\x15.loam.wire.DiagnosticR\vdiagnostics\"\xb4\x05\n" +
 	"\x11MoveResourceState\x1a\xab\x03\n" +
 	"\aRequest\x126\n" +
 	"\x17source_provider_address\x18\x01 \x01(\tR\x15sourceProviderAddress\x12(\n" +
@@ -5945,7 +6449,29 @@ const file_loam_wire_proto_rawDesc = "" +
 	"\fraw_identity\x18\x03 \x01(\v2\x13.loam.wire.RawStateR\vrawIdentity\x1a\x91\x01\n" +
 	"\bResponse\x12L\n" +
 	"\x11upgraded_identity\x18\x01 \x01(\v2\x1f.loam.wire.ResourceIdentityDataR\x10upgradedIdentity\x127\n" +
-	"\vdiagnostics\x18\x02 \x03(\v2\x15.loam.wire.DiagnosticR\vdiagnostics\"\xb8\x01\n" +
+	"\vdiagnostics\x18\x02 \x03(\v2\x15.loam.wire.DiagnosticR\vdiagnostics\"\xb2\x03\n" +
+	"\fListResource\x1a\xa5\x01\n" +
+	"\aRequest\x12\x1b\n" +
+	"\ttype_name\x18\x01 \x01(\tR\btypeName\x12/\n" +
+	"\x06config\x18\x02 \x01(\v2\x17.loam.wire.DynamicValueR\x06config\x126\n" +
+	"\x17include_resource_object\x18\x03 \x01(\bR\x15includeResourceObject\x12\x14\n" +
+	"\x05limit\x18\x04 \x01(\x03R\x05limit\x1a\xf9\x01\n" +
+	"\x05Event\x12;\n" +
+	"\bidentity\x18\x01 \x01(\v2\x1f.loam.wire.ResourceIdentityDataR\bidentity\x12!\n" +
+	"\fdisplay_name\x18\x02 \x01(\tR\vdisplayName\x12E\n" +
+	"\x0fresource_object\x18\x03 \x01(\v2\x17.loam.wire.DynamicValueH\x00R\x0eresourceObject\x88\x01\x01\x125\n" +
+	"\n" +
+	"diagnostic\x18\x04 \x03(\v2\x15.loam.wire.DiagnosticR\n" +
+	"diagnosticB\x12\n" +
+	"\x10_resource_object\"\xbb\x02\n" +
+	"\x1aValidateListResourceConfig\x1a\xd7\x01\n" +
+	"\aRequest\x12\x1b\n" +
+	"\ttype_name\x18\x01 \x01(\tR\btypeName\x12/\n" +
+	"\x06config\x18\x02 \x01(\v2\x17.loam.wire.DynamicValueR\x06config\x12O\n" +
+	"\x17include_resource_object\x18\x03 \x01(\v2\x17.loam.wire.DynamicValueR\x15includeResourceObject\x12-\n" +
+	"\x05limit\x18\x04 \x01(\v2\x17.loam.wire.DynamicValueR\x05limit\x1aC\n" +
+	"\bResponse\x127\n" +
+	"\vdiagnostics\x18\x01 \x03(\v2\x15.loam.wire.DiagnosticR\vdiagnostics\"\xb8\x01\n" +
 	"\x14ValidateActionConfig\x1a[\n" +
 	"\aRequest\x12\x1f\n" +
 	"\vaction_type\x18\x01 \x01(\tR\n" +
@@ -5995,7 +6521,7 @@ func file_loam_wire_proto_rawDescGZIP() []byte {
 }
 
 var file_loam_wire_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_loam_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 106)
+var file_loam_wire_proto_msgTypes = make([]protoimpl.MessageInfo, 115)
 var file_loam_wire_proto_goTypes = []any{
 	(StringKind)(0),                                  // 0: loam.wire.StringKind
 	(Diagnostic_Severity)(0),                         // 1: loam.wire.Diagnostic.Severity
@@ -6026,125 +6552,134 @@ var file_loam_wire_proto_goTypes = []any{
 	(*PlanResourceChange)(nil),                       // 26: loam.wire.PlanResourceChange
 	(*ApplyResourceChange)(nil),                      // 27: loam.wire.ApplyResourceChange
 	(*ImportResourceState)(nil),                      // 28: loam.wire.ImportResourceState
-	(*MoveResourceState)(nil),                        // 29: loam.wire.MoveResourceState
-	(*ReadDataSource)(nil),                           // 30: loam.wire.ReadDataSource
-	(*GetFunctions)(nil),                             // 31: loam.wire.GetFunctions
-	(*CallFunction)(nil),                             // 32: loam.wire.CallFunction
-	(*ValidateEphemeralResourceConfig)(nil),          // 33: loam.wire.ValidateEphemeralResourceConfig
-	(*OpenEphemeralResource)(nil),                    // 34: loam.wire.OpenEphemeralResource
-	(*RenewEphemeralResource)(nil),                   // 35: loam.wire.RenewEphemeralResource
-	(*CloseEphemeralResource)(nil),                   // 36: loam.wire.CloseEphemeralResource
-	(*GetResourceIdentitySchemas)(nil),               // 37: loam.wire.GetResourceIdentitySchemas
-	(*UpgradeResourceIdentity)(nil),                  // 38: loam.wire.UpgradeResourceIdentity
-	(*ValidateActionConfig)(nil),                     // 39: loam.wire.ValidateActionConfig
-	(*PlanAction)(nil),                               // 40: loam.wire.PlanAction
-	(*InvokeAction)(nil),                             // 41: loam.wire.InvokeAction
-	(*AttributePath_Step)(nil),                       // 42: loam.wire.AttributePath.Step
-	(*StopProvider_Request)(nil),                     // 43: loam.wire.StopProvider.Request
-	(*StopProvider_Response)(nil),                    // 44: loam.wire.StopProvider.Response
-	nil,                                              // 45: loam.wire.RawState.FlatmapEntry
-	(*Schema_Block)(nil),                             // 46: loam.wire.Schema.Block
-	(*Schema_Attribute)(nil),                         // 47: loam.wire.Schema.Attribute
-	(*Schema_NestedBlock)(nil),                       // 48: loam.wire.Schema.NestedBlock
-	(*Schema_Object)(nil),                            // 49: loam.wire.Schema.Object
-	(*ResourceIdentitySchema_IdentityAttribute)(nil), // 50: loam.wire.ResourceIdentitySchema.IdentityAttribute
-	(*Function_Parameter)(nil),                       // 51: loam.wire.Function.Parameter
-	(*Function_Return)(nil),                          // 52: loam.wire.Function.Return
-	(*GetProviderSchema_Request)(nil),                // 53: loam.wire.GetProviderSchema.Request
-	(*GetProviderSchema_Response)(nil),               // 54: loam.wire.GetProviderSchema.Response
-	nil,                                              // 55: loam.wire.GetProviderSchema.Response.ResourceSchemasEntry
-	nil,                                              // 56: loam.wire.GetProviderSchema.Response.DataSourceSchemasEntry
-	nil,                                              // 57: loam.wire.GetProviderSchema.Response.FunctionsEntry
-	nil,                                              // 58: loam.wire.GetProviderSchema.Response.EphemeralResourceSchemasEntry
-	nil,                                              // 59: loam.wire.GetProviderSchema.Response.ListResourceSchemasEntry
-	nil,                                              // 60: loam.wire.GetProviderSchema.Response.StateStoreSchemasEntry
-	nil,                                              // 61: loam.wire.GetProviderSchema.Response.ActionSchemasEntry
-	(*ValidateProviderConfig_Request)(nil),           // 62: loam.wire.ValidateProviderConfig.Request
-	(*ValidateProviderConfig_Response)(nil),          // 63: loam.wire.ValidateProviderConfig.Response
-	(*UpgradeResourceState_Request)(nil),             // 64: loam.wire.UpgradeResourceState.Request
-	(*UpgradeResourceState_Response)(nil),            // 65: loam.wire.UpgradeResourceState.Response
-	(*ValidateResourceConfig_Request)(nil),           // 66: loam.wire.ValidateResourceConfig.Request
-	(*ValidateResourceConfig_Response)(nil),          // 67: loam.wire.ValidateResourceConfig.Response
-	(*ValidateDataResourceConfig_Request)(nil),       // 68: loam.wire.ValidateDataResourceConfig.Request
-	(*ValidateDataResourceConfig_Response)(nil),      // 69: loam.wire.ValidateDataResourceConfig.Response
-	(*ConfigureProvider_Request)(nil),                // 70: loam.wire.ConfigureProvider.Request
-	(*ConfigureProvider_Response)(nil),               // 71: loam.wire.ConfigureProvider.Response
-	(*ReadResource_Request)(nil),                     // 72: loam.wire.ReadResource.Request
-	(*ReadResource_Response)(nil),                    // 73: loam.wire.ReadResource.Response
-	(*PlanResourceChange_Request)(nil),               // 74: loam.wire.PlanResourceChange.Request
-	(*PlanResourceChange_Response)(nil),              // 75: loam.wire.PlanResourceChange.Response
-	(*ApplyResourceChange_Request)(nil),              // 76: loam.wire.ApplyResourceChange.Request
-	(*ApplyResourceChange_Response)(nil),             // 77: loam.wire.ApplyResourceChange.Response
-	(*ImportResourceState_Request)(nil),              // 78: loam.wire.ImportResourceState.Request
-	(*ImportResourceState_ImportedResource)(nil),     // 79: loam.wire.ImportResourceState.ImportedResource
-	(*ImportResourceState_Response)(nil),             // 80: loam.wire.ImportResourceState.Response
-	(*MoveResourceState_Request)(nil),                // 81: loam.wire.MoveResourceState.Request
-	(*MoveResourceState_Response)(nil),               // 82: loam.wire.MoveResourceState.Response
-	(*ReadDataSource_Request)(nil),                   // 83: loam.wire.ReadDataSource.Request
-	(*ReadDataSource_Response)(nil),                  // 84: loam.wire.ReadDataSource.Response
-	(*GetFunctions_Request)(nil),                     // 85: loam.wire.GetFunctions.Request
-	(*GetFunctions_Response)(nil),                    // 86: loam.wire.GetFunctions.Response
-	nil,                                              // 87: loam.wire.GetFunctions.Response.FunctionsEntry
-	(*CallFunction_Request)(nil),                     // 88: loam.wire.CallFunction.Request
-	(*CallFunction_Response)(nil),                    // 89: loam.wire.CallFunction.Response
-	(*ValidateEphemeralResourceConfig_Request)(nil),  // 90: loam.wire.ValidateEphemeralResourceConfig.Request
-	(*ValidateEphemeralResourceConfig_Response)(nil), // 91: loam.wire.ValidateEphemeralResourceConfig.Response
-	(*OpenEphemeralResource_Request)(nil),            // 92: loam.wire.OpenEphemeralResource.Request
-	(*OpenEphemeralResource_Response)(nil),           // 93: loam.wire.OpenEphemeralResource.Response
-	(*RenewEphemeralResource_Request)(nil),           // 94: loam.wire.RenewEphemeralResource.Request
-	(*RenewEphemeralResource_Response)(nil),          // 95: loam.wire.RenewEphemeralResource.Response
-	(*CloseEphemeralResource_Request)(nil),           // 96: loam.wire.CloseEphemeralResource.Request
-	(*CloseEphemeralResource_Response)(nil),          // 97: loam.wire.CloseEphemeralResource.Response
-	(*GetResourceIdentitySchemas_Request)(nil),       // 98: loam.wire.GetResourceIdentitySchemas.Request
-	(*GetResourceIdentitySchemas_Response)(nil),      // 99: loam.wire.GetResourceIdentitySchemas.Response
-	nil,                                      // 100: loam.wire.GetResourceIdentitySchemas.Response.IdentitySchemasEntry
-	(*UpgradeResourceIdentity_Request)(nil),  // 101: loam.wire.UpgradeResourceIdentity.Request
-	(*UpgradeResourceIdentity_Response)(nil), // 102: loam.wire.UpgradeResourceIdentity.Response
-	(*ValidateActionConfig_Request)(nil),     // 103: loam.wire.ValidateActionConfig.Request
-	(*ValidateActionConfig_Response)(nil),    // 104: loam.wire.ValidateActionConfig.Response
-	(*PlanAction_Request)(nil),               // 105: loam.wire.PlanAction.Request
-	(*PlanAction_Response)(nil),              // 106: loam.wire.PlanAction.Response
-	(*InvokeAction_Request)(nil),             // 107: loam.wire.InvokeAction.Request
-	(*InvokeAction_Event)(nil),               // 108: loam.wire.InvokeAction.Event
-	(*InvokeAction_Event_Progress)(nil),      // 109: loam.wire.InvokeAction.Event.Progress
-	(*InvokeAction_Event_Completed)(nil),     // 110: loam.wire.InvokeAction.Event.Completed
-	(*timestamppb.Timestamp)(nil),            // 111: google.protobuf.Timestamp
+	(*GenerateResourceConfig)(nil),                   // 29: loam.wire.GenerateResourceConfig
+	(*MoveResourceState)(nil),                        // 30: loam.wire.MoveResourceState
+	(*ReadDataSource)(nil),                           // 31: loam.wire.ReadDataSource
+	(*GetFunctions)(nil),                             // 32: loam.wire.GetFunctions
+	(*CallFunction)(nil),                             // 33: loam.wire.CallFunction
+	(*ValidateEphemeralResourceConfig)(nil),          // 34: loam.wire.ValidateEphemeralResourceConfig
+	(*OpenEphemeralResource)(nil),                    // 35: loam.wire.OpenEphemeralResource
+	(*RenewEphemeralResource)(nil),                   // 36: loam.wire.RenewEphemeralResource
+	(*CloseEphemeralResource)(nil),                   // 37: loam.wire.CloseEphemeralResource
+	(*GetResourceIdentitySchemas)(nil),               // 38: loam.wire.GetResourceIdentitySchemas
+	(*UpgradeResourceIdentity)(nil),                  // 39: loam.wire.UpgradeResourceIdentity
+	(*ListResource)(nil),                             // 40: loam.wire.ListResource
+	(*ValidateListResourceConfig)(nil),               // 41: loam.wire.ValidateListResourceConfig
+	(*ValidateActionConfig)(nil),                     // 42: loam.wire.ValidateActionConfig
+	(*PlanAction)(nil),                               // 43: loam.wire.PlanAction
+	(*InvokeAction)(nil),                             // 44: loam.wire.InvokeAction
+	(*AttributePath_Step)(nil),                       // 45: loam.wire.AttributePath.Step
+	(*StopProvider_Request)(nil),                     // 46: loam.wire.StopProvider.Request
+	(*StopProvider_Response)(nil),                    // 47: loam.wire.StopProvider.Response
+	nil,                                              // 48: loam.wire.RawState.FlatmapEntry
+	(*Schema_Block)(nil),                             // 49: loam.wire.Schema.Block
+	(*Schema_Attribute)(nil),                         // 50: loam.wire.Schema.Attribute
+	(*Schema_NestedBlock)(nil),                       // 51: loam.wire.Schema.NestedBlock
+	(*Schema_Object)(nil),                            // 52: loam.wire.Schema.Object
+	(*ResourceIdentitySchema_IdentityAttribute)(nil), // 53: loam.wire.ResourceIdentitySchema.IdentityAttribute
+	(*Function_Parameter)(nil),                       // 54: loam.wire.Function.Parameter
+	(*Function_Return)(nil),                          // 55: loam.wire.Function.Return
+	(*GetProviderSchema_Request)(nil),                // 56: loam.wire.GetProviderSchema.Request
+	(*GetProviderSchema_Response)(nil),               // 57: loam.wire.GetProviderSchema.Response
+	nil,                                              // 58: loam.wire.GetProviderSchema.Response.ResourceSchemasEntry
+	nil,                                              // 59: loam.wire.GetProviderSchema.Response.DataSourceSchemasEntry
+	nil,                                              // 60: loam.wire.GetProviderSchema.Response.FunctionsEntry
+	nil,                                              // 61: loam.wire.GetProviderSchema.Response.EphemeralResourceSchemasEntry
+	nil,                                              // 62: loam.wire.GetProviderSchema.Response.ListResourceSchemasEntry
+	nil,                                              // 63: loam.wire.GetProviderSchema.Response.StateStoreSchemasEntry
+	nil,                                              // 64: loam.wire.GetProviderSchema.Response.ActionSchemasEntry
+	(*ValidateProviderConfig_Request)(nil),           // 65: loam.wire.ValidateProviderConfig.Request
+	(*ValidateProviderConfig_Response)(nil),          // 66: loam.wire.ValidateProviderConfig.Response
+	(*UpgradeResourceState_Request)(nil),             // 67: loam.wire.UpgradeResourceState.Request
+	(*UpgradeResourceState_Response)(nil),            // 68: loam.wire.UpgradeResourceState.Response
+	(*ValidateResourceConfig_Request)(nil),           // 69: loam.wire.ValidateResourceConfig.Request
+	(*ValidateResourceConfig_Response)(nil),          // 70: loam.wire.ValidateResourceConfig.Response
+	(*ValidateDataResourceConfig_Request)(nil),       // 71: loam.wire.ValidateDataResourceConfig.Request
+	(*ValidateDataResourceConfig_Response)(nil),      // 72: loam.wire.ValidateDataResourceConfig.Response
+	(*ConfigureProvider_Request)(nil),                // 73: loam.wire.ConfigureProvider.Request
+	(*ConfigureProvider_Response)(nil),               // 74: loam.wire.ConfigureProvider.Response
+	(*ReadResource_Request)(nil),                     // 75: loam.wire.ReadResource.Request
+	(*ReadResource_Response)(nil),                    // 76: loam.wire.ReadResource.Response
+	(*PlanResourceChange_Request)(nil),               // 77: loam.wire.PlanResourceChange.Request
+	(*PlanResourceChange_Response)(nil),              // 78: loam.wire.PlanResourceChange.Response
+	(*ApplyResourceChange_Request)(nil),              // 79: loam.wire.ApplyResourceChange.Request
+	(*ApplyResourceChange_Response)(nil),             // 80: loam.wire.ApplyResourceChange.Response
+	(*ImportResourceState_Request)(nil),              // 81: loam.wire.ImportResourceState.Request
+	(*ImportResourceState_ImportedResource)(nil),     // 82: loam.wire.ImportResourceState.ImportedResource
+	(*ImportResourceState_Response)(nil),             // 83: loam.wire.ImportResourceState.Response
+	(*GenerateResourceConfig_Request)(nil),           // 84: loam.wire.GenerateResourceConfig.Request
+	(*GenerateResourceConfig_Response)(nil),          // 85: loam.wire.GenerateResourceConfig.Response
+	(*MoveResourceState_Request)(nil),                // 86: loam.wire.MoveResourceState.Request
+	(*MoveResourceState_Response)(nil),               // 87: loam.wire.MoveResourceState.Response
+	(*ReadDataSource_Request)(nil),                   // 88: loam.wire.ReadDataSource.Request
+	(*ReadDataSource_Response)(nil),                  // 89: loam.wire.ReadDataSource.Response
+	(*GetFunctions_Request)(nil),                     // 90: loam.wire.GetFunctions.Request
+	(*GetFunctions_Response)(nil),                    // 91: loam.wire.GetFunctions.Response
+	nil,                                              // 92: loam.wire.GetFunctions.Response.FunctionsEntry
+	(*CallFunction_Request)(nil),                     // 93: loam.wire.CallFunction.Request
+	(*CallFunction_Response)(nil),                    // 94: loam.wire.CallFunction.Response
+	(*ValidateEphemeralResourceConfig_Request)(nil),  // 95: loam.wire.ValidateEphemeralResourceConfig.Request
+	(*ValidateEphemeralResourceConfig_Response)(nil), // 96: loam.wire.ValidateEphemeralResourceConfig.Response
+	(*OpenEphemeralResource_Request)(nil),            // 97: loam.wire.OpenEphemeralResource.Request
+	(*OpenEphemeralResource_Response)(nil),           // 98: loam.wire.OpenEphemeralResource.Response
+	(*RenewEphemeralResource_Request)(nil),           // 99: loam.wire.RenewEphemeralResource.Request
+	(*RenewEphemeralResource_Response)(nil),          // 100: loam.wire.RenewEphemeralResource.Response
+	(*CloseEphemeralResource_Request)(nil),           // 101: loam.wire.CloseEphemeralResource.Request
+	(*CloseEphemeralResource_Response)(nil),          // 102: loam.wire.CloseEphemeralResource.Response
+	(*GetResourceIdentitySchemas_Request)(nil),       // 103: loam.wire.GetResourceIdentitySchemas.Request
+	(*GetResourceIdentitySchemas_Response)(nil),      // 104: loam.wire.GetResourceIdentitySchemas.Response
+	nil,                                         // 105: loam.wire.GetResourceIdentitySchemas.Response.IdentitySchemasEntry
+	(*UpgradeResourceIdentity_Request)(nil),     // 106: loam.wire.UpgradeResourceIdentity.Request
+	(*UpgradeResourceIdentity_Response)(nil),    // 107: loam.wire.UpgradeResourceIdentity.Response
+	(*ListResource_Request)(nil),                // 108: loam.wire.ListResource.Request
+	(*ListResource_Event)(nil),                  // 109: loam.wire.ListResource.Event
+	(*ValidateListResourceConfig_Request)(nil),  // 110: loam.wire.ValidateListResourceConfig.Request
+	(*ValidateListResourceConfig_Response)(nil), // 111: loam.wire.ValidateListResourceConfig.Response
+	(*ValidateActionConfig_Request)(nil),        // 112: loam.wire.ValidateActionConfig.Request
+	(*ValidateActionConfig_Response)(nil),       // 113: loam.wire.ValidateActionConfig.Response
+	(*PlanAction_Request)(nil),                  // 114: loam.wire.PlanAction.Request
+	(*PlanAction_Response)(nil),                 // 115: loam.wire.PlanAction.Response
+	(*InvokeAction_Request)(nil),                // 116: loam.wire.InvokeAction.Request
+	(*InvokeAction_Event)(nil),                  // 117: loam.wire.InvokeAction.Event
+	(*InvokeAction_Event_Progress)(nil),         // 118: loam.wire.InvokeAction.Event.Progress
+	(*InvokeAction_Event_Completed)(nil),        // 119: loam.wire.InvokeAction.Event.Completed
+	(*timestamppb.Timestamp)(nil),               // 120: google.protobuf.Timestamp
 }
 var file_loam_wire_proto_depIdxs = []int32{
 	1,   // 0: loam.wire.Diagnostic.severity:type_name -> loam.wire.Diagnostic.Severity
 	8,   // 1: loam.wire.Diagnostic.attribute:type_name -> loam.wire.AttributePath
-	42,  // 2: loam.wire.AttributePath.steps:type_name -> loam.wire.AttributePath.Step
-	45,  // 3: loam.wire.RawState.flatmap:type_name -> loam.wire.RawState.FlatmapEntry
-	46,  // 4: loam.wire.Schema.block:type_name -> loam.wire.Schema.Block
-	50,  // 5: loam.wire.ResourceIdentitySchema.identity_attributes:type_name -> loam.wire.ResourceIdentitySchema.IdentityAttribute
+	45,  // 2: loam.wire.AttributePath.steps:type_name -> loam.wire.AttributePath.Step
+	48,  // 3: loam.wire.RawState.flatmap:type_name -> loam.wire.RawState.FlatmapEntry
+	49,  // 4: loam.wire.Schema.block:type_name -> loam.wire.Schema.Block
+	53,  // 5: loam.wire.ResourceIdentitySchema.identity_attributes:type_name -> loam.wire.ResourceIdentitySchema.IdentityAttribute
 	5,   // 6: loam.wire.ResourceIdentityData.identity_data:type_name -> loam.wire.DynamicValue
-	51,  // 7: loam.wire.Function.parameters:type_name -> loam.wire.Function.Parameter
-	51,  // 8: loam.wire.Function.variadic_parameter:type_name -> loam.wire.Function.Parameter
-	52,  // 9: loam.wire.Function.return:type_name -> loam.wire.Function.Return
+	54,  // 7: loam.wire.Function.parameters:type_name -> loam.wire.Function.Parameter
+	54,  // 8: loam.wire.Function.variadic_parameter:type_name -> loam.wire.Function.Parameter
+	55,  // 9: loam.wire.Function.return:type_name -> loam.wire.Function.Return
 	0,   // 10: loam.wire.Function.description_kind:type_name -> loam.wire.StringKind
 	11,  // 11: loam.wire.ActionSchema.schema:type_name -> loam.wire.Schema
 	4,   // 12: loam.wire.Deferred.reason:type_name -> loam.wire.Deferred.Reason
-	47,  // 13: loam.wire.Schema.Block.attributes:type_name -> loam.wire.Schema.Attribute
-	48,  // 14: loam.wire.Schema.Block.block_types:type_name -> loam.wire.Schema.NestedBlock
+	50,  // 13: loam.wire.Schema.Block.attributes:type_name -> loam.wire.Schema.Attribute
+	51,  // 14: loam.wire.Schema.Block.block_types:type_name -> loam.wire.Schema.NestedBlock
 	0,   // 15: loam.wire.Schema.Block.description_kind:type_name -> loam.wire.StringKind
-	49,  // 16: loam.wire.Schema.Attribute.nested_type:type_name -> loam.wire.Schema.Object
+	52,  // 16: loam.wire.Schema.Attribute.nested_type:type_name -> loam.wire.Schema.Object
 	0,   // 17: loam.wire.Schema.Attribute.description_kind:type_name -> loam.wire.StringKind
-	46,  // 18: loam.wire.Schema.NestedBlock.block:type_name -> loam.wire.Schema.Block
+	49,  // 18: loam.wire.Schema.NestedBlock.block:type_name -> loam.wire.Schema.Block
 	2,   // 19: loam.wire.Schema.NestedBlock.nesting:type_name -> loam.wire.Schema.NestedBlock.NestingMode
-	47,  // 20: loam.wire.Schema.Object.attributes:type_name -> loam.wire.Schema.Attribute
+	50,  // 20: loam.wire.Schema.Object.attributes:type_name -> loam.wire.Schema.Attribute
 	3,   // 21: loam.wire.Schema.Object.nesting:type_name -> loam.wire.Schema.Object.NestingMode
 	0,   // 22: loam.wire.Function.Parameter.description_kind:type_name -> loam.wire.StringKind
 	11,  // 23: loam.wire.GetProviderSchema.Response.provider:type_name -> loam.wire.Schema
-	55,  // 24: loam.wire.GetProviderSchema.Response.resource_schemas:type_name -> loam.wire.GetProviderSchema.Response.ResourceSchemasEntry
-	56,  // 25: loam.wire.GetProviderSchema.Response.data_source_schemas:type_name -> loam.wire.GetProviderSchema.Response.DataSourceSchemasEntry
+	58,  // 24: loam.wire.GetProviderSchema.Response.resource_schemas:type_name -> loam.wire.GetProviderSchema.Response.ResourceSchemasEntry
+	59,  // 25: loam.wire.GetProviderSchema.Response.data_source_schemas:type_name -> loam.wire.GetProviderSchema.Response.DataSourceSchemasEntry
 	6,   // 26: loam.wire.GetProviderSchema.Response.diagnostics:type_name -> loam.wire.Diagnostic
 	11,  // 27: loam.wire.GetProviderSchema.Response.provider_meta:type_name -> loam.wire.Schema
 	16,  // 28: loam.wire.GetProviderSchema.Response.server_capabilities:type_name -> loam.wire.ServerCapabilities
-	57,  // 29: loam.wire.GetProviderSchema.Response.functions:type_name -> loam.wire.GetProviderSchema.Response.FunctionsEntry
-	58,  // 30: loam.wire.GetProviderSchema.Response.ephemeral_resource_schemas:type_name -> loam.wire.GetProviderSchema.Response.EphemeralResourceSchemasEntry
-	59,  // 31: loam.wire.GetProviderSchema.Response.list_resource_schemas:type_name -> loam.wire.GetProviderSchema.Response.ListResourceSchemasEntry
-	60,  // 32: loam.wire.GetProviderSchema.Response.state_store_schemas:type_name -> loam.wire.GetProviderSchema.Response.StateStoreSchemasEntry
-	61,  // 33: loam.wire.GetProviderSchema.Response.action_schemas:type_name -> loam.wire.GetProviderSchema.Response.ActionSchemasEntry
+	60,  // 29: loam.wire.GetProviderSchema.Response.functions:type_name -> loam.wire.GetProviderSchema.Response.FunctionsEntry
+	61,  // 30: loam.wire.GetProviderSchema.Response.ephemeral_resource_schemas:type_name -> loam.wire.GetProviderSchema.Response.EphemeralResourceSchemasEntry
+	62,  // 31: loam.wire.GetProviderSchema.Response.list_resource_schemas:type_name -> loam.wire.GetProviderSchema.Response.ListResourceSchemasEntry
+	63,  // 32: loam.wire.GetProviderSchema.Response.state_store_schemas:type_name -> loam.wire.GetProviderSchema.Response.StateStoreSchemasEntry
+	64,  // 33: loam.wire.GetProviderSchema.Response.action_schemas:type_name -> loam.wire.GetProviderSchema.Response.ActionSchemasEntry
 	11,  // 34: loam.wire.GetProviderSchema.Response.ResourceSchemasEntry.value:type_name -> loam.wire.Schema
 	11,  // 35: loam.wire.GetProviderSchema.Response.DataSourceSchemasEntry.value:type_name -> loam.wire.Schema
 	14,  // 36: loam.wire.GetProviderSchema.Response.FunctionsEntry.value:type_name -> loam.wire.Function
@@ -6196,59 +6731,70 @@ var file_loam_wire_proto_depIdxs = []int32{
 	13,  // 82: loam.wire.ImportResourceState.Request.identity:type_name -> loam.wire.ResourceIdentityData
 	5,   // 83: loam.wire.ImportResourceState.ImportedResource.state:type_name -> loam.wire.DynamicValue
 	13,  // 84: loam.wire.ImportResourceState.ImportedResource.identity:type_name -> loam.wire.ResourceIdentityData
-	79,  // 85: loam.wire.ImportResourceState.Response.imported_resources:type_name -> loam.wire.ImportResourceState.ImportedResource
+	82,  // 85: loam.wire.ImportResourceState.Response.imported_resources:type_name -> loam.wire.ImportResourceState.ImportedResource
 	6,   // 86: loam.wire.ImportResourceState.Response.diagnostics:type_name -> loam.wire.Diagnostic
 	18,  // 87: loam.wire.ImportResourceState.Response.deferred:type_name -> loam.wire.Deferred
-	10,  // 88: loam.wire.MoveResourceState.Request.source_state:type_name -> loam.wire.RawState
-	10,  // 89: loam.wire.MoveResourceState.Request.source_identity:type_name -> loam.wire.RawState
-	5,   // 90: loam.wire.MoveResourceState.Response.target_state:type_name -> loam.wire.DynamicValue
-	6,   // 91: loam.wire.MoveResourceState.Response.diagnostics:type_name -> loam.wire.Diagnostic
-	13,  // 92: loam.wire.MoveResourceState.Response.target_identity:type_name -> loam.wire.ResourceIdentityData
-	5,   // 93: loam.wire.ReadDataSource.Request.config:type_name -> loam.wire.DynamicValue
-	5,   // 94: loam.wire.ReadDataSource.Request.provider_meta:type_name -> loam.wire.DynamicValue
-	17,  // 95: loam.wire.ReadDataSource.Request.client_capabilities:type_name -> loam.wire.ClientCapabilities
-	5,   // 96: loam.wire.ReadDataSource.Response.state:type_name -> loam.wire.DynamicValue
-	6,   // 97: loam.wire.ReadDataSource.Response.diagnostics:type_name -> loam.wire.Diagnostic
-	18,  // 98: loam.wire.ReadDataSource.Response.deferred:type_name -> loam.wire.Deferred
-	87,  // 99: loam.wire.GetFunctions.Response.functions:type_name -> loam.wire.GetFunctions.Response.FunctionsEntry
-	6,   // 100: loam.wire.GetFunctions.Response.diagnostics:type_name -> loam.wire.Diagnostic
-	14,  // 101: loam.wire.GetFunctions.Response.FunctionsEntry.value:type_name -> loam.wire.Function
-	5,   // 102: loam.wire.CallFunction.Request.arguments:type_name -> loam.wire.DynamicValue
-	5,   // 103: loam.wire.CallFunction.Response.result:type_name -> loam.wire.DynamicValue
-	7,   // 104: loam.wire.CallFunction.Response.error:type_name -> loam.wire.FunctionError
-	5,   // 105: loam.wire.ValidateEphemeralResourceConfig.Request.config:type_name -> loam.wire.DynamicValue
-	6,   // 106: loam.wire.ValidateEphemeralResourceConfig.Response.diagnostics:type_name -> loam.wire.Diagnostic
-	5,   // 107: loam.wire.OpenEphemeralResource.Request.config:type_name -> loam.wire.DynamicValue
-	17,  // 108: loam.wire.OpenEphemeralResource.Request.client_capabilities:type_name -> loam.wire.ClientCapabilities
-	6,   // 109: loam.wire.OpenEphemeralResource.Response.diagnostics:type_name -> loam.wire.Diagnostic
-	111, // 110: loam.wire.OpenEphemeralResource.Response.renew_at:type_name -> google.protobuf.Timestamp
-	5,   // 111: loam.wire.OpenEphemeralResource.Response.result:type_name -> loam.wire.DynamicValue
-	18,  // 112: loam.wire.OpenEphemeralResource.Response.deferred:type_name -> loam.wire.Deferred
-	6,   // 113: loam.wire.RenewEphemeralResource.Response.diagnostics:type_name -> loam.wire.Diagnostic
-	111, // 114: loam.wire.RenewEphemeralResource.Response.renew_at:type_name -> google.protobuf.Timestamp
-	6,   // 115: loam.wire.CloseEphemeralResource.Response.diagnostics:type_name -> loam.wire.Diagnostic
-	100, // 116: loam.wire.GetResourceIdentitySchemas.Response.identity_schemas:type_name -> loam.wire.GetResourceIdentitySchemas.Response.IdentitySchemasEntry
-	6,   // 117: loam.wire.GetResourceIdentitySchemas.Response.diagnostics:type_name -> loam.wire.Diagnostic
-	12,  // 118: loam.wire.GetResourceIdentitySchemas.Response.IdentitySchemasEntry.value:type_name -> loam.wire.ResourceIdentitySchema
-	10,  // 119: loam.wire.UpgradeResourceIdentity.Request.raw_identity:type_name -> loam.wire.RawState
-	13,  // 120: loam.wire.UpgradeResourceIdentity.Response.upgraded_identity:type_name -> loam.wire.ResourceIdentityData
-	6,   // 121: loam.wire.UpgradeResourceIdentity.Response.diagnostics:type_name -> loam.wire.Diagnostic
-	5,   // 122: loam.wire.ValidateActionConfig.Request.config:type_name -> loam.wire.DynamicValue
-	6,   // 123: loam.wire.ValidateActionConfig.Response.diagnostics:type_name -> loam.wire.Diagnostic
-	5,   // 124: loam.wire.PlanAction.Request.config:type_name -> loam.wire.DynamicValue
-	17,  // 125: loam.wire.PlanAction.Request.client_capabilities:type_name -> loam.wire.ClientCapabilities
-	6,   // 126: loam.wire.PlanAction.Response.diagnostics:type_name -> loam.wire.Diagnostic
-	18,  // 127: loam.wire.PlanAction.Response.deferred:type_name -> loam.wire.Deferred
-	5,   // 128: loam.wire.InvokeAction.Request.config:type_name -> loam.wire.DynamicValue
-	17,  // 129: loam.wire.InvokeAction.Request.client_capabilities:type_name -> loam.wire.ClientCapabilities
-	109, // 130: loam.wire.InvokeAction.Event.progress:type_name -> loam.wire.InvokeAction.Event.Progress
-	110, // 131: loam.wire.InvokeAction.Event.completed:type_name -> loam.wire.InvokeAction.Event.Completed
-	6,   // 132: loam.wire.InvokeAction.Event.Completed.diagnostics:type_name -> loam.wire.Diagnostic
-	133, // [133:133] is the sub-list for method output_type
-	133, // [133:133] is the sub-list for method input_type
-	133, // [133:133] is the sub-list for extension type_name
-	133, // [133:133] is the sub-list for extension extendee
-	0,   // [0:133] is the sub-list for field type_name
+	5,   // 88: loam.wire.GenerateResourceConfig.Request.state:type_name -> loam.wire.DynamicValue
+	5,   // 89: loam.wire.GenerateResourceConfig.Response.config:type_name -> loam.wire.DynamicValue
+	6,   // 90: loam.wire.GenerateResourceConfig.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	10,  // 91: loam.wire.MoveResourceState.Request.source_state:type_name -> loam.wire.RawState
+	10,  // 92: loam.wire.MoveResourceState.Request.source_identity:type_name -> loam.wire.RawState
+	5,   // 93: loam.wire.MoveResourceState.Response.target_state:type_name -> loam.wire.DynamicValue
+	6,   // 94: loam.wire.MoveResourceState.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	13,  // 95: loam.wire.MoveResourceState.Response.target_identity:type_name -> loam.wire.ResourceIdentityData
+	5,   // 96: loam.wire.ReadDataSource.Request.config:type_name -> loam.wire.DynamicValue
+	5,   // 97: loam.wire.ReadDataSource.Request.provider_meta:type_name -> loam.wire.DynamicValue
+	17,  // 98: loam.wire.ReadDataSource.Request.client_capabilities:type_name -> loam.wire.ClientCapabilities
+	5,   // 99: loam.wire.ReadDataSource.Response.state:type_name -> loam.wire.DynamicValue
+	6,   // 100: loam.wire.ReadDataSource.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	18,  // 101: loam.wire.ReadDataSource.Response.deferred:type_name -> loam.wire.Deferred
+	92,  // 102: loam.wire.GetFunctions.Response.functions:type_name -> loam.wire.GetFunctions.Response.FunctionsEntry
+	6,   // 103: loam.wire.GetFunctions.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	14,  // 104: loam.wire.GetFunctions.Response.FunctionsEntry.value:type_name -> loam.wire.Function
+	5,   // 105: loam.wire.CallFunction.Request.arguments:type_name -> loam.wire.DynamicValue
+	5,   // 106: loam.wire.CallFunction.Response.result:type_name -> loam.wire.DynamicValue
+	7,   // 107: loam.wire.CallFunction.Response.error:type_name -> loam.wire.FunctionError
+	5,   // 108: loam.wire.ValidateEphemeralResourceConfig.Request.config:type_name -> loam.wire.DynamicValue
+	6,   // 109: loam.wire.ValidateEphemeralResourceConfig.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	5,   // 110: loam.wire.OpenEphemeralResource.Request.config:type_name -> loam.wire.DynamicValue
+	17,  // 111: loam.wire.OpenEphemeralResource.Request.client_capabilities:type_name -> loam.wire.ClientCapabilities
+	6,   // 112: loam.wire.OpenEphemeralResource.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	120, // 113: loam.wire.OpenEphemeralResource.Response.renew_at:type_name -> google.protobuf.Timestamp
+	5,   // 114: loam.wire.OpenEphemeralResource.Response.result:type_name -> loam.wire.DynamicValue
+	18,  // 115: loam.wire.OpenEphemeralResource.Response.deferred:type_name -> loam.wire.Deferred
+	6,   // 116: loam.wire.RenewEphemeralResource.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	120, // 117: loam.wire.RenewEphemeralResource.Response.renew_at:type_name -> google.protobuf.Timestamp
+	6,   // 118: loam.wire.CloseEphemeralResource.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	105, // 119: loam.wire.GetResourceIdentitySchemas.Response.identity_schemas:type_name -> loam.wire.GetResourceIdentitySchemas.Response.IdentitySchemasEntry
+	6,   // 120: loam.wire.GetResourceIdentitySchemas.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	12,  // 121: loam.wire.GetResourceIdentitySchemas.Response.IdentitySchemasEntry.value:type_name -> loam.wire.ResourceIdentitySchema
+	10,  // 122: loam.wire.UpgradeResourceIdentity.Request.raw_identity:type_name -> loam.wire.RawState
+	13,  // 123: loam.wire.UpgradeResourceIdentity.Response.upgraded_identity:type_name -> loam.wire.ResourceIdentityData
+	6,   // 124: loam.wire.UpgradeResourceIdentity.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	5,   // 125: loam.wire.ListResource.Request.config:type_name -> loam.wire.DynamicValue
+	13,  // 126: loam.wire.ListResource.Event.identity:type_name -> loam.wire.ResourceIdentityData
+	5,   // 127: loam.wire.ListResource.Event.resource_object:type_name -> loam.wire.DynamicValue
+	6,   // 128: loam.wire.ListResource.Event.diagnostic:type_name -> loam.wire.Diagnostic
+	5,   // 129: loam.wire.ValidateListResourceConfig.Request.config:type_name -> loam.wire.DynamicValue
+	5,   // 130: loam.wire.ValidateListResourceConfig.Request.include_resource_object:type_name -> loam.wire.DynamicValue
+	5,   // 131: loam.wire.ValidateListResourceConfig.Request.limit:type_name -> loam.wire.DynamicValue
+	6,   // 132: loam.wire.ValidateListResourceConfig.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	5,   // 133: loam.wire.ValidateActionConfig.Request.config:type_name -> loam.wire.DynamicValue
+	6,   // 134: loam.wire.ValidateActionConfig.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	5,   // 135: loam.wire.PlanAction.Request.config:type_name -> loam.wire.DynamicValue
+	17,  // 136: loam.wire.PlanAction.Request.client_capabilities:type_name -> loam.wire.ClientCapabilities
+	6,   // 137: loam.wire.PlanAction.Response.diagnostics:type_name -> loam.wire.Diagnostic
+	18,  // 138: loam.wire.PlanAction.Response.deferred:type_name -> loam.wire.Deferred
+	5,   // 139: loam.wire.InvokeAction.Request.config:type_name -> loam.wire.DynamicValue
+	17,  // 140: loam.wire.InvokeAction.Request.client_capabilities:type_name -> loam.wire.ClientCapabilities
+	118, // 141: loam.wire.InvokeAction.Event.progress:type_name -> loam.wire.InvokeAction.Event.Progress
+	119, // 142: loam.wire.InvokeAction.Event.completed:type_name -> loam.wire.InvokeAction.Event.Completed
+	6,   // 143: loam.wire.InvokeAction.Event.Completed.diagnostics:type_name -> loam.wire.Diagnostic
+	144, // [144:144] is the sub-list for method output_type
+	144, // [144:144] is the sub-list for method input_type
+	144, // [144:144] is the sub-list for extension type_name
+	144, // [144:144] is the sub-list for extension extendee
+	0,   // [0:144] is the sub-list for field type_name
 }
 
 func init() { file_loam_wire_proto_init() }
@@ -6257,16 +6803,17 @@ func file_loam_wire_proto_init() {
 		return
 	}
 	file_loam_wire_proto_msgTypes[2].OneofWrappers = []any{}
-	file_loam_wire_proto_msgTypes[37].OneofWrappers = []any{
+	file_loam_wire_proto_msgTypes[40].OneofWrappers = []any{
 		(*AttributePath_Step_AttributeName)(nil),
 		(*AttributePath_Step_ElementKeyString)(nil),
 		(*AttributePath_Step_ElementKeyInt)(nil),
 	}
-	file_loam_wire_proto_msgTypes[88].OneofWrappers = []any{}
-	file_loam_wire_proto_msgTypes[89].OneofWrappers = []any{}
-	file_loam_wire_proto_msgTypes[90].OneofWrappers = []any{}
-	file_loam_wire_proto_msgTypes[91].OneofWrappers = []any{}
-	file_loam_wire_proto_msgTypes[103].OneofWrappers = []any{
+	file_loam_wire_proto_msgTypes[93].OneofWrappers = []any{}
+	file_loam_wire_proto_msgTypes[94].OneofWrappers = []any{}
+	file_loam_wire_proto_msgTypes[95].OneofWrappers = []any{}
+	file_loam_wire_proto_msgTypes[96].OneofWrappers = []any{}
+	file_loam_wire_proto_msgTypes[104].OneofWrappers = []any{}
+	file_loam_wire_proto_msgTypes[112].OneofWrappers = []any{
 		(*InvokeAction_Event_Progress_)(nil),
 		(*InvokeAction_Event_Completed_)(nil),
 	}
@@ -6276,7 +6823,7 @@ func file_loam_wire_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_loam_wire_proto_rawDesc), len(file_loam_wire_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   106,
+			NumMessages:   115,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

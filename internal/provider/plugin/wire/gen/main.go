@@ -47,12 +47,11 @@ func generate() error {
 	file.Package = new("loam.wire")
 	file.Service = nil
 	file.Options.GoPackage = new("github.com/loam-iac/loam/internal/provider/plugin/wire")
-	unused := regexp.MustCompile(
-		`StateStore|StateByte|ChunkMeta|ockState|GetStates|DeleteState|ListResource|GetMetadata|GenerateResourceConfig`,
-	)
+	unused := regexp.MustCompile(`StateStore|StateByte|ChunkMeta|ockState|GetStates|DeleteState|GetMetadata`)
 	file.MessageType = slices.DeleteFunc(file.MessageType,
 		func(m *descriptorpb.DescriptorProto) bool { return unused.MatchString(m.GetName()) })
 	rename(file.MessageType)
+	extend("", file.MessageType)
 
 	plugin, err := protogen.Options{}.New(&pluginpb.CodeGeneratorRequest{
 		FileToGenerate: []string{file.GetName()},
@@ -82,5 +81,29 @@ func rename(messages []*descriptorpb.DescriptorProto) {
 			}
 		}
 		rename(m.NestedType)
+	}
+}
+
+// later has, by message, the fields that Terraform 1.16 gives protocol 6.11 and that the module's copy lacks.
+var later = map[string][]*descriptorpb.FieldDescriptorProto{
+	".ClientCapabilities": {
+		field("store_planned_private", 3, descriptorpb.FieldDescriptorProto_TYPE_BOOL),
+		field("computed_blocks_allowed", 4, descriptorpb.FieldDescriptorProto_TYPE_BOOL),
+	},
+	".Schema.Block":               {field("computed", 8, descriptorpb.FieldDescriptorProto_TYPE_BOOL)},
+	".PlanResourceChange.Request": {field("planned_private", 9, descriptorpb.FieldDescriptorProto_TYPE_BYTES)},
+}
+
+func field(name string, number int32, kind descriptorpb.FieldDescriptorProto_Type) *descriptorpb.FieldDescriptorProto {
+	label := descriptorpb.FieldDescriptorProto_LABEL_OPTIONAL
+	return &descriptorpb.FieldDescriptorProto{Name: &name, Number: &number, Type: &kind, Label: &label}
+}
+
+// extend adds the later fields. Once the module has one itself, generating fails on the duplicate.
+func extend(parent string, messages []*descriptorpb.DescriptorProto) {
+	for _, m := range messages {
+		name := parent + "." + m.GetName()
+		m.Field = append(m.Field, later[name]...)
+		extend(name, m.NestedType)
 	}
 }

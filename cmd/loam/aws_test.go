@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/json"
 	"encoding/xml"
 	"fmt"
 	"io"
@@ -10,9 +11,11 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/loam-iac/loam/internal/testutil/testenv"
@@ -25,6 +28,7 @@ var awsAccounts = map[string]string{"one": "111111111111", "two": "222222222222"
 func TestAWSAccounts(t *testing.T) {
 	commands := maps.Clone(scriptCommands)
 	commands["aws"] = askAWS
+	commands["samelists"] = sameLists
 	scripts, err := filepath.Glob(filepath.Join("testdata", "aws", "*.txtar"))
 	if err != nil || len(scripts) == 0 {
 		t.Fatalf("no scripts: %v", err)
@@ -53,6 +57,26 @@ func askAWS(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	_, err = ts.Stdout().Write(answer)
 	ts.Check(err)
+}
+
+// samelists FILE FILE holds the messages of two queries to be the same, but for their order, time and sender.
+func sameLists(ts *testscript.TestScript, _ bool, files []string) {
+	var messages [2][]string
+	for i, file := range files {
+		for line := range strings.Lines(ts.ReadFile(file)) {
+			var message map[string]any
+			ts.Check(json.Unmarshal([]byte(line), &message))
+			delete(message, "@timestamp")
+			delete(message, "@module")
+			if message["type"] != "version" {
+				messages[i] = append(messages[i], fmt.Sprint(message))
+			}
+		}
+		slices.Sort(messages[i])
+	}
+	if diff := cmp.Diff(messages[0], messages[1]); diff != "" || len(messages[0]) == 0 {
+		ts.Fatalf("the queries differ, or said nothing:\n%s", diff)
+	}
 }
 
 func newAccessKey(endpoint, account string) (string, error) {

@@ -29,6 +29,7 @@ func rootCommand(a *app) *cli.Command {
 			modulesCommand(a),
 			outputCommand(a),
 			providersCommand(a),
+			queryCommand(a),
 			recoverCommand(a),
 			refreshCommand(a),
 			rootsCommand(a),

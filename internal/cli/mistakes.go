@@ -16,11 +16,9 @@ import (
 
 // unsupported says why loam lacks a command or flag of the peers. A key is a flag, or the words after "loam".
 var unsupported = map[string]string{
-	"query":  "To bring in objects that exist, write import blocks and use \"loam plan -generate-config-out\"",
 	"stacks": "Stacks run only on HCP Terraform",
 
-	"-json-into":      "Redirect standard output instead",
-	"validate -query": "loam does not read query files",
+	"-json-into": "Redirect standard output instead",
 	"init -enable-pluggable-state-storage-experiment": "loam keeps state in backends only",
 	"init -create-default-workspace":                  "loam keeps state in backends only",
 	"graph -module-depth":                             "The graph always shows every module",

@@ -39,11 +39,8 @@ func planOnly(a *app, mode plan.Mode) {
 	}
 	generated := a.cmd.String("generate-config-out")
 	moved := a.cmd.String("generate-moved-out")
-	for _, name := range []string{generated, moved} {
-		if _, err := os.Lstat(a.env.Path(name)); name != "" && !errors.Is(err, fs.ErrNotExist) {
-			a.refuse("File for generated configuration exists", "%s is in the way. Name a file that does not exist yet.", name)
-			return
-		}
+	if !a.isNew(generated) || !a.isNew(moved) {
+		return
 	}
 	run, ok := a.openRun(a.access(workdir.PlanOperation).ToPlan(), o)
 	if !ok {
@@ -71,6 +68,16 @@ func planOnly(a *app, mode plan.Mode) {
 	}
 }
 
+// isNew refuses a file for generated configuration that exists. The name may be empty.
+func (a *app) isNew(name string) bool {
+	_, err := os.Lstat(a.env.Path(name))
+	if name == "" || errors.Is(err, fs.ErrNotExist) {
+		return true
+	}
+	a.refuse("File for generated configuration exists", "%s is in the way. Name a file that does not exist yet.", name)
+	return false
+}
+
 func writeGenerated(a *app, p *plan.Plan, path string) {
 	var text []byte
 	for _, c := range p.Changes {
@@ -82,7 +89,7 @@ func writeGenerated(a *app, p *plan.Plan, path string) {
 		return
 	}
 	text = append([]byte("# Written by loam from the imported objects. Review it before you apply.\n"), text...)
-	if !a.fail("Generated configuration cannot be saved", a.env.WriteFile(path, text)) {
+	if !a.fail("Generated configuration cannot be saved", a.env.CreateFile(path, text)) {
 		a.ui.Note("Wrote blocks for the imported objects to " + path + ". Review them, and plan again.")
 	}
 }
@@ -90,7 +97,7 @@ func writeGenerated(a *app, p *plan.Plan, path string) {
 func writeMoved(a *app, p *plan.Plan, path string) {
 	if len(p.Found) == 0 {
 		a.ui.Note("No moves were found, so " + path + " was not written.")
-	} else if !a.fail("Moved blocks cannot be saved", a.env.WriteFile(path, refactor.Text(p.Found))) {
+	} else if !a.fail("Moved blocks cannot be saved", a.env.CreateFile(path, refactor.Text(p.Found))) {
 		a.ui.Note("Wrote the moves to " + path + ". This plan does not have them: review them, and plan again.")
 	}
 }

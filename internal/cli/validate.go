@@ -17,11 +17,19 @@ func validateCommand(a *app) *cli.Command {
 		Name: "validate", ArgsUsage: "[FOLDER]", Usage: "check the configuration, whatever its inputs and state",
 		Flags: slices.Concat(a.variableFlags(), estateFlags(), []cli.Flag{
 			specFlag(), testDirFlag(), boolFlag("no-tests", "leave the test files unchecked"),
+			boolFlag("query", "check the .tfquery.hcl files too"),
 		}),
 	}), runValidate)
 }
 
 func runValidate(a *app) {
+	if a.cmd.Bool("query") {
+		if a.wantsEstate() {
+			a.misuse("-query checks one root, so it does not go with -all, -root or -changed.")
+			return
+		}
+		a.parser.IncludeQueries(cmp.Or(a.cmd.Args().First(), "."))
+	}
 	if a.wantsEstate() {
 		validateEstate(a)
 		return

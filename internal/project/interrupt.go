@@ -7,31 +7,30 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/base/diag"
-	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/session"
 )
 
 // interruptible runs a phase that changes nothing. If an interrupt finds it in a long evaluation, waiting for that is a chore.
-func interruptible(in session.Input, name string, phase func(session.Input) (*plan.Plan, hcl.Diagnostics)) (*plan.Plan, hcl.Diagnostics) {
+func interruptible[T any](in session.Input, name string, phase func(session.Input) (T, hcl.Diagnostics)) (T, hcl.Diagnostics) {
 	type outcome struct {
-		plan  *plan.Plan
-		diags hcl.Diagnostics
+		result T
+		diags  hcl.Diagnostics
 	}
 	ended := make(chan outcome, 2)
 	in.Stuck = func(closing hcl.Diagnostics) {
-		ended <- outcome{nil, append(closing, diag.Error(nil, name+" was interrupted", "Nothing has been changed.")...)}
+		ended <- outcome{diags: append(closing, diag.Error(nil, name+" was interrupted", "Nothing has been changed.")...)}
 	}
 	var running sync.WaitGroup
 	in.Env.System.Chores.Add(running.Wait)
 	running.Go(func() {
 		defer func() {
 			if problem := recover(); problem != nil {
-				ended <- outcome{nil, diag.Panic(problem, debug.Stack(), "the configuration")}
+				ended <- outcome{diags: diag.Panic(problem, debug.Stack(), "the configuration")}
 			}
 		}()
-		p, diags := phase(in)
-		ended <- outcome{p, diags}
+		result, diags := phase(in)
+		ended <- outcome{result, diags}
 	})
 	o := <-ended
-	return o.plan, o.diags
+	return o.result, o.diags
 }

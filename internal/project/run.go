@@ -149,7 +149,11 @@ func (r *Run) checkProviders(tree *config.Tree) hcl.Diagnostics {
 	required := tree.RequiredProviders()
 	maps.DeleteFunc(required, func(p addr.Provider, _ []string) bool { return r.Providers.Pinned[p] != nil })
 	if err := r.Providers.Store.Check(required); err != nil {
-		return diag.Failure("Inconsistent dependency lock file", err)
+		diags := diag.Failure("Inconsistent dependency lock file", err)
+		if tree.HasLists() {
+			diags[0].Detail += "\n\ninit does not read query files, so name each provider that they use in required_providers."
+		}
+		return diags
 	}
 	var diags hcl.Diagnostics
 	for _, p := range slices.SortedFunc(maps.Keys(required), addr.Provider.Compare) {

@@ -37,6 +37,10 @@ func (s shared) Validate(ctx context.Context, mode addr.Mode, typeName string, c
 	return s.with(ctx, func(p Provider) hcl.Diagnostics { return p.Validate(ctx, mode, typeName, config) })
 }
 
+func (s shared) ValidateList(ctx context.Context, typeName string, config, objects, limit cty.Value) hcl.Diagnostics {
+	return s.with(ctx, func(p Provider) hcl.Diagnostics { return p.ValidateList(ctx, typeName, config, objects, limit) })
+}
+
 func (s shared) Upgrade(ctx context.Context, stored Stored) (obj Snapshot, diags hcl.Diagnostics) {
 	diags = s.with(ctx, func(p Provider) hcl.Diagnostics {
 		obj, diags = p.Upgrade(ctx, stored)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/engine/query"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/project/rollout"
 	"github.com/loam-iac/loam/internal/state"
@@ -32,6 +33,7 @@ func (b both) Estate(p *rollout.Plan)               { b.each(func(ui UI) { ui.Es
 func (b both) ApplyingEstate(p *rollout.Plan)       { b.each(func(ui UI) { ui.ApplyingEstate(p) }) }
 func (b both) Applied(critical []event.Timing)      { b.each(func(ui UI) { ui.Applied(critical) }) }
 func (b both) Outputs(o map[string]state.Output)    { b.each(func(ui UI) { ui.Outputs(o) }) }
+func (b both) Listed(r []query.Result)              { b.each(func(ui UI) { ui.Listed(r) }) }
 func (b both) Flush() error                         { return errors.Join(b[0].Flush(), b[1].Flush()) }
 
 func (b both) Within(root string, source func(string) []byte) UI {

@@ -13,6 +13,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/engine/query"
 	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/project/rollout"
@@ -41,6 +42,8 @@ type UI interface {
 	// Applied sums up an apply that succeeded, from the events since the first Applying. It takes the critical path.
 	Applied(critical []event.Timing)
 	Outputs(map[string]state.Output)
+	// Listed shows what a query found.
+	Listed([]query.Result)
 	// Flush writes all that is pending, and reports the first write that failed. It must be called before anything else
 	// writes to the same streams, such as a prompt, and at the end. The UI can be used again afterwards.
 	Flush() error

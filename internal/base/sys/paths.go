@@ -43,6 +43,20 @@ func (e Env) WriteFile(path string, data []byte) error {
 	return Named(path, os.WriteFile(e.Path(path), data, 0o644))
 }
 
+// CreateFile is WriteFile for a file that must not exist. It leaves none behind if it fails.
+func (e Env) CreateFile(path string, data []byte) error {
+	f, err := os.OpenFile(e.Path(path), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return Named(path, err)
+	}
+	_, err = f.Write(data)
+	err = errors.Join(err, f.Close())
+	if err != nil {
+		_ = os.Remove(e.Path(path)) // the first failure is the one to report
+	}
+	return Named(path, err)
+}
+
 // ReadText reads a file of settings as UTF-8, whichever byte order mark an editor has saved it with.
 func (e Env) ReadText(path string) ([]byte, error) {
 	data, err := e.ReadFile(path)

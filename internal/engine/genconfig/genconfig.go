@@ -1,10 +1,7 @@
-// Package genconfig writes the resource block that describes an existing object.
+// Package genconfig writes the blocks that describe an existing object.
 package genconfig
 
 import (
-	"bytes"
-	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,124 +11,127 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/function/stdlib"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/value"
+	"github.com/loam-iac/loam/internal/engine/resource"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/provider/schema"
 )
 
-// Validate has the provider check some arguments.
-type Validate func(arguments cty.Value) hcl.Diagnostics
+// Judge is the provider of the object, as far as it helps to choose arguments.
+type Judge interface {
+	// Suggest gives the provider's own choice, or cty.NilVal.
+	Suggest() (cty.Value, hcl.Diagnostics)
+	Validate(arguments cty.Value) hcl.Diagnostics
+	// Changes names the attributes that a plan with these arguments would change.
+	Changes(arguments cty.Value) ([]string, hcl.Diagnostics)
+}
 
-// Resource is a block that sets every argument which the object has a value for and its provider accepts. Sensitive
-// ones are null, for the user to fill in. The provider is the name of a configuration, or empty for the implied one.
-// The errors are those that the block, as it is written, would meet.
-func Resource(r addr.Resource, provider string, block *schema.Block, object cty.Value, validate Validate) (string, hcl.Diagnostics) {
+// Target is where an object is to be in the configuration.
+type Target struct {
+	addr.Resource
+	// Provider is a reference to a configuration, or empty for the implied one.
+	Provider string
+	// Secrets are kept out of the text, as well as what is marked. It may be nil.
+	Secrets *secret.Set
+}
+
+// Resource is a block for an object that its provider accepts and, if at all possible, plans no change for. The text holds
+// no secret. The errors are those that the block, as it is written, would meet.
+func Resource(to Target, subject resource.Subject, o resource.Object) (string, hcl.Diagnostics) {
+	return write(to, subject.Schema.Block, o.Marked(), judge{subject, o})
+}
+
+func write(to Target, block *schema.Block, object cty.Value, j Judge) (string, hcl.Diagnostics) {
 	object, sensitive, _ := value.Unmark(object)
-	arguments, lost := prune(block, settable(block, object), func(v cty.Value) int { return len(diag.Errors(validate(v))) })
-	file := hclwrite.NewEmptyFile()
-	body := file.Body().AppendNewBlock("resource", []string{r.Type, r.Name}).Body()
-	if provider != "" {
-		body.SetAttributeRaw("provider", hclwrite.TokensForIdentifier(provider))
+	suggested, diags := j.Suggest()
+	diags = diag.Soften(diags)
+	chosen := choose(block, block.Untrim(object), suggested, j)
+
+	w := newWriter(to, "resource", to.Type, to.Name)
+	w.provider()
+	if chosen.lost != nil {
+		w.body.AppendUnstructuredTokens(comment("# Left out, as the provider refuses them beside the rest: " +
+			strings.Join(chosen.lost, ", ") + "\n"))
 	}
-	if lost != nil {
-		body.AppendUnstructuredTokens(comment("# Left out, as the provider refuses them beside the rest: " +
-			strings.Join(lost, ", ") + "\n"))
+	marked := value.MarkPaths(chosen.arguments, sensitive, value.Sensitive)
+	omitted, ignored := spareSecrets(block, chosen, j, func(name string) bool { return w.isSecret(block, marked, name) })
+	w.fill(w.body, block, marked, omitted, "")
+	faults := diag.Errors(check(w.file.Bytes(), block, j))
+	if faults == nil {
+		faults = chosen.faults
 	}
-	fill(body, block, value.MarkPaths(arguments, sensitive, value.Sensitive))
-	text := hclwrite.Format(file.Bytes())
-	return string(text), diag.Errors(check(text, block, validate))
+	w.ignore(ignored)
+	if faults == nil && len(chosen.changes) > 0 {
+		diags = append(diags, diag.Warning(nil, "Generated block plans a change",
+			"Once %s is imported, its provider plans to change %s, and no other values avoided that. Read the plan with care.",
+			to.Resource, strings.Join(chosen.changes, ", "))...)
+	}
+	text, wanted := w.finish()
+	return text, slices.Concat(diags, wanted, faults)
 }
 
-// settable leaves out what is computed only or deprecated, and the id, which SDKv2 declares as an argument but refuses.
-func settable(block *schema.Block, object cty.Value) cty.Value {
-	attrs := block.Configurable(block.Untrim(object)).AsValueMap()
-	if id := block.Attributes["id"]; id != nil && id.Computed {
-		attrs["id"] = cty.NullVal(attrs["id"].Type())
+// Import is the block that imports an object by its identity.
+func Import(to Target, identity cty.Value) (string, hcl.Diagnostics) {
+	w := newWriter(to, "import")
+	w.body.SetAttributeRaw("to", hclwrite.TokensForIdentifier(to.Resource.String()))
+	w.provider()
+	var parts []hclwrite.ObjectAttrTokens
+	for _, e := range value.AppendEntries(nil, identity) {
+		if e.Value.IsNull() {
+			continue
+		}
+		part := hclwrite.ObjectAttrTokens{Name: hclwrite.TokensForIdentifier(e.Key), Value: hclwrite.TokensForValue(e.Value)}
+		if to.Secrets.Paths(e.Value, nil) != nil {
+			// An identity cannot be sensitive.
+			part.Value = hclwrite.TokensForFunctionCall("nonsensitive", w.variable("identity_"+e.Key, e.Value.Type()))
+		}
+		parts = append(parts, part)
 	}
-	return without(block, cty.ObjectVal(attrs), "", func(o option) bool { return isDeprecated(block, o.path) })
-}
-
-func isDeprecated(block *schema.Block, path string) bool {
-	name, rest, _ := strings.Cut(path, ".")
-	if nested := block.Blocks[name]; nested != nil {
-		return isDeprecated(nested.Block, rest)
-	}
-	return block.Attributes[name] != nil && block.Attributes[name].Deprecated
+	w.body.SetAttributeRaw("identity", hclwrite.TokensForObject(parts))
+	return w.finish()
 }
 
 // check reads a block back as the next run will.
-func check(text []byte, block *schema.Block, validate Validate) hcl.Diagnostics {
+func check(text []byte, block *schema.Block, j Judge) hcl.Diagnostics {
 	file, diags := hclsyntax.ParseConfig(text, "", hcl.InitialPos)
 	if diags.HasErrors() {
 		return diags
 	}
 	body := file.Body.(*hclsyntax.Body).Blocks[0].Body
 	delete(body.Attributes, "provider")
-	arguments, diags := block.Decode(body, &hcl.EvalContext{Functions: map[string]function.Function{"jsonencode": stdlib.JSONEncodeFunc}})
+	arguments, diags := block.Decode(body, &hcl.EvalContext{
+		Functions: map[string]function.Function{"jsonencode": stdlib.JSONEncodeFunc},
+		Variables: map[string]cty.Value{"var": cty.DynamicVal},
+	})
 	if diags.HasErrors() {
 		return diag.Map(diags, func(d *hcl.Diagnostic) { d.Subject, d.Context = nil, nil })
 	}
-	return validate(arguments)
+	return j.Validate(arguments)
 }
 
-func comment(text string) hclwrite.Tokens {
-	return hclwrite.Tokens{{Type: hclsyntax.TokenComment, Bytes: []byte(text)}}
+// judge asks the real provider.
+type judge struct {
+	subject resource.Subject
+	object  resource.Object
 }
 
-func fill(body *hclwrite.Body, block *schema.Block, object cty.Value) {
-	for _, name := range slices.Sorted(maps.Keys(block.Attributes)) {
-		switch v := object.GetAttr(name); {
-		case v.IsNull() && !block.Attributes[name].Required:
-		case value.Marked(v):
-			body.SetAttributeRaw(name, append(hclwrite.TokensForIdentifier("null"), comment("# sensitive")...))
-		default:
-			body.SetAttributeRaw(name, tokens(v))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(block.Blocks)) {
-		nested := block.Blocks[name]
-		v, marks := object.GetAttr(name).Unmark()
-		switch {
-		case v.IsNull():
-		case nested.Nesting == schema.NestSingle || nested.Nesting == schema.NestGroup:
-			fill(body.AppendNewBlock(name, nil).Body(), nested.Block, v.WithMarks(marks))
-		default:
-			for key, element := range v.Elements() {
-				var labels []string
-				if nested.Nesting == schema.NestMap {
-					labels = []string{key.AsString()}
-				}
-				// A set is marked whole for one secret within it; the schema tells which that is.
-				element = value.MarkPaths(element, nested.Block.SensitivePaths(element), value.Sensitive)
-				fill(body.AppendNewBlock(name, labels).Body(), nested.Block, element)
-			}
-		}
-	}
+func (j judge) Suggest() (cty.Value, hcl.Diagnostics) { return j.subject.GenerateConfig(j.object) }
+
+func (j judge) config(arguments cty.Value) resource.Config {
+	return resource.Config{Value: arguments, Sensitive: j.object.Sensitive}
 }
 
-// tokens writes a JSON document as a call of jsonencode, provided that this gives back the very same text.
-func tokens(v cty.Value) hclwrite.Tokens {
-	if v.Type() != cty.String || v.IsNull() {
-		return hclwrite.TokensForValue(v)
-	}
-	var document ctyjson.SimpleJSONValue
-	if text := []byte(v.AsString()); isCanonical(text) && document.UnmarshalJSON(text) == nil && document.CanIterateElements() {
-		if again, err := stdlib.JSONEncode(document.Value); err == nil && again.RawEquals(v) {
-			return hclwrite.TokensForFunctionCall("jsonencode", hclwrite.TokensForValue(document.Value))
-		}
-	}
-	return hclwrite.TokensForValue(v)
+func (j judge) Validate(arguments cty.Value) hcl.Diagnostics {
+	return j.subject.Validate(j.config(arguments))
 }
 
-// isCanonical also keeps out the numbers that would take ages to write in full.
-func isCanonical(text []byte) bool {
-	var document any
-	if json.Unmarshal(text, &document) != nil {
-		return false
+func (j judge) Changes(arguments cty.Value) ([]string, hcl.Diagnostics) {
+	outcome, diags := j.subject.Plan(resource.Request{Prior: j.object, Config: j.config(arguments)})
+	if diags.HasErrors() {
+		return nil, diags
 	}
-	again, err := json.Marshal(document)
-	return err == nil && bytes.Equal(again, text)
+	return resource.Differences(j.object.Value, outcome.Planned.Value), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/value"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/provider/schema"
 )
 
@@ -41,13 +42,82 @@ func TestWhatIsRefusedIsLeftOut(t *testing.T) {
 		}
 		return diags
 	}
-	got, diags := Resource(addr.Resource{Type: "a", Name: "b"}, "a.west", block, object, validate)
-	want := `resource "a" "b" { provider = a.west password = null # sensitive policy = jsonencode({ a = [1] }) public = false ` +
-		`route = [{ cidr = "10/8" cidr6 = null }] spaced = "{\"a\": 1}" zone = "north" }`
+	got, diags := write(Target{Resource: addr.Resource{Type: "a", Name: "b"}, Provider: "a.west"}, block, object, rules{validate: validate})
+	want := `resource "a" "b" { provider = a.west password = var.a_b_password policy = jsonencode({ a = [1] }) public = false ` +
+		`route = [{ cidr = "10/8" cidr6 = null }] spaced = "{\"a\": 1}" zone = "north" } ` +
+		`variable "a_b_password" { type = string sensitive = true }`
 	if strings.Join(strings.Fields(got), " ") != want {
 		t.Errorf("wrote\n%s", got)
 	}
-	if len(diags) != 1 || diags[0].Summary != "needs a password" {
+	if len(diags) != 1 || diags[0].Summary != "Generated block needs a secret" {
 		t.Errorf("the block as written has the faults %v", diags)
+	}
+}
+
+// rules is a provider that plans a change for each attribute that is not as it wants.
+type rules struct {
+	suggested cty.Value
+	validate  func(cty.Value) hcl.Diagnostics
+	wants     map[string]cty.Value
+}
+
+func (r rules) Suggest() (cty.Value, hcl.Diagnostics) { return r.suggested, nil }
+
+func (r rules) Validate(arguments cty.Value) hcl.Diagnostics {
+	if r.validate == nil {
+		return nil
+	}
+	return r.validate(arguments)
+}
+
+func (r rules) Changes(arguments cty.Value) (names []string, diags hcl.Diagnostics) {
+	for name, want := range r.wants {
+		if !arguments.GetAttr(name).RawEquals(want) {
+			names = append(names, name)
+		}
+	}
+	return names, r.Validate(arguments)
+}
+
+func TestArgumentsAreChosenByTheirPlan(t *testing.T) {
+	text, null := cty.StringVal, cty.NullVal(cty.String)
+	type values = map[string]cty.Value
+	optional := &schema.Attribute{Type: cty.String, Optional: true}
+	block := &schema.Block{Attributes: map[string]*schema.Attribute{
+		"a": optional, "b": optional, "old": {Type: cty.String, Optional: true, Docs: schema.Docs{Deprecated: true}},
+	}}
+	object := cty.ObjectVal(values{"a": text("1"), "b": text("2"), "old": text("3")})
+	suggested := cty.ObjectVal(values{"a": text("1"), "b": null, "old": null})
+	for name, c := range map[string]struct {
+		rules
+		want  string
+		warns bool
+	}{
+		"the suggestion stands":        {rules: rules{suggested: suggested}, want: `a = "1"`},
+		"the suggestion drops a value": {rules: rules{suggested: suggested, wants: values{"b": text("2")}}, want: `a = "1" b = "2"`},
+		"a deprecated value is needed": {rules: rules{wants: values{"old": text("3")}}, want: `a = "1" b = "2" old = "3"`},
+		"a value must go":              {rules: rules{wants: values{"a": null}}, want: `b = "2"`},
+		"nothing helps":                {rules: rules{wants: values{"a": text("9")}}, want: `a = "1" b = "2"`, warns: true},
+	} {
+		got, diags := write(Target{Resource: addr.Resource{Type: "t", Name: "n"}}, block, object, c.rules)
+		if strings.Join(strings.Fields(got), " ") != `resource "t" "n" { `+c.want+" }" || (len(diags) > 0) != c.warns {
+			t.Errorf("%s: wrote\n%s%v", name, got, diags)
+		}
+	}
+}
+
+func TestSecretsInBlocksStayOut(t *testing.T) {
+	user := &schema.Block{Attributes: map[string]*schema.Attribute{
+		"name": {Type: cty.String, Required: true}, "note": {Type: cty.String, Optional: true},
+		"key": {Type: cty.String, Optional: true, Sensitive: true},
+	}}
+	block := &schema.Block{Blocks: map[string]*schema.NestedBlock{"user": {Block: user, Nesting: schema.NestSet}}}
+	ann := map[string]cty.Value{"name": cty.StringVal("ann"), "note": cty.StringVal("a copied one"), "key": cty.StringVal("hidden")}
+	object := cty.ObjectVal(map[string]cty.Value{"user": cty.SetVal([]cty.Value{cty.ObjectVal(ann)}).Mark(value.Sensitive)})
+	to := Target{Resource: addr.Resource{Type: "t", Name: "n"}, Secrets: secret.NewSet([]secret.Text{{Text: "copied"}})}
+	got, diags := write(to, block, object, rules{})
+	want := `resource "t" "n" { user { key = var.t_n_user_0_key name = "ann" note = var.t_n_user_0_note } } variable`
+	if !strings.HasPrefix(strings.Join(strings.Fields(got), " "), want) || diags.HasErrors() {
+		t.Errorf("wrote\n%s%v", got, diags)
 	}
 }

@@ -101,17 +101,12 @@ func (p *planner) generate(scope *eval.Scope, im *eval.Import) {
 	if o, how, ok := p.importObject(scope, subject, im); ok {
 		v := o.Marked()
 		var faults hcl.Diagnostics
-		how.Config, faults = genconfig.Resource(
-			im.To.Resource,
-			written,
-			subject.Schema.Block,
-			v,
-			func(arguments cty.Value) hcl.Diagnostics {
-				return subject.Validate(resource.Config{Value: arguments})
-			},
-		)
+		to := genconfig.Target{Resource: im.To.Resource, Provider: written, Secrets: p.Observer.Secrets}
+		how.Config, faults = genconfig.Resource(to, subject, o)
 		p.ev.Report(diag.About(diag.Map(p.Locate(nil, im.Config.Range, faults), func(d *hcl.Diagnostic) {
-			d.Detail += "\n\nThis is in the block that was generated. Complete it, as by filling in what is sensitive, and plan again."
+			if d.Severity == hcl.DiagError {
+				d.Detail += "\n\nThis is in the block that was generated. Complete it, and plan again."
+			}
 		}), im.To))
 		p.enter(&entry{server: served.Handle, Change: plan.Change{
 			Addr: at, PrevAddr: im.To, Provider: served.Addr, Importing: how, Private: o.Private,

@@ -166,6 +166,9 @@ func (s *Session) Schema(p addr.Provider, r addr.Resource) *schema.Resource {
 	if err != nil {
 		return nil
 	}
+	if r.Mode == addr.List {
+		return listValueSchema(schemas, r.Type)
+	}
 	return schemas.Resource(r.Mode, r.Type)
 }
 

@@ -167,7 +167,7 @@ func Decode(in *eval.Instance, sch *schema.Resource) (resource.Config, bool) {
 	}
 	c.Value, c.Sensitive, c.Ephemeral = value.Unmark(v)
 	for _, path := range c.Ephemeral {
-		if in.Addr.Mode != addr.Ephemeral && !sch.Block.IsWriteOnly(path) {
+		if in.Addr.Mode != addr.Ephemeral && in.Addr.Mode != addr.List && !sch.Block.IsWriteOnly(path) {
 			at := schema.Locate(in.Config.Body, path)
 			if at == nil {
 				at = &in.Config.Range

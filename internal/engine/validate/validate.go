@@ -67,8 +67,13 @@ func (v *validator) resource(in *eval.Instance) eval.Result {
 func (v *validator) ask(in *eval.Instance, p session.Prepared) {
 	var err error
 	p.Provider, err = v.Providers.Shared(v.Ctx, in.Source)
-	if v.Available(in.Scope, in.Source, err) {
+	if !v.Available(in.Scope, in.Source, err) {
+		return
+	}
+	if in.Addr.Mode != addr.List {
 		v.TellOf(in, p.Validate(p.Config))
+	} else if search, ok := session.Search(in, p.Config); ok {
+		v.TellOf(in, p.ValidateList(search))
 	}
 }
 

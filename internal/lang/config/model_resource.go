@@ -6,17 +6,18 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 )
 
-// Resource is a resource, data, ephemeral or action block.
+// Resource is a resource, data, ephemeral, action or list block.
 type Resource struct {
 	Addr addr.Resource
 	Repetition
 	// Provider is the implied one, at the block's header, unless the block names another.
 	Provider ProviderRef
-	// Body is what the provider's schema describes: the block less its meta-arguments, or an action's config block.
+	// Body is what the provider's schema describes: the block less its meta-arguments, or its config block.
 	Body                          hcl.Body
 	DependsOn                     []hcl.Traversal
 	Preconditions, Postconditions []*Rule
 	Lifecycle
+	Listing
 	Provisioners []*Provisioner
 	// Check names the check block that holds this data source, if one does.
 	Check string

@@ -9,6 +9,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/spawn"
+	"github.com/loam-iac/loam/internal/lang/ref"
 )
 
 var fileSchema = NewSchema(nil,
@@ -40,7 +41,7 @@ func (p *Parser) Module(dir string) (*Module, hcl.Diagnostics) {
 		b := newBuilder(dir)
 		for _, f := range files {
 			diags = append(diags, f.diags...)
-			content, more := f.Body.Content(fileSchema)
+			content, more := f.Body.Content(f.schema)
 			b.Add(more)
 			for _, block := range content.Blocks {
 				b.collect(block, f.override)
@@ -59,6 +60,7 @@ func (p *Parser) Module(dir string) (*Module, hcl.Diagnostics) {
 
 type parsedFile struct {
 	*hcl.File
+	schema   *hcl.BodySchema
 	override bool
 	diags    hcl.Diagnostics
 }
@@ -69,12 +71,15 @@ func (p *Parser) parseFolder(dir string) ([]parsedFile, hcl.Diagnostics) {
 	if err != nil {
 		return nil, diag.Error(nil, "Cannot read folder", "%s: %s.", dir, cause(err))
 	}
-	names = slices.Concat(slices.DeleteFunc(slices.Clone(names), isOverride),
+	names = slices.Concat(slices.DeleteFunc(slices.Clone(names), isOverride), p.queryFiles(dir),
 		slices.DeleteFunc(names, func(name string) bool { return !isOverride(name) }))
 	files := make([]parsedFile, len(names))
 	inParallel(len(names), func(i int) {
 		file, diags := p.readAndParse(names[i]) // the module is kept, and needs only parts of its files
-		files[i] = parsedFile{file, isOverride(names[i]), diags}
+		files[i] = parsedFile{file, fileSchema, isOverride(names[i]), diags}
+		if ref.IsQueryFile(names[i]) {
+			files[i].schema = queryFileSchema
+		}
 	})
 	return files, nil
 }
@@ -189,6 +194,8 @@ func (b *builder) declare(decl declaration) {
 		b.Removed = appendValid(b.Removed, b.removed(block))
 	case "import":
 		b.Imports = appendValid(b.Imports, b.importBlock(block))
+	case "list":
+		b.addResource(b.list(block))
 	case "action":
 		b.addResource(b.action(decl))
 	default:

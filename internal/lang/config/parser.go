@@ -24,6 +24,9 @@ type Parser struct {
 	// Shared may be nil. It is set before the first use.
 	Shared *Parsed
 
+	// queried is the folder whose query files are read, if any.
+	queried string
+
 	files   cache[*hcl.File]
 	modules cache[*Module]
 

@@ -110,7 +110,7 @@ func (p *Program) linkResource(d, owner *Decl) hcl.Diagnostics {
 	l.body(r.Body)
 	l.picks = false
 	l.caller = false
-	l.exprs(r.Provider.Key, r.CreateBeforeDestroy, r.PreventDestroy, r.Destroy)
+	l.exprs(r.Provider.Key, r.CreateBeforeDestroy, r.PreventDestroy, r.Destroy, r.IncludeResource, r.Limit)
 	l.exprs(r.ReplaceTriggeredBy...)
 	l.rules(r.Preconditions)
 	l.dependsOn(r.DependsOn)

@@ -2,6 +2,8 @@
 package ref
 
 import (
+	"strings"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
@@ -129,7 +131,7 @@ func parse(t hcl.Traversal, at *hcl.Range) (Ref, hcl.Diagnostics) {
 		r.Kind = Caller
 		size = 1
 	default:
-		if mode, ok := addr.ModeOfPrefix(root); ok {
+		if mode, ok := modeOf(root, at.Filename); ok {
 			r.mode = mode
 			size = 3
 			shape = "TYPE.NAME"
@@ -157,3 +159,16 @@ func parse(t hcl.Traversal, at *hcl.Range) (Ref, hcl.Diagnostics) {
 }
 
 func (r Ref) selects() bool { return r.Kind == Resource || r.Kind == Module }
+
+// IsQueryFile reports whether a name is that of a file of list blocks.
+func IsQueryFile(name string) bool {
+	return strings.HasSuffix(name, ".tfquery.hcl") || strings.HasSuffix(name, ".tfquery.json")
+}
+
+// modeOf takes list for a keyword only in query files, since elsewhere a type of resource may be called so.
+func modeOf(root, filename string) (addr.Mode, bool) {
+	if root == "list" && IsQueryFile(filename) {
+		return addr.List, true
+	}
+	return addr.ModeOfPrefix(root)
+}

@@ -29,6 +29,10 @@ func (c *client) List(ctx context.Context, req provider.ListRequest) ([]provider
 	request := &wire.ListResource_Request{
 		TypeName: req.Type, Config: list.encode(req.Config), IncludeResourceObject: req.Objects, Limit: req.Limit,
 	}
+	if c.unsettled { // It would search wherever its defaults lead.
+		list.fail("Provider configuration is not known yet",
+			"A setting of %s will be known only after an apply. Apply first, or give it another value.", c.provider)
+	}
 	if list.diags.HasErrors() {
 		return nil, list.diags
 	}

@@ -7,8 +7,8 @@
 //
 // Its folder is the provider's dir argument, else $LOAM_TEST_DIR, else "remote". That holds objects/ID.json for each object,
 // which a test may edit or remove, and calls.log, with the lines "start CALL NAME" and "end CALL NAME" for the calls
-// configure, create, read, update, delete, import, list, generate, data, open, renew, close and invoke. The name in configure is the provider's label.
-// A call that gets a provider_meta also logs "meta NAME MODULE".
+// configure, create, read, update, delete, import, list, generate, data, open, renew, close and invoke.
+// The name in configure is the provider's label. A call that gets a provider_meta also logs "meta NAME MODULE".
 //
 // # Types
 //

@@ -48,7 +48,7 @@ func Create(env sys.Env, path string, others []string) (*os.File, error) {
 }
 
 func reserved(path string) bool {
-	const names = `(?i)\.tfstate(\.|$)|\.(hcl|tfplan)$|\.(tf|tofu|tfvars|tfbackend|tfrc|tftest|tofutest)(\.json)?$`
+	const names = `(?i)\.tfstate(\.|$)|\.(hcl|tfplan)$|\.(tf|tofu|tfvars|tfbackend|tfrc|tftest|tofutest|tfquery)(\.json)?$`
 	return regexp.MustCompile(names).MatchString(filepath.Base(path))
 }
 

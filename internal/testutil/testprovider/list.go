@@ -48,7 +48,7 @@ func (s *server) ListResource(ctx context.Context, req *tf.ListResourceRequest) 
 
 func generates() bool { return os.Getenv("LOAM_TEST_GENERATES") != "" }
 
-// GenerateResourceConfig leaves out a zone of "default", which no client could know to do.
+// GenerateResourceConfig writes the zone in capitals, which no client could know to do.
 func (s *server) GenerateResourceConfig(
 	ctx context.Context,
 	req *tf.GenerateResourceConfigRequest,
@@ -60,8 +60,8 @@ func (s *server) GenerateResourceConfig(
 	unset := cty.NullVal(cty.String)
 	r = withIDs(r, func(cty.Value) cty.Value { return unset })
 	r["output"], r["owner"], r["password_hash"] = unset, unset, unset
-	if r.text("zone") == "default" {
-		r["zone"] = unset
+	if zone := r.text("zone"); zone != "" {
+		r["zone"] = cty.StringVal(strings.ToUpper(zone))
 	}
 	return &tf.GenerateResourceConfigResponse{Config: s.answer(c, r), Diagnostics: diags}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"strings"
 
 	tf "github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -150,6 +151,9 @@ func (s *server) PlanResourceChange(ctx context.Context, req *tf.PlanResourceCha
 	unknown := cty.UnknownVal(cty.String)
 	resp.Diagnostics, _ = c.act(ctx)
 	r["password"] = cty.NullVal(cty.String)
+	if zone := prior.text("zone"); generates() && zone != "" && strings.EqualFold(zone, r.text("zone")) {
+		r["zone"] = prior["zone"]
+	}
 	if !maps.EqualFunc(prior, r, cty.Value.RawEquals) {
 		r = withIDs(r, func(id cty.Value) cty.Value {
 			if id.IsNull() {

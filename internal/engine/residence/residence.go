@@ -42,9 +42,9 @@ type House struct {
 	mu      sync.Mutex
 	counted []*Resident
 	extra   int
-	// starting counts the instances that are being started, and changed is when the last one was.
-	starting int
-	changed  time.Time
+	// starting counts the instances that are being started, and lastStart is when the last one was.
+	starting  int
+	lastStart time.Time
 }
 
 // Process is a running, configured instance.
@@ -76,7 +76,7 @@ func (h *House) lodge(r *Resident) hcl.Diagnostics {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.starting--
-	h.changed = time.Now()
+	h.lastStart = time.Now()
 	if diags.HasErrors() {
 		h.discount(r)
 		return diags
@@ -118,7 +118,7 @@ func (h *House) tryEnter(r *Resident, cancelled bool) (stop func(), entered bool
 		stop = h.counted[idle].retire()
 	case idle >= 0:
 		h.discount(h.counted[idle])
-	case h.starting == 0 && time.Since(h.changed) > patience && room < h.Most:
+	case h.starting == 0 && time.Since(h.lastStart) > patience && room < h.Most:
 		h.extra++
 	default:
 		return nil, false

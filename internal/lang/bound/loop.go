@@ -60,7 +60,7 @@ func Node(expr hclsyntax.Expression) hclsyntax.Expression {
 		if TestsForNull(e) {
 			return nullTest{e}
 		}
-		if e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual {
+		if Compares(e) {
 			return equality{e}
 		}
 	case *hclsyntax.ForExpr:

@@ -10,9 +10,14 @@ import (
 // though whether a whole is null tells nothing of its parts.
 type nullTest struct{ *hclsyntax.BinaryOpExpr }
 
+// Compares reports whether an operator is == or !=.
+func Compares(e *hclsyntax.BinaryOpExpr) bool {
+	return e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual
+}
+
 // TestsForNull reports whether an operator compares something with a written null.
 func TestsForNull(e *hclsyntax.BinaryOpExpr) bool {
-	return (e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual) && (isNull(e.LHS) || isNull(e.RHS))
+	return Compares(e) && (isNull(e.LHS) || isNull(e.RHS))
 }
 
 func isNull(expr hclsyntax.Expression) bool {

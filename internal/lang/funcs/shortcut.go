@@ -128,16 +128,11 @@ func concatLists(args []cty.Value, next impl) (cty.Value, error) {
 			all = append(all, list.AsValueSlice()...)
 		}
 	}
+	if !known && slices.ContainsFunc(args, value.Marked) {
+		return next(args) // which knows where the marks go
+	}
 	if !known {
-		return unknownConcat(args, ty, next)
+		return unknown(ty), nil
 	}
 	return listOf(all, ty.ElementType()).WithMarks(marks...), nil
-}
-
-// unknownConcat leaves marks to the library.
-func unknownConcat(args []cty.Value, ty cty.Type, next impl) (cty.Value, error) {
-	if slices.ContainsFunc(args, value.Marked) {
-		return next(args)
-	}
-	return unknown(ty), nil
 }

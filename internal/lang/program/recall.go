@@ -92,15 +92,11 @@ func (r *Recollection) Fit(variable *Decl, given cty.Value, fit func() (cty.Valu
 	if h.misses.Load() > maxMisses {
 		return fit()
 	}
-	inputs := []cty.Value{given}
-	v, found := h.find(inputs)
-	if found {
-		return v, nil
-	}
-	v, err := fit()
-	if err == nil {
-		h.add(inputs, v)
-	}
+	var err error
+	v := h.recall([]cty.Value{given}, func() (made cty.Value, lasting bool) {
+		made, err = fit()
+		return made, err == nil
+	})
 	return v, err
 }
 
@@ -130,15 +126,12 @@ func (r *recalled) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if !ok {
 		return rest.Value(ctx)
 	}
-	v, found := h.find(inputs)
-	if found {
-		return v, nil
-	}
-	before := recollection.variations.Load()
-	v, diags := rest.Value(ctx)
-	if len(diags) == 0 && recollection.variations.Load() == before {
-		h.add(inputs, v)
-	}
+	var diags hcl.Diagnostics
+	v := h.recall(inputs, func() (made cty.Value, lasting bool) {
+		before := recollection.variations.Load()
+		made, diags = rest.Value(ctx)
+		return made, len(diags) == 0 && recollection.variations.Load() == before
+	})
 	return v, diags
 }
 
@@ -166,20 +159,21 @@ func (r *recalled) inputs(ctx *hcl.EvalContext) (rest hclsyntax.Expression, inpu
 	return evaluable(rest), inputs, ok
 }
 
-func (h *history) add(inputs []cty.Value, v cty.Value) {
-	h.results[h.next.Add(1)%uint32(len(h.results))].Store(&result{inputs, v})
-}
-
-func (h *history) find(inputs []cty.Value) (cty.Value, bool) {
+// recall gives the result that these inputs had before, or else works one out, and keeps that if it is lasting.
+func (h *history) recall(inputs []cty.Value, work func() (made cty.Value, lasting bool)) cty.Value {
 	for i := range h.results {
 		earlier := h.results[i].Load()
 		if earlier != nil && slices.EqualFunc(earlier.inputs, inputs, value.Identical) {
 			h.misses.Store(0)
-			return earlier.value, true
+			return earlier.value
 		}
 	}
 	h.misses.Add(1)
-	return cty.NilVal, false
+	v, lasting := work()
+	if lasting {
+		h.results[h.next.Add(1)%uint32(len(h.results))].Store(&result{inputs, v})
+	}
+	return v
 }
 
 // recall wraps an expression if its result may be given again. Written is the expression as it was parsed, operation its copy
@@ -190,7 +184,7 @@ func (h hoister) recall(written, operation hclsyntax.Expression, p part) hclsynt
 	case *hclsyntax.ConditionalExpr:
 		return whole
 	case *hclsyntax.BinaryOpExpr:
-		if (e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual) && !bound.TestsForNull(e) {
+		if bound.Compares(e) && !bound.TestsForNull(e) {
 			return whole
 		}
 	case *hclsyntax.ForExpr, *hclsyntax.SplatExpr:
@@ -200,7 +194,8 @@ func (h hoister) recall(written, operation hclsyntax.Expression, p part) hclsynt
 		}
 	case *hclsyntax.FunctionCallExpr:
 		whole.readsFile = readsFile(e)
-		if funcs.PurityOf(e.Name) != funcs.Impure && !funcs.Lazy(e.Name) && !ofProvider(e) {
+		listsFolder := strings.TrimPrefix(e.Name, "core::") == "fileset" // no stamp shows all changes below a folder
+		if funcs.PurityOf(e.Name) != funcs.Impure && !funcs.Lazy(e.Name) && !ofProvider(e) && !listsFolder {
 			return whole
 		}
 	}

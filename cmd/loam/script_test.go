@@ -34,9 +34,10 @@ func (m cleaningUp) Run() int {
 	return m.M.Run()
 }
 
-func TestMain(m *testing.M) {
-	testscript.Main(cleaningUp{m}, map[string]func(){"loam": isolatedMain, "terraform-named": isolatedMain, "fragile-loam": fragileMain})
-}
+// programs are what a script finds on its PATH.
+var programs = map[string]func(){"loam": isolatedMain, "terraform-named": isolatedMain, "fragile-loam": fragileMain}
+
+func TestMain(m *testing.M) { testscript.Main(cleaningUp{m}, programs) }
 
 // TestScripts runs testdata/script/GROUP/NAME.txtar. A script can install the test provider and nothing else;
 // `usetest` writes the block that requires it.
@@ -67,6 +68,7 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 				"HOME": home, "XDG_CACHE_HOME": filepath.Join(home, "cache"), "TF_CLI_CONFIG_FILE": m.CLIConfig,
 				"GORACE": "atexit_sleep_ms=0", "NO_COLOR": "1", "AWS_EC2_METADATA_DISABLED": "true", "TMPDIR": os.TempDir(),
 				"COLUMNS": "100", "GCE_METADATA_HOST": "127.0.0.1:1", "LOAM_RETRY_FOR": "1s",
+				"USERPROFILE": home, "APPDATA": home, "LOCALAPPDATA": filepath.Join(home, "cache"), "TMP": os.TempDir(),
 			} {
 				env.Setenv(name, value)
 			}

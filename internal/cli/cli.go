@@ -78,6 +78,8 @@ type app struct {
 
 // Main runs the command that the arguments name, and gives its exit status. The first of them is the program's name.
 func Main(env sys.Env, args []string) int {
+	env, restore := env.WithEscapes()
+	defer restore()
 	a := &app{env: env, program: filepath.Base(args[0]), parser: config.NewParser(env), secrets: &secret.Set{}}
 	a.prompter = newPrompter(env.Stdin)
 	a.ui = view.Human(a.viewOptions())

@@ -1,16 +1,15 @@
 package cli
 
 import (
-	"errors"
 	"io"
 	"log/slog"
 	"strings"
-	"syscall"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/logs"
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/project/testfile"
@@ -143,7 +142,7 @@ func (a *app) write(out io.Writer, text []byte) {
 
 // answered is fail for the writing of an answer. A reader that has had enough, such as head, is no cause for a message.
 func (a *app) answered(summary string, err error) {
-	if errors.Is(err, syscall.EPIPE) {
+	if sys.ReaderGone(err) {
 		a.status = statusFailed
 	} else {
 		a.fail(summary, err)

@@ -13,8 +13,14 @@ import (
 	"github.com/loam-iac/loam/internal/view/jsonw"
 )
 
-// version is that of the module, as the Go toolchain stamped it.
+// released is set by the linker, in the builds of .goreleaser.yaml.
+var released string
+
+// version is that of the release, or else of the module, as the Go toolchain stamped it.
 func version() string {
+	if released != "" {
+		return released
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
 		return info.Main.Version[1:]
 	}
@@ -26,7 +32,7 @@ type dialect struct{ name, version string }
 
 // spokenDialect goes by the name that loam was started under, since clients turn features on by a peer's version.
 func spokenDialect(program string) dialect {
-	if strings.HasPrefix(program, "terraform") {
+	if strings.HasPrefix(strings.ToLower(program), "terraform") {
 		return dialect{"Terraform", config.TerraformVersion}
 	}
 	return dialect{"OpenTofu", config.TofuVersion}

@@ -155,6 +155,7 @@ func (e Env) Command(ctx context.Context, name string, args ...string) *exec.Cmd
 	if err != nil {
 		cmd.Err = err
 	}
+	quoteForShell(cmd)
 	return cmd
 }
 

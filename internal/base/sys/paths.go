@@ -16,9 +16,11 @@ import (
 // Path is the name under which the system finds a path of this run. It is not cleaned, since ".." after a link
 // leads elsewhere than the text suggests. The empty path stays empty.
 func (e Env) Path(path string) string {
-	rooted := filepath.VolumeName(path) != "" || path != "" && os.IsPathSeparator(path[0])
-	if path == "" || rooted || e.Dir == "" {
+	if path == "" || filepath.VolumeName(path) != "" || e.Dir == "" {
 		return path
+	}
+	if os.IsPathSeparator(path[0]) {
+		return filepath.VolumeName(e.Dir) + path // on Windows, the top of this run's drive
 	}
 	return strings.TrimSuffix(e.Dir, string(filepath.Separator)) + string(filepath.Separator) + path
 }

@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/rogpeppe/go-internal/robustio"
+
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/filelock"
 )
@@ -139,7 +141,7 @@ func (e *Entry) Store(fill func(staged string) (Record, error)) error {
 	if err := errors.Join(os.RemoveAll(e.recordPath()), os.RemoveAll(e.Files())); err != nil {
 		return err
 	}
-	if err := os.Rename(staged, e.Files()); err != nil {
+	if err := robustio.Rename(staged, e.Files()); err != nil {
 		return err
 	}
 	return os.WriteFile(e.recordPath(), text, 0o600)

@@ -1,13 +1,14 @@
 package cache
 
 import (
+	"errors"
 	"os"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
 
-// stampOf uses the time of the last write, which is the nearest to a change time that this call gives.
 func stampOf(path string) (stamp, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -15,13 +16,25 @@ func stampOf(path string) (stamp, error) {
 	}
 	defer func() { _ = f.Close() }()
 	var info windows.ByHandleFileInformation
-	err = windows.GetFileInformationByHandle(windows.Handle(f.Fd()), &info)
-	written := time.Unix(0, info.LastWriteTime.Nanoseconds())
+	// FILE_BASIC_INFO, which alone has the change time.
+	var times struct {
+		_                [2]int64
+		written, changed windows.Filetime
+		_                uint64
+	}
+	handle := windows.Handle(f.Fd())
+	err = errors.Join(
+		windows.GetFileInformationByHandle(handle, &info),
+		windows.GetFileInformationByHandleEx(handle, windows.FileBasicInfo, (*byte)(unsafe.Pointer(&times)), uint32(unsafe.Sizeof(times))),
+	)
+	if times.changed == (windows.Filetime{}) { // FAT keeps none
+		times.changed = times.written
+	}
 	return stamp{
 		size:    int64(info.FileSizeHigh)<<32 | int64(info.FileSizeLow),
 		device:  uint64(info.VolumeSerialNumber),
 		inode:   uint64(info.FileIndexHigh)<<32 | uint64(info.FileIndexLow),
-		written: written,
-		changed: written,
+		written: time.Unix(0, times.written.Nanoseconds()),
+		changed: time.Unix(0, times.changed.Nanoseconds()),
 	}, err
 }

@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/google/renameio/v2/maybe"
+	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/sys"
@@ -59,6 +60,8 @@ type Installer struct {
 	scratch []string
 	// announced holds the calls whose download has been reported.
 	announced map[string]bool
+	// spelled holds the key of each call that has a package, by that key in lower case.
+	spelled map[string]string
 }
 
 // location is a package and the host whose token goes with its download, if any.
@@ -78,7 +81,7 @@ func NewInstaller(ctx context.Context, dataDir string, config *cliconfig.Config,
 	return &Installer{
 		ctx: ctx, env: config.Env, dataDir: dataDir, options: options, client: registry.New(config), records: records,
 		roots: map[string]string{}, versions: map[string][]string{}, locations: map[string]location{}, downloaded: map[string]string{},
-		ready: map[string]fetched{}, announced: map[string]bool{},
+		ready: map[string]fetched{}, announced: map[string]bool{}, spelled: map[string]string{},
 	}
 }
 
@@ -110,6 +113,10 @@ func (in *Installer) Find(call addr.Module, source, constraint, parentDir string
 		}
 		found = record{Key: key, Source: r.String()}
 		found.Dir, err = localDir(in.env, parentDir, r.local)
+	case in.sharesFolder(key, root):
+		delete(in.records, key)
+		return "", "", fmt.Errorf("this file system ignores case, so the modules %q and %q would share a folder; rename one",
+			in.spelled[strings.ToLower(key)], key)
 	case in.options.Upgrade || r.unmetBy(in.env, old) != nil:
 		old = record{}
 		found, cached, err = in.install(key, r, root)
@@ -119,10 +126,24 @@ func (in *Installer) Find(call addr.Module, source, constraint, parentDir string
 	}
 	in.records[key] = found
 	in.roots[key] = root
+	if r.local == "" {
+		in.spelled[strings.ToLower(key)] = key
+	}
 	if found != old {
 		in.options.Progress(Event{key, r.shown(), found.Version, found.Dir, cached})
 	}
 	return found.Dir, found.Version, nil
+}
+
+// sharesFolder reports whether root is where an earlier call, whose name differs only in case, has its package.
+func (in *Installer) sharesFolder(key, root string) bool {
+	other, found := in.spelled[strings.ToLower(key)]
+	if !found || other == key {
+		return false
+	}
+	own, errOwn := os.Lstat(in.env.Path(root))
+	others, errOthers := os.Lstat(in.env.Path(in.roots[other]))
+	return errOwn == nil && errOthers == nil && os.SameFile(own, others)
 }
 
 // staysInside allows for a root that is a link, whose modules may be named by either path.
@@ -182,7 +203,7 @@ func (in *Installer) fetchOnce(pkg location, dir string) (cached bool, err error
 	}
 	if ready, ok := in.ready[pkg.key()]; ok {
 		delete(in.ready, pkg.key())
-		return ready.cached, os.Rename(ready.dir, dir)
+		return ready.cached, robustio.Rename(ready.dir, dir)
 	}
 	return in.fetchShared(pkg, dir)
 }

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 
 	"github.com/bgentry/go-netrc/netrc"
+	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/install/registry"
@@ -90,7 +90,7 @@ func (in *Installer) follow(u *url.URL, tokenHost, dir string, hops int) error {
 	if err != nil {
 		return err
 	}
-	return os.Rename(filepath.Join(whole, subdir), dir)
+	return robustio.Rename(filepath.Join(whole, subdir), dir)
 }
 
 // metaSource gives the content of a page's terraform-get meta element.

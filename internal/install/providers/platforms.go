@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/rogpeppe/go-internal/robustio"
+
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/install/cliconfig"
 	"github.com/loam-iac/loam/internal/install/lockfile"
@@ -80,5 +82,5 @@ func (r *run) sample(ctx context.Context, p addr.Provider, version, platform, mi
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return got, err
 	}
-	return got, os.Rename(staged+".zip", filepath.Join(dir, zipName(p, version, platform)))
+	return got, robustio.Rename(staged+".zip", filepath.Join(dir, zipName(p, version, platform)))
 }

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // Copy copies the folder from into to, keeping links as links and leaving out version control's own folders.
@@ -32,7 +34,11 @@ func (t workTree) ReadDir(name string) ([]fs.DirEntry, error) {
 
 // Link makes to a link to the folder from, or a copy where the system allows no links. from is absolute.
 func Link(from, to string) error {
-	if os.Symlink(from, to) == nil {
+	err := os.Symlink(from, to)
+	if err == nil {
+		_, err = os.Lstat(to) // Wine reports success, and makes nothing
+	}
+	if err == nil {
 		return nil
 	}
 	return os.CopyFS(to, os.DirFS(from))
@@ -56,5 +62,5 @@ func Replace(target string, fill func(staged string) error) error {
 	if err := os.Rename(target, filepath.Join(scratch, "old")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return os.Rename(staged, target)
+	return robustio.Rename(staged, target)
 }

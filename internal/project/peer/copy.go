@@ -1,7 +1,6 @@
 package peer
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,7 +39,7 @@ var errClosed = errors.New("the private copy has been removed")
 
 // NewCopy makes an empty folder that only the user can enter. The caller closes it.
 func NewCopy(env sys.Env, program Program) (*Copy, error) {
-	parent, err := filepath.EvalSymlinks(env.Abs(cmp.Or(env.Get("TMPDIR"), os.TempDir())))
+	parent, err := filepath.EvalSymlinks(env.TempDir())
 	if err != nil {
 		return nil, err
 	}

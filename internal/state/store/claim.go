@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
@@ -49,7 +48,7 @@ func (s *Store) takeClaim(info backend.LockInfo) error {
 	remote := s.file == nil
 	var err error
 	s.claim, err = claimAt(s.opts.Env, s.paths, info, remote)
-	if !readOnly(err) {
+	if !sys.Unwritable(err) {
 		return err
 	}
 	for _, dir := range refuges(s.opts.Env, s.opts.DataDir) {
@@ -63,10 +62,6 @@ func (s *Store) takeClaim(info backend.LockInfo) error {
 		}
 	}
 	return err
-}
-
-func readOnly(err error) bool {
-	return errors.Is(err, os.ErrPermission) || errors.Is(err, syscall.EROFS)
 }
 
 // deadIn lists the locks of a claim file that no run has now.

@@ -7,7 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
+
+	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/base/sys"
@@ -46,12 +47,10 @@ var ErrTorn = errors.New("the write was cut short")
 
 func truncate(f *os.File, size int64) error { return step(func() error { return f.Truncate(size) }) }
 
-// syncDir makes a file's name durable. Windows and some network file systems cannot, and then nothing more can be done.
+// syncDir makes a file's name durable. Some network file systems cannot, and then nothing more can be done.
 func syncDir(path string) {
-	if runtime.GOOS == "windows" {
-		return
-	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
+	dir, err := sys.OpenToSync(filepath.Dir(path))
+	if err == nil {
 		_ = dir.Sync()
 		_ = dir.Close()
 	}
@@ -133,7 +132,8 @@ func replace(env sys.Env, path string, parts rope.Rope, sync bool) error {
 	}
 	err = errors.Join(err, f.Close())
 	if err == nil {
-		err = step(func() error { return os.Rename(temporary, path) })
+		// On Windows a rename fails while a reader or a virus scanner has either file open, so it is tried for a while.
+		err = step(func() error { return robustio.Rename(temporary, path) })
 	}
 	if err != nil {
 		_ = Remove(env, temporary)

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 
+	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
@@ -46,7 +46,7 @@ func (f *file) Archive() backend.Annex {
 func (a *archive) path(name string) string { return filepath.Join(a.dir, a.prefix+name) }
 
 func noRoom(err error) error {
-	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+	if sys.Unwritable(err) {
 		return fmt.Errorf("%w: %w", backend.ErrNoRoom, err)
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/zclconf/go-cty/cty"
@@ -64,9 +65,25 @@ func (b *Backend) Workspaces(context.Context) ([]string, error) {
 	return backend.WithDefault(names), nil
 }
 
+// checkName also refuses a name that leads to the state of another workspace, as Prod does to that of prod on Windows and macOS.
+func (b *Backend) checkName(name string) error {
+	err := backend.CheckWorkspaceName(name)
+	if err != nil || name == backend.DefaultWorkspace {
+		return err
+	}
+	_, errStat := b.Env.Stat(filepath.Join(b.workspaceDir(), name))
+	entries, errList := b.Env.ReadDir(b.workspaceDir())
+	listed := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == name })
+	if errStat == nil && errList == nil && !listed {
+		return fmt.Errorf("this file system takes %q for another name in %s; use the spelling of \"loam workspace list\", or another name",
+			name, b.workspaceDir())
+	}
+	return nil
+}
+
 // CreateWorkspace makes the folder of a workspace that has no state yet.
 func (b *Backend) CreateWorkspace(name string) error {
-	if err := backend.CheckWorkspaceName(name); err != nil {
+	if err := b.checkName(name); err != nil {
 		return err
 	}
 	return makeDir(b.Env, filepath.Join(b.workspaceDir(), name))
@@ -79,7 +96,7 @@ func (b *Backend) DeleteWorkspace(_ context.Context, name string) error {
 	if name == backend.DefaultWorkspace {
 		return backend.ErrDeleteDefault
 	}
-	if err := backend.CheckWorkspaceName(name); err != nil {
+	if err := b.checkName(name); err != nil {
 		return err
 	}
 	dir := filepath.Join(b.workspaceDir(), name)
@@ -88,7 +105,7 @@ func (b *Backend) DeleteWorkspace(_ context.Context, name string) error {
 
 // Slot is a backend.File.
 func (b *Backend) Slot(workspace string) (backend.Slot, error) {
-	if err := backend.CheckWorkspaceName(workspace); err != nil {
+	if err := b.checkName(workspace); err != nil {
 		return nil, err
 	}
 	path := b.PathOf(workspace)

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+
+	"github.com/loam-iac/loam/internal/base/sys"
 )
 
 // The provider's address and its only version.
@@ -35,11 +37,32 @@ func Build(dir string) (Mirror, error) {
 	if runtime.GOOS == "windows" {
 		m.Executable += ".exe"
 	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", m.Executable,
-		"github.com/loam-iac/loam/internal/testutil/testprovider")
-	if out, err := build.CombinedOutput(); err != nil {
-		return m, fmt.Errorf("build the test provider: %w\n%s", err, out)
+	err = place(m.Executable)
+	if err != nil {
+		return m, fmt.Errorf("build the test provider: %w", err)
 	}
 	config := fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", filepath.ToSlash(m.Dir))
 	return m, os.WriteFile(m.CLIConfig, config, 0o644)
+}
+
+// place builds the provider, or copies the one that LOAM_TEST_PROVIDER names: tests that run under Wine have no Go to call.
+func place(executable string) error {
+	built := sys.Current().Get("LOAM_TEST_PROVIDER")
+	if built == "" {
+		out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", executable,
+			"github.com/loam-iac/loam/internal/testutil/testprovider").CombinedOutput()
+		if err != nil {
+			return fmt.Errorf("%w\n%s", err, out)
+		}
+		return nil
+	}
+	program, err := os.ReadFile(built)
+	if err != nil {
+		return err
+	}
+	err = os.MkdirAll(filepath.Dir(executable), 0o755)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(executable, program, 0o755)
 }

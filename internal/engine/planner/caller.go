@@ -43,7 +43,7 @@ func (p *planner) planForCaller(in *eval.Instance, f firing) *action {
 func leftToApply(f firing, name string) bool {
 	planned, _ := f.caller.UnmarkDeep()
 	for attr, v := range planned.AsValueMap() {
-		if (name == "" || name == attr) && !value.Known(v) && value.Known(f.written.GetAttr(attr)) {
+		if (name == "" || name == attr) && !value.Known(v) && value.Known(argumentOf(f.written, attr)) {
 			return true
 		}
 	}

@@ -49,7 +49,7 @@ func (d *draft) causes(differs []string) []plan.Cause {
 		case cause.Kind == plan.CauseUpstream:
 		case d.undoesDrift(name):
 			cause.Kind = plan.CauseDrift
-		case d.Config.Value.GetAttr(name).IsNull() && !argumentOf(d.outcome.Planned.Value, name).IsNull():
+		case argumentOf(d.Config.Value, name).IsNull() && !argumentOf(d.outcome.Planned.Value, name).IsNull():
 			cause.Kind = plan.CauseProvider
 			computed = append(computed, cause)
 			continue

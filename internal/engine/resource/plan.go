@@ -80,6 +80,7 @@ func (s Subject) plan(ctx context.Context, req Request) (Outcome, hcl.Diagnostic
 	}
 	config := req.Config
 	if req.Ignore.All || len(req.Ignore.Paths) > 0 {
+		config.Value = s.Schema.Block.Untrim(config.Value)
 		config = req.Ignore.config(s.Schema.Block, s.asConfigured(prior), config)
 	}
 	out, replace, diags := s.ask(ctx, prior, config, req.Ignore)

@@ -116,6 +116,9 @@ func (p *builtin) Plan(ctx context.Context, req provider.PlanRequest) (provider.
 		}
 	case !prior.GetAttr("input").RawEquals(input):
 		output = cty.UnknownVal(input.Type())
+	case store.IsNull() && storeOf(prior).IsNull():
+		plan.Value = prior
+		return plan, nil
 	}
 	plan.Snapshot = withStore(dataObject(id, input, output, triggers), store)
 	return plan, nil

@@ -11,7 +11,7 @@ import (
 // CheckPlan lists the ways in which a provider's plan departs from the configuration.
 func (b *Block) CheckPlan(prior, config, planned cty.Value) []error {
 	var c checker
-	c.planObject(b.layout(), place{}, prior, config, planned)
+	c.planObject(b.layoutFor(prior, config, planned), place{}, prior, config, planned)
 	return c.errs
 }
 

@@ -9,7 +9,7 @@ import (
 // CheckResult lists what was known in planned and is not so in actual, which is a later plan or the result of an apply.
 func (b *Block) CheckResult(planned, actual cty.Value) []error {
 	var c checker
-	c.resultObject(b.layout(), place{}, planned, actual)
+	c.resultObject(b.layoutFor(planned, actual), place{}, planned, actual)
 	return c.errs
 }
 

@@ -67,6 +67,8 @@ func (d *decoder) body(l *layout, body hcl.Body, ctx *hcl.EvalContext) cty.Value
 		w := blocks[f]
 		v := f.empty
 		switch {
+		case f == l.omitted && w == nil:
+			continue
 		case attr != nil && w != nil:
 			d.fail(attr.NameRange, "Argument also written as blocks", "Write %q either as one argument or as blocks, not both.", f.name)
 			v = cty.UnknownVal(f.ty)

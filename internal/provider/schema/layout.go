@@ -27,10 +27,12 @@ type layout struct {
 	byName map[string]*field
 	ty     cty.Type
 	loose  cty.Type // ty with the attributes that may be left out marked optional
-	short  cty.Type // ty without the block's Omitted, if it has one
-	holds  trait
-	empty  cty.Value
-	body   hcl.BodySchema
+	// short is the layout without the field that is omitted, if the block has one.
+	short   *layout
+	omitted *field
+	holds   trait
+	empty   cty.Value
+	body    hcl.BodySchema
 }
 
 // field is an attribute or a kind of block.
@@ -69,7 +71,10 @@ func (b *Block) layout() *layout {
 	b.once.Do(func() {
 		b.shape = newLayout(b.Attributes, b.Blocks)
 		if b.Omitted != "" {
-			b.shape.short = without(b.shape.ty, b.Omitted)
+			others := maps.Clone(b.Blocks)
+			delete(others, b.Omitted)
+			b.shape.short = newLayout(b.Attributes, others)
+			b.shape.omitted = b.shape.byName[b.Omitted]
 		}
 	})
 	return b.shape

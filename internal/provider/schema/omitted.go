@@ -2,28 +2,28 @@ package schema
 
 import (
 	"bytes"
-	"maps"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/value"
 )
 
-// without is an object type less one attribute.
-func without(ty cty.Type, name string) cty.Type {
-	types := maps.Clone(ty.AttributeTypes())
-	delete(types, name)
-	return cty.Object(types)
+// layoutFor spares the rules a look at the Omitted block where none of some objects has it.
+func (b *Block) layoutFor(objects ...cty.Value) *layout {
+	l := b.layout()
+	if l.short == nil {
+		return l
+	}
+	for _, object := range objects {
+		if present(object) && object.Type().IsObjectType() && object.Type().HasAttribute(b.Omitted) {
+			return l
+		}
+	}
+	return l.short
 }
 
 // TypeOf is the type by which to encode an object of the block.
-func (b *Block) TypeOf(object cty.Value) cty.Type {
-	l := b.layout()
-	if b.Omitted != "" && object.Type().IsObjectType() && !object.Type().HasAttribute(b.Omitted) {
-		return l.short
-	}
-	return l.ty
-}
+func (b *Block) TypeOf(object cty.Value) cty.Type { return b.layoutFor(object).ty }
 
 // FromJSON decodes an object as state holds it.
 func (b *Block) FromJSON(data []byte) (cty.Value, error) {
@@ -32,7 +32,7 @@ func (b *Block) FromJSON(data []byte) (cty.Value, error) {
 		return value.FromJSON(data, l.ty)
 	}
 	if !bytes.Contains(data, []byte(b.Omitted)) {
-		return value.FromJSON(data, l.short)
+		return value.FromJSON(data, l.short.ty)
 	}
 	object, err := value.FromJSON(data, l.ty)
 	if err != nil {

@@ -11,12 +11,12 @@ import (
 // SensitivePaths lists the attributes of v that the schema calls sensitive, null ones too.
 // A set that holds one is listed itself, since nothing inside a set can carry a mark.
 func (b *Block) SensitivePaths(v cty.Value) []cty.Path {
-	return b.layout().paths(nil, v, nil, sensitive)
+	return b.layoutFor(v).paths(nil, v, nil, sensitive)
 }
 
 // WriteOnlyPaths lists the write-only attributes of v that are not null.
 func (b *Block) WriteOnlyPaths(v cty.Value) []cty.Path {
-	return b.layout().paths(nil, v, nil, writeOnly)
+	return b.layoutFor(v).paths(nil, v, nil, writeOnly)
 }
 
 func (l *layout) paths(found []cty.Path, v cty.Value, path cty.Path, t trait) []cty.Path {

@@ -11,7 +11,7 @@ import (
 // Proposed is what a provider is asked to plan from: the configuration, with the prior values of the computed attributes that it leaves
 // unset.
 func (b *Block) Proposed(prior, config cty.Value) cty.Value {
-	return b.layout().proposed(prior, config)
+	return b.layoutFor(prior, config).proposed(prior, config)
 }
 
 func (l *layout) proposed(prior, config cty.Value) cty.Value {

@@ -62,7 +62,7 @@ func (f *field) rewrite(v cty.Value, t trait, r rule) (cty.Value, bool) {
 
 // NullWriteOnly replaces write-only attributes with unmarked nulls.
 func (b *Block) NullWriteOnly(v cty.Value) cty.Value {
-	v, _ = b.layout().rewrite(v, writeOnly, func(f *field, v cty.Value) (cty.Value, bool) {
+	v, _ = b.layoutFor(v).rewrite(v, writeOnly, func(f *field, v cty.Value) (cty.Value, bool) {
 		return f.empty, !v.IsNull() || v.IsMarked()
 	})
 	return v
@@ -91,7 +91,7 @@ func unsetToUnknown(f *field, v cty.Value) (cty.Value, bool) {
 
 // Normalize repairs the blocks of an SDKv2 answer: a null collection becomes empty, and an unknown one a single block of unknowns.
 func (b *Block) Normalize(v cty.Value) cty.Value {
-	v, _ = b.layout().rewrite(v, isBlock, func(f *field, v cty.Value) (cty.Value, bool) {
+	v, _ = b.layoutFor(v).rewrite(v, isBlock, func(f *field, v cty.Value) (cty.Value, bool) {
 		switch {
 		case present(v) || f.ty == cty.DynamicPseudoType || f.nesting == NestMap:
 			return v, false

@@ -76,7 +76,7 @@ func write(to Target, block *schema.Block, object cty.Value, j Judge) (string, h
 // Import is the block that imports an object by its identity.
 func Import(to Target, identity cty.Value) (string, hcl.Diagnostics) {
 	w := newWriter(to, "import")
-	w.body.SetAttributeRaw("to", hclwrite.TokensForIdentifier(to.Resource.String()))
+	w.body.SetAttributeRaw("to", hclwrite.TokensForIdentifier(to.String()))
 	w.provider()
 	var parts []hclwrite.ObjectAttrTokens
 	for _, e := range value.AppendEntries(nil, identity) {

@@ -83,7 +83,7 @@ func (q *querier) write(j job) hcl.Diagnostics {
 		})
 	}
 	to := genconfig.Target{
-		Resource: j.to, Provider: j.block.Provider.ProviderName.String() + subject.Server.Key.String(), Secrets: q.Observer.Secrets,
+		Resource: j.to, Provider: j.block.Provider.String() + subject.Server.Key.String(), Secrets: q.Observer.Secrets,
 	}
 	var faults, wanted hcl.Diagnostics
 	j.found.Resource, faults = genconfig.Resource(to, subject, o)

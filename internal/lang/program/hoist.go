@@ -182,8 +182,8 @@ type part struct {
 	// free are the names that it uses whose values vary; the empty name is one that no loop binds.
 	free   []string
 	costly bool
-	// tied marks a part whose value holds only in its own module instance.
-	tied bool
+	// tied marks a part whose value holds only in its own module instance, and turnsTied a loop with such a part in its turns.
+	tied, turnsTied bool
 }
 
 func (h hoister) top(expr hclsyntax.Expression, repeated bool) hclsyntax.Expression {
@@ -241,6 +241,7 @@ func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
 		within.inLoop = h.inLoop || inLoop
 		parts[i] = within.rewrite(*field, repeated || inLoop)
 		p.tied = p.tied || parts[i].tied
+		p.turnsTied = p.turnsTied || inLoop && parts[i].tied
 		p.costly = p.costly || parts[i].costly
 		for _, name := range parts[i].free {
 			if !slices.Contains(p.free, name) && (!inLoop || name == "" || !slices.Contains(binds, name)) {

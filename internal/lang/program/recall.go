@@ -26,6 +26,8 @@ type recalled struct {
 	hclsyntax.Expression
 	// operation, unless it is nil, is the same as HCL has it, whose operands decide the result.
 	operation hclsyntax.Expression
+	// loops marks an operation of which only the first operand is evaluated beforehand.
+	loops bool
 	// reads decide the result too.
 	reads []hcl.Traversal
 	// readsFile marks a call whose first operand names a file, which something may rewrite between two instances.
@@ -149,7 +151,11 @@ func (r *recalled) inputs(ctx *hcl.EvalContext) (rest hclsyntax.Expression, inpu
 	}
 	ok = true
 	rest = ref.ShallowCopy(r.operation)
-	for _, field := range ref.Operands(rest) {
+	fields := ref.Operands(rest)
+	if r.loops {
+		fields = fields[:1]
+	}
+	for _, field := range fields {
 		operand := &bound.Evaluated{Expression: *field}
 		operand.Result, operand.Diags = operand.Expression.Value(ctx)
 		*field = operand
@@ -189,9 +195,13 @@ func (h hoister) recall(written, operation hclsyntax.Expression, p part) hclsynt
 		}
 	case *hclsyntax.ForExpr, *hclsyntax.SplatExpr:
 		// A loop in another must stay in sight of the limits, and a pick reads what no traversal shows.
-		if len(p.free) == 0 && !p.tied && !h.inLoop && len(h.picks) == 0 && h.reads.moduleRepeats {
-			return &recalled{Expression: p.expr, reads: written.Variables()}
+		if len(p.free) > 0 || p.turnsTied || h.inLoop || len(h.picks) > 0 || !h.reads.moduleRepeats {
+			break
 		}
+		if p.tied {
+			return &recalled{Expression: p.expr, operation: operation, loops: true, reads: written.Variables()}
+		}
+		return &recalled{Expression: p.expr, reads: written.Variables()}
 	case *hclsyntax.FunctionCallExpr:
 		whole.readsFile = readsFile(e)
 		listsFolder := strings.TrimPrefix(e.Name, "core::") == "fileset" // no stamp shows all changes below a folder

@@ -49,8 +49,12 @@ func (a *app) prepare(args []string) ([]string, error) {
 // enter makes a folder the working one. Links are followed first, so that ".." is the folder's real parent.
 func (a *app) enter(folder string) error {
 	dir, err := filepath.EvalSymlinks(a.env.Path(folder))
+	var info fs.FileInfo
 	if err == nil {
-		_, err = os.Stat(dir + string(filepath.Separator) + ".") // fails for a file, and for a folder that is closed
+		info, err = os.Stat(dir + string(filepath.Separator) + ".") // the dot makes it fail for a folder that is closed
+	}
+	if err == nil && !info.IsDir() {
+		err = errors.New("not a directory")
 	}
 	if err != nil {
 		return &fs.PathError{Op: "chdir", Path: folder, Err: cmp.Or(errors.Unwrap(err), err)}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -29,6 +30,9 @@ func TestVariables(t *testing.T) {
 }
 
 func TestFilesAndCommandsAreOfTheFolder(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs sh")
+	}
 	env := Env{Dir: t.TempDir()}.With("PATH=/bin:/usr/bin", "WORD=here")
 	if err := env.Command(t.Context(), "sh", "-c", "echo $WORD$HOME > note").Run(); err != nil {
 		t.Fatal(err)

@@ -5,10 +5,14 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 )
 
 func TestTarStaysInItsFolder(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs the right to make symbolic links")
+	}
 	link := func(name, target string) tar.Header {
 		return tar.Header{Name: name, Linkname: target, Typeflag: tar.TypeSymlink}
 	}

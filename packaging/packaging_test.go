@@ -123,4 +123,6 @@ func steps(ts *testscript.TestScript, neg bool, args []string) {
 }
 
 // setfrom NAME FILE gives a variable the text of a file.
-func setFrom(ts *testscript.TestScript, _ bool, args []string) { ts.Setenv(args[0], ts.ReadFile(args[1])) }
+func setFrom(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], ts.ReadFile(args[1]))
+}

@@ -3,6 +3,7 @@ package cliconfig
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -13,10 +14,16 @@ import (
 func load(t *testing.T, text string) (*Config, error) {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
+	t.Setenv("USERPROFILE", home)
+	t.Setenv("APPDATA", home)
+	file := ".terraformrc"
+	if runtime.GOOS == "windows" {
+		file = "terraform.rc"
+	}
 	for _, name := range []string{"TF_CLI_CONFIG_FILE", "TERRAFORM_CONFIG", "XDG_CONFIG_HOME", "TF_PLUGIN_CACHE_DIR"} {
 		t.Setenv(name, "")
 	}
-	if err := os.WriteFile(filepath.Join(home, ".terraformrc"), []byte(text), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(home, file), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return Load(sys.Current())
@@ -83,7 +90,7 @@ func TestTokens(t *testing.T) {
 			t.Errorf("%s: got %q, %v", host, got, err)
 		}
 	}
-	if info, err := os.Stat(c.credentialsFile()); err != nil || info.Mode().Perm() != 0o600 {
+	if info, err := os.Stat(c.credentialsFile()); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("got %v, %v", info, err)
 	}
 }

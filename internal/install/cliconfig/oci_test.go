@@ -14,6 +14,9 @@ import (
 func loadHome(t *testing.T, files map[string]string) (*Config, error) {
 	home := t.TempDir()
 	for name, text := range files {
+		if runtime.GOOS == "windows" && name == ".tofurc" {
+			name = "tofu.rc"
+		}
 		path := filepath.Join(home, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			t.Fatal(err)
@@ -22,7 +25,7 @@ func loadHome(t *testing.T, files map[string]string) (*Config, error) {
 			t.Fatal(err)
 		}
 	}
-	return Load(sys.Env{}.With("HOME="+home, "PATH="+filepath.Join(home, "bin")))
+	return Load(sys.Env{}.With("HOME="+home, "APPDATA="+home, "PATH="+filepath.Join(home, "bin")))
 }
 
 func TestOCILogin(t *testing.T) {

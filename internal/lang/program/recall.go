@@ -167,19 +167,30 @@ func (r *recalled) inputs(ctx *hcl.EvalContext) (rest hclsyntax.Expression, inpu
 
 // recall gives the result that these inputs had before, or else works one out, and keeps that if it is lasting.
 func (h *history) recall(inputs []cty.Value, work func() (made cty.Value, lasting bool)) cty.Value {
-	for i := range h.results {
-		earlier := h.results[i].Load()
-		if earlier != nil && slices.EqualFunc(earlier.inputs, inputs, value.Identical) {
-			h.misses.Store(0)
-			return earlier.value
-		}
+	if earlier := h.find(inputs); earlier != nil {
+		return earlier.value
+	}
+	v, lasting := work()
+	// Many instances begin a slow operation at once. Were each a miss, it would be taken for one that does not repeat.
+	if h.find(inputs) != nil {
+		return v
 	}
 	h.misses.Add(1)
-	v, lasting := work()
 	if lasting {
 		h.results[h.next.Add(1)%uint32(len(h.results))].Store(&result{inputs, v})
 	}
 	return v
+}
+
+func (h *history) find(inputs []cty.Value) *result {
+	for i := range h.results {
+		earlier := h.results[i].Load()
+		if earlier != nil && slices.EqualFunc(earlier.inputs, inputs, value.Identical) {
+			h.misses.Store(0)
+			return earlier
+		}
+	}
+	return nil
 }
 
 // recall wraps an expression if its result may be given again. Written is the expression as it was parsed, operation its copy

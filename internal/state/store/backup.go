@@ -123,17 +123,26 @@ func (s *Store) readBackup(path string) ([]byte, error) {
 	return nil, nil
 }
 
+// reseal leaves a file as it is if read gives nothing.
+func (s *Store) reseal(path string, read func(string) ([]byte, error)) error {
+	text, err := read(path)
+	if err != nil || len(text) == 0 {
+		return err
+	}
+	sealed, err := s.opts.Encryption.Seal(text)
+	if err != nil {
+		return err
+	}
+	return durable.Replace(s.opts.Env, path, sealed)
+}
+
 func (s *Store) resealBackups() hcl.Diagnostics {
 	var failures []error
 	for _, path := range s.backups() {
-		text, err := s.readBackup(path)
-		if len(text) > 0 {
-			text, err = s.opts.Encryption.Seal(text)
-		}
-		if len(text) > 0 && err == nil {
-			err = durable.Replace(s.opts.Env, path, text)
-		}
-		failures = append(failures, err)
+		failures = append(failures, s.reseal(path, s.readBackup))
+	}
+	for _, path := range s.damagedCopies() {
+		failures = append(failures, s.reseal(path, s.readDamaged))
 	}
 	if err := errors.Join(failures...); err != nil {
 		return diag.Warning(nil, "Backups are still readable the old way", "They could not be sealed anew, so delete them: %s.", err)
@@ -142,7 +151,7 @@ func (s *Store) resealBackups() hcl.Diagnostics {
 }
 
 func (s *Store) removeBackups() (removed int, _ error) {
-	for _, path := range s.backups() {
+	for _, path := range slices.Concat(s.backups(), s.damagedCopies()) {
 		if err := durable.Remove(s.opts.Env, path); err != nil {
 			return removed, err
 		}

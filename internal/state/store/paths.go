@@ -14,6 +14,7 @@ const (
 	filePrefix    = "loam-"
 	journalSuffix = ".journal"
 	claimSuffix   = ".lock"
+	damagedSuffix = ".damaged"
 )
 
 // paths are the files that the store keeps for one slot.

@@ -4,10 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/loam-iac/loam/internal/base/bom"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -62,9 +66,7 @@ func (h account) tore(found stored, cipher Cipher) bool {
 		return true
 	}
 	zeroed := bytes.IndexByte(text, 0) >= 0
-	if text[0] == 0 { // as it is during durable.Overwrite
-		text = slices.Concat([]byte("{"), text[1:])
-	}
+	text = braced(text)
 	head, ok := headingOf(text)
 	related := slices.Contains([]string{"", h.base.Lineage, h.result.Lineage}, head.lineage)
 	if !ok || !related || head.serial > max(h.base.Serial, h.result.Serial) {
@@ -95,7 +97,50 @@ func (s *Store) keepDamaged(found stored) error {
 }
 
 func (s *Store) damagedPath(found stored) string {
-	return s.paths.stem + "." + hash(found.raw)[:8] + ".damaged"
+	return s.paths.stem + "." + hash(found.raw)[:8] + damagedSuffix
+}
+
+// damagedCopies are the files that keepDamaged has made of this state, also while it was in another backend.
+func (s *Store) damagedCopies() (paths []string) {
+	dir := s.opts.Env.Path(s.paths.dir)
+	entries, _ := os.ReadDir(dir) // what cannot be listed cannot be changed either
+	for _, e := range entries {
+		if !strings.HasPrefix(e.Name(), filePrefix) || !strings.HasSuffix(e.Name(), damagedSuffix) {
+			continue
+		}
+		path := filepath.Join(dir, e.Name())
+		if strings.HasPrefix(e.Name(), filepath.Base(s.paths.stem)+".") || s.isOfLineage(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+func (s *Store) isOfLineage(damagedCopy string) bool {
+	text, _ := s.readDamaged(damagedCopy) // what cannot be read is not known to be of this state
+	head, _ := headingOf(braced(bom.Trim(text)))
+	return head.lineage != "" && head.lineage == s.lineage
+}
+
+// readDamaged gives the bytes that were kept, without any seal that has been put around them since.
+func (s *Store) readDamaged(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	plain, _, err := s.opts.Encryption.Open(data)
+	if err != nil {
+		return data, nil //nolint:nilerr // damaged bytes are not expected to open
+	}
+	return plain, nil
+}
+
+// braced puts back the brace that durable.Overwrite writes last.
+func braced(text []byte) []byte {
+	if len(text) == 0 || text[0] != 0 {
+		return text
+	}
+	return slices.Concat([]byte("{"), text[1:])
 }
 
 // SerialOf reads no more than the first bytes of a state, sealed or not. Its lineage is empty if they do not say.

@@ -29,7 +29,8 @@ func (p *planner) checkRules() {
 		matched := slices.DeleteFunc(slices.Clone(blocks), func(b addr.Block) bool { return !r.Pattern.MatchesBlock(b) })
 		p.ev.Report(p.checkIgnoredPaths(r, matched))
 		declared := slices.ContainsFunc(matched, func(b addr.Block) bool { return p.mayHaveKeys(task, r, b) })
-		if declared || slices.ContainsFunc(p.objects, func(o *object) bool { return r.Pattern.Matches(o.addr.Instance) }) {
+		held := func(o *object) bool { return r.Pattern.Matches(o.addr.Instance) }
+		if declared || slices.ContainsFunc(p.objects, held) || slices.ContainsFunc(p.Carry.Removed(), r.Pattern.Matches) {
 			continue
 		}
 		p.rulings[i].Unmatched = true
@@ -125,6 +126,35 @@ func refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 			diags = append(diags, diag.Error(&r.Range, "Instance cannot be destroyed",
 				"The rule at %s sets prevent_destroy, and the plan would destroy or replace:%s\n\n"+
 					"Undo that change, leave the instance out with -exclude, or lift the rule.", r.Place(), diag.List(objects))...)
+		}
+	}
+	return diags
+}
+
+// refuseEscapingRule is for an object that moves while its fate is deferred. The move is stored with this round, so the plan
+// that deletes the object, which may be another command's, would not know that a rule had protected it.
+func (p *planner) refuseEscapingRule(result *plan.Plan) hcl.Diagnostics {
+	if len(result.Rules) == 0 {
+		return nil
+	}
+	escaping := map[hcl.Range][]string{}
+	for _, a := range result.Undecided() {
+		o := p.at[a]
+		if o == nil || !o.moved() || a.Deposed != "" {
+			continue
+		}
+		r, was := result.Rules.Protector(o.from)
+		_, stays := result.Rules.Protector(a.Instance)
+		if was && !stays {
+			escaping[r.Range] = append(escaping[r.Range], o.from.String()+" moves to "+a.String())
+		}
+	}
+	var diags hcl.Diagnostics
+	for _, r := range result.Rules {
+		if moves := escaping[r.Range]; moves != nil {
+			diags = append(diags, diag.Error(&r.Range, "Protected instance may be destroyed",
+				"The rule at %s sets prevent_destroy. The plan moves these out of its reach, and leaves their fate to a later round:%s\n\n"+
+					"Write a rule for the new address, or lift this one.", r.Place(), diag.List(moves))...)
 		}
 	}
 	return diags

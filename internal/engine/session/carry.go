@@ -20,6 +20,8 @@ type Carry struct {
 	timestamp time.Time
 	// decided has the change of each instance that an earlier round has dealt with; nil, for a data source read in planning.
 	decided map[addr.Instance]*plan.Change
+	// removed are the instances that earlier rounds have taken out of state.
+	removed []addr.Instance
 	// leases has a *resource.Lease for each addr.Instance of an ephemeral resource that an apply has opened.
 	leases sync.Map
 	// lenders are the applies that keep those open.
@@ -66,6 +68,17 @@ func (c *Carry) Changes() iter.Seq[*plan.Change] {
 	}
 }
 
+// Removed lists the instances that earlier rounds have taken out of state.
+func (c *Carry) Removed() []addr.Instance {
+	if c == nil {
+		return nil
+	}
+	return c.removed
+}
+
+// NoteRemoved takes in an instance that state held when the command began, and may no longer hold.
+func (c *Carry) NoteRemoved(a addr.Instance) { c.removed = append(c.removed, a) }
+
 // Note takes in a plan that has been applied in full.
 func (c *Carry) Note(p *plan.Plan) {
 	if c.decided == nil {
@@ -75,8 +88,13 @@ func (c *Carry) Note(p *plan.Plan) {
 	for _, a := range p.Read {
 		c.decided[a] = nil
 	}
+	for _, missing := range p.Missing {
+		c.NoteRemoved(missing.Instance)
+	}
 	for _, made := range p.Changes {
-		if made.Action != plan.Delete && made.Action != plan.Forget && !made.InCheck && !c.Decided(made.Addr.Instance) {
+		if made.Action == plan.Delete || made.Action == plan.Forget {
+			c.NoteRemoved(made.Addr.Instance)
+		} else if !made.InCheck && !c.Decided(made.Addr.Instance) {
 			c.decided[made.Addr.Instance] = made
 		}
 	}

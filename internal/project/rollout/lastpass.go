@@ -81,6 +81,11 @@ func (r *Rollout) deleteLate(part *Part, run *project.Run, diags hcl.Diagnostics
 			settled = append(settled, a.Instance)
 		}
 		run.Carry = session.CarryOn(l.timestamp, settled)
+		for a, grant := range l.approved.Grants {
+			if grant.Action == plan.Delete || grant.Action == plan.Forget || grant.Missing {
+				run.Carry.NoteRemoved(a.Instance)
+			}
+		}
 		p, more := r.planWithin(run, l.options, l.later, l.approved.Deletes())
 		if !more.HasErrors() {
 			p.Outputs = nil // the readers have gone by those that are stored

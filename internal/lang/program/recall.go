@@ -53,7 +53,10 @@ type history struct {
 
 type result struct {
 	inputs []cty.Value
-	value  cty.Value
+	// The rest is set once working is done.
+	working sync.WaitGroup
+	value   cty.Value
+	lasting bool
 }
 
 // maxMisses is where an operation is taken to be one whose operands do not repeat.
@@ -165,32 +168,27 @@ func (r *recalled) inputs(ctx *hcl.EvalContext) (rest hclsyntax.Expression, inpu
 	return evaluable(rest), inputs, ok
 }
 
-// recall gives the result that these inputs had before, or else works one out, and keeps that if it is lasting.
+// recall gives the result that these inputs had before, or else works one out, which is given again if it is lasting.
 func (h *history) recall(inputs []cty.Value, work func() (made cty.Value, lasting bool)) cty.Value {
-	if earlier := h.find(inputs); earlier != nil {
-		return earlier.value
-	}
-	v, lasting := work()
-	// Many instances begin a slow operation at once. Were each a miss, it would be taken for one that does not repeat.
-	if h.find(inputs) != nil {
-		return v
-	}
-	h.misses.Add(1)
-	if lasting {
-		h.results[h.next.Add(1)%uint32(len(h.results))].Store(&result{inputs, v})
-	}
-	return v
-}
-
-func (h *history) find(inputs []cty.Value) *result {
 	for i := range h.results {
 		earlier := h.results[i].Load()
-		if earlier != nil && slices.EqualFunc(earlier.inputs, inputs, value.Identical) {
+		if earlier == nil || !slices.EqualFunc(earlier.inputs, inputs, value.Identical) {
+			continue
+		}
+		// Many instances come to a slow operation at once. It cannot be within itself, so the wait ends.
+		earlier.working.Wait()
+		if earlier.lasting {
 			h.misses.Store(0)
-			return earlier
+			return earlier.value
 		}
 	}
-	return nil
+	h.misses.Add(1)
+	r := &result{inputs: inputs}
+	r.working.Add(1)
+	defer r.working.Done()
+	h.results[h.next.Add(1)%uint32(len(h.results))].Store(r)
+	r.value, r.lasting = work()
+	return r.value
 }
 
 // recall wraps an expression if its result may be given again. Written is the expression as it was parsed, operation its copy

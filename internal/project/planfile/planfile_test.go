@@ -186,19 +186,24 @@ func TestEphemeralValuesAreRefused(t *testing.T) {
 	}
 }
 
-// The file in testdata is never written again: it stands for the plans that users hold.
-func TestVersion1StillOpens(t *testing.T) {
-	data, err := Read(sys.Env{}, "testdata/v1.plan")
-	if err != nil {
-		t.Fatal(err)
-	}
-	f, err := Decode(data)
-	if err != nil {
-		t.Fatal(err)
-	}
-	c := f.Plan.Change(plantest.Object("acme_thing.network"))
-	if c == nil || c.Action != plan.DeleteThenCreate || c.After.GetAttr("input").AsString() != "new" || f.Backend.Workspace != "prod" {
-		t.Errorf("read %+v", c)
+// The files in testdata are never written again: they stand for the plans that users hold.
+func TestEachVersionStillOpens(t *testing.T) {
+	for _, name := range []string{"v1", "v2"} {
+		data, err := Read(sys.Env{}, "testdata/"+name+".plan")
+		if err != nil {
+			t.Fatal(err)
+		}
+		f, err := Decode(data)
+		if err != nil {
+			t.Fatal(err)
+		}
+		c := f.Plan.Change(plantest.Object("acme_thing.network"))
+		if c == nil || c.Action != plan.DeleteThenCreate || c.After.GetAttr("input").AsString() != "new" || f.Backend.Workspace != "prod" {
+			t.Errorf("%s: read %+v", name, c)
+		}
+		if name == "v2" && f.Plan.Variables["b"].AsString() != strings.Repeat("x", 2000) {
+			t.Error("the repeated value is not whole")
+		}
 	}
 }
 

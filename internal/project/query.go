@@ -7,7 +7,6 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/query"
-	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/engine/session"
 )
 
@@ -23,7 +22,6 @@ func (r *Run) Query(ctx context.Context, generate bool) (_ []query.Result, diags
 	ctx, in, end := r.phase(ctx, "query")
 	defer end(&diags)
 	current := r.Current()
-	in.Observer.Secrets.Add(secret.InState(current))
 	results, diags := interruptible(in, "Query", func(in session.Input) ([]query.Result, hcl.Diagnostics) {
 		return query.Run(ctx, in, current, generate)
 	})

@@ -16,6 +16,7 @@ import (
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/planner"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/engine/session"
 	"github.com/loam-iac/loam/internal/engine/telemetry"
 	"github.com/loam-iac/loam/internal/engine/validate"
@@ -275,8 +276,10 @@ func (r *Run) Apply(ctx context.Context, p *plan.Plan) (_ applier.Result, diags 
 
 // Current is the state, with each provider of a public registry under the host that the lock file has it on.
 // A team that moves between the peers has state that names the other registry.
+// Whatever reads the state may quote it, so from here on the run masks the secrets that it holds with no mark.
 func (r *Run) Current() *state.State {
 	s := r.State.State()
+	r.Observer.Secrets.Add(secret.InState(s))
 	locked := map[addr.Provider]addr.Provider{}
 	for _, p := range s.Providers() {
 		if other := r.Providers.AsLocked(p); other != p {

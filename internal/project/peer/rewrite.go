@@ -30,21 +30,32 @@ func withoutSettings(name string, text []byte, kinds []string) []byte {
 	if diags.HasErrors() {
 		return text
 	}
+	body, isNative := file.Body.(*hclsyntax.Body)
+	if isNative {
+		blankSettings(text, body, kinds)
+		return text
+	}
 	var found hcl.Blocks
 	for _, settings := range blocksIn(file.Body, []string{"terraform"}) {
 		found = append(found, blocksIn(settings.Body, kinds)...)
 	}
 	for _, block := range found {
-		body, isNative := block.Body.(*hclsyntax.Body)
-		if isNative {
-			blank(hcl.RangeBetween(block.TypeRange, body.SrcRange).SliceBytes(text))
-			continue
-		}
 		key := block.TypeRange.SliceBytes(text)
 		blank(key)
 		copy(key, `"//"`) // which makes the member a comment
 	}
 	return text
+}
+
+// blankSettings goes by each block's own range, since the body of a block on one line ends before its closing brace.
+func blankSettings(text []byte, file *hclsyntax.Body, kinds []string) {
+	for _, settings := range file.Blocks {
+		for _, block := range settings.Body.Blocks {
+			if settings.Type == "terraform" && slices.Contains(kinds, block.Type) {
+				blank(block.Range().SliceBytes(text))
+			}
+		}
+	}
 }
 
 func blocksIn(body hcl.Body, kinds []string) hcl.Blocks {

@@ -8,6 +8,7 @@ import (
 func TestSettingsAreTakenOut(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"a.tf", "terraform {\n backend \"s3\" {\n key = \"é\"\n }\n required_version = \"1\"\n}", `terraform { required_version = "1" }`},
+		{"a.tf", "terraform {\n backend \"local\" { path = \"x\" } # c\n cloud { organization = \"o\" }\n}", "terraform { # c }"},
 		{"a.tofu", "\ufeffterraform {\r\n cloud {}\r\n}\r\nterraform {\r\n backend \"pg\" {}\r\n}", "terraform { } terraform { }"},
 		{"a.tf", "resource \"a\" \"b\" {\n backend \"x\" {}\n}", `resource "a" "b" { backend "x" {} }`},
 		{"a.tf.json", `{"terraform": [{"backend": {"s3": {}}}, {"cloud": {}}]}`, `{"terraform": [{"//" : {"s3": {}}}, {"//" : {}}]}`},

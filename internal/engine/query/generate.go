@@ -42,6 +42,7 @@ func (q *querier) writeBlocks() {
 // assign gives each object an address that is free, unless it has one: two blocks for one object would undo each other's work.
 func (q *querier) assign() []job {
 	known := newRegister(q.state)
+	q.registerImports(known)
 	var jobs []job
 	position := 0
 	for n, l := range q.lists {
@@ -61,7 +62,7 @@ func (q *querier) assign() []job {
 				continue
 			}
 			to := known.free(addr.Resource{Type: l.Addr.Type, Name: stem + "_" + strconv.Itoa(i)}, q.Program.Tree)
-			known.add(l.subject, found, to)
+			known.add(l.subject, found, addr.Instance{Resource: to})
 			jobs = append(jobs, job{l, found, to})
 		}
 	}
@@ -72,7 +73,7 @@ func (q *querier) assign() []job {
 func (q *querier) write(j job) hcl.Diagnostics {
 	subject := j.subject
 	subject.Addr.Resource = j.to
-	o, diags := subject.Find(j.found.Identity)
+	o, diags := subject.Find("", j.found.Identity)
 	if diags.HasErrors() {
 		o = resource.Unmarked(j.found.Object, j.found.Identity, nil)
 		if !o.Exists() {

@@ -38,7 +38,7 @@ type Found struct {
 	Object cty.Value
 	// Resource and Import are the generated blocks. They are empty for an object that is Covered.
 	Resource, Import string
-	// Covered is the address that state, or an earlier result, has for the object, or zero.
+	// Covered is the address that state, an import block or an earlier result has for the object, or zero.
 	Covered addr.Instance
 }
 

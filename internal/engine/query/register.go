@@ -38,9 +38,7 @@ func newRegister(s *state.State) *register {
 		if a.Mode != addr.Managed {
 			continue
 		}
-		if a.Module.IsRoot() {
-			r.taken[a.Resource] = true
-		}
+		r.take(a.Instance)
 		record := s.Objects[a]
 		var identity ctyjson.SimpleJSONValue
 		if identity.UnmarshalJSON(record.Identity) == nil && !identity.IsNull() {
@@ -61,9 +59,15 @@ func (r *register) holder(s resource.Subject, f *Found) (addr.Instance, bool) {
 	return holder, held
 }
 
-func (r *register) add(s resource.Subject, f *Found, at addr.Resource) {
-	r.holders[byIdentity(s.Server, s.Addr.Type, f.Identity)] = addr.Instance{Resource: at}
-	r.taken[at] = true
+func (r *register) add(s resource.Subject, f *Found, at addr.Instance) {
+	r.holders[byIdentity(s.Server, s.Addr.Type, f.Identity)] = at
+	r.take(at)
+}
+
+func (r *register) take(at addr.Instance) {
+	if at.Module.IsRoot() {
+		r.taken[at.Resource] = true
+	}
 }
 
 // free is the wanted address, or else that with a number after it.

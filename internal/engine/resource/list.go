@@ -50,10 +50,10 @@ func (s Subject) List(interrupt context.Context, q Search) (found []provider.Lis
 	return found, append(diags, more...)
 }
 
-// Find is an Import by identity that is not reported.
-func (s Subject) Find(identity cty.Value) (Object, hcl.Diagnostics) {
+// Find is an Import that is not reported.
+func (s Subject) Find(id string, identity cty.Value) (Object, hcl.Diagnostics) {
 	return s.complete(call{}, func(ctx context.Context, _ event.Work) (Object, hcl.Diagnostics) {
-		return s.find(ctx, "", identity)
+		return s.find(ctx, id, identity)
 	})
 }
 

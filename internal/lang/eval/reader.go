@@ -138,6 +138,13 @@ func (Applying) remember(m *Memory, name string, v cty.Value) {
 // Inspection reads a state or a plan, and changes nothing.
 type Inspection struct{ concrete }
 
+// An import may read what only a plan finds out, such as another imported object, so here it is passed over.
+func (Inspection) unknown(s *Scope, setting string, at hcl.Range) {
+	if s.cell.decl == nil || s.cell.decl.Imports == nil {
+		s.refuseUnknown(setting, at)
+	}
+}
+
 // Deferring leaves for a later round what needs a setting that is not known, where that would be an error.
 type Deferring struct{ Reader }
 

@@ -127,6 +127,9 @@ func (a *app) command(c *cli.Command, run func(*app)) *cli.Command {
 		if a.openJSONFile() {
 			run(a)
 		}
+		if a.machine != nil {
+			a.machine.End()
+		}
 		return nil
 	}
 	return c

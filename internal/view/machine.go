@@ -30,6 +30,8 @@ type lines struct {
 	stream
 	w       jsonw.Writer
 	greeted bool
+	// documented is set once a document has been written in place of messages.
+	documented bool
 	// shown has, by root, the plan whose changes were last listed.
 	shown map[string]*plan.Plan
 }
@@ -53,17 +55,31 @@ func (m *Machine) Message(kind, text string, members func(*jsonw.Writer)) {
 	})
 }
 
-func (m *Machine) message(level, kind, text string, members func()) {
-	w := &m.w
-	if !m.greeted {
-		m.greeted = true
-		m.in("").message("info", "version", "loam "+m.options.Version, func() {
-			for _, key := range []string{"loam", "terraform", "tofu"} {
-				w.Key(key).String(m.options.Version)
-			}
-			w.Key("ui").String("1.2")
-		})
+// End gives the version message of a command that has had nothing to say.
+func (m *Machine) End() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.documented {
+		m.greet()
 	}
+}
+
+func (m *Machine) greet() {
+	if m.greeted {
+		return
+	}
+	m.greeted = true
+	m.in("").message("info", "version", "loam "+m.options.Version, func() {
+		for _, key := range []string{"loam", "terraform", "tofu"} {
+			m.w.Key(key).String(m.options.Version)
+		}
+		m.w.Key("ui").String("1.2")
+	})
+}
+
+func (m *Machine) message(level, kind, text string, members func()) {
+	m.greet()
+	w := &m.w
 	w.Buf = w.Buf[:0]
 	w.Object(func() {
 		w.Key("@level").String(level)
@@ -119,6 +135,7 @@ func (m *Machine) Validated(diags hcl.Diagnostics) {
 			}
 		})
 	})
+	m.documented = true
 	_, _ = m.Write(w.Indented()) // Flush reports a failure
 }
 
@@ -144,6 +161,7 @@ func (m *Machine) Workspaces(names []string, current string, diags hcl.Diagnosti
 			}
 		})
 	})
+	m.documented = true
 	_, _ = m.Write(w.Indented()) // Flush reports a failure
 }
 

@@ -52,6 +52,16 @@ func (s TargetSet) Contains(in Instance) bool {
 	return len(s) > 0 && (s[Target(in)] || s[Target(in.Whole())] || s.ContainsModule(in.Module))
 }
 
+// AddAround adds every target that takes in the instance.
+func (s TargetSet) AddAround(in Instance) {
+	s[Target(in)] = true
+	s[Target(in.Whole())] = true
+	for m := in.Module; !m.IsRoot() && !s[Target{Module: m}]; m = m.Parent() {
+		s[Target{Module: m}] = true
+		s[Target{Module: m.Parent().Child(m.Last().Name, NoKey)}] = true
+	}
+}
+
 // ContainsModule reports whether any target takes in all of the module instance.
 func (s TargetSet) ContainsModule(m ModuleInstance) bool {
 	for ; len(s) > 0 && !m.IsRoot(); m = m.Parent() {

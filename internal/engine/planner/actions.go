@@ -104,6 +104,8 @@ func actionKey(scope *eval.Scope, named config.ActionRef) (addr.Key, bool) {
 // invokeByName notes the invocations that -invoke asks for. A module or action with no key stands for all its instances.
 func (p *planner) invokeByName() {
 	task := p.ev.Task()
+	matched := addr.TargetSet{}
+	allCalled := true
 	for _, target := range p.Invoke {
 		found := false
 		called := false
@@ -124,6 +126,9 @@ func (p *planner) invokeByName() {
 				if target.Key == addr.NoKey || target.Key == key {
 					found = true
 					called = p.invokeFor(task, whole.WithKey(key), callers[key]) || called
+					for _, caller := range callers[key] {
+						matched.AddAround(caller)
+					}
 				}
 			}
 		}
@@ -135,6 +140,10 @@ func (p *planner) invokeByName() {
 				"With -invoke, -target chooses among the objects in state that have an action_trigger for %s, and it names none of them.",
 				target))
 		}
+		allCalled = allCalled && called
+	}
+	if allCalled {
+		p.checkCallerTargets(matched)
 	}
 }
 

@@ -87,6 +87,17 @@ func (p *planner) callersIn(t *eval.Task, module addr.ModuleInstance, action add
 	return callers
 }
 
+// checkCallerTargets refuses each -target that has chosen no caller, since what it was meant for would be passed over.
+func (p *planner) checkCallerTargets(matched addr.TargetSet) {
+	for _, target := range p.given.Targets {
+		if !matched[target] {
+			p.ev.Report(diag.Error(nil, "Target is not a caller",
+				"-target=%s takes in no object in state that has an action_trigger for what -invoke names. Correct it, or drop it.",
+				target))
+		}
+	}
+}
+
 // invokeFor notes the runs of one action instance that -invoke asks for, and reports whether -target lets there be any.
 func (p *planner) invokeFor(t *eval.Task, action addr.Instance, callers []addr.Instance) bool {
 	targeted := len(p.callers) > 0

@@ -185,7 +185,7 @@ func (p *planner) chooseRemoval(t *eval.Task, o *object, r *config.Resource, c *
 	case !destroy:
 		c.Action = plan.Forget
 	case o.addr.Deposed != "":
-	case p.refuseIfProtected(scope, r, o.addr, "destroy"):
+	case p.refuseIfProtected(scope, r, o.addr, "destroy", ""):
 		return false
 	default:
 		p.fire(scope, r, c, cty.NilVal)

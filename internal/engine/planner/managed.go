@@ -121,7 +121,7 @@ func (p *planner) chooseAction(d *draft) bool {
 		if d.in.ReadsLink() && p.isProtected(scope, r, d.in.Addr) && d.awaitsProtected() {
 			return false
 		}
-		p.refuseIfProtected(scope, r, d.Change.Addr, "replace")
+		p.refuseIfProtected(scope, r, d.Change.Addr, "replace", taintHint(&d.Change))
 	}
 	return scope.Hold() == nil
 }
@@ -187,8 +187,16 @@ func (p *planner) isProtected(scope *eval.Scope, r *config.Resource, a addr.Inst
 	return protected || byRule
 }
 
+// taintHint gives the way on that keeps a protected object, if a taint is why it would go.
+func taintHint(c *plan.Change) string {
+	if c.Reason != plan.ReplaceTainted {
+		return ""
+	}
+	return "\n\n" + c.Addr.String() + " is tainted. If it is sound, keep it with \"loam untaint\"."
+}
+
 // refuseIfProtected reports whether prevent_destroy stops the scope.
-func (p *planner) refuseIfProtected(scope *eval.Scope, r *config.Resource, a addr.Object, verb string) bool {
+func (p *planner) refuseIfProtected(scope *eval.Scope, r *config.Resource, a addr.Object, verb, hint string) bool {
 	protected, evaluated := session.Flag(scope, "prevent_destroy", r.PreventDestroy, false)
 	// Blank, since the scope of a destroy from state reports nothing.
 	loud := scope.Task().Blank()
@@ -201,7 +209,8 @@ func (p *planner) refuseIfProtected(scope *eval.Scope, r *config.Resource, a add
 		return false
 	}
 	refusal := diag.Error(&r.Range, "Instance cannot be destroyed",
-		"The plan would %s %s, which has prevent_destroy set. Turn that off, or leave the instance out with -target or -exclude.", verb, a)
+		"The plan would %s %s, which has prevent_destroy set. Turn that off, or leave the instance out with -target or -exclude.%s",
+		verb, a, hint)
 	if p.isReviewed(a.Type) {
 		// Its provider must see the change to tell whether the object only moves.
 		p.mu.Lock()

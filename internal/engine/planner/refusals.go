@@ -23,12 +23,7 @@ func (p *planner) checkExclusions() {
 	}
 	held := addr.TargetSet{}
 	for _, o := range p.objects {
-		held[addr.Target(o.addr.Instance)] = true
-		held[addr.Target(o.addr.Whole())] = true
-		for m := o.addr.Module; !m.IsRoot() && !held[addr.Target{Module: m}]; m = m.Parent() {
-			held[addr.Target{Module: m}] = true
-			held[addr.Target{Module: m.Parent().Child(m.Last().Name, addr.NoKey)}] = true
-		}
+		held.AddAround(o.addr.Instance)
 	}
 	task := p.ev.Task()
 	for _, t := range p.Excludes {

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -108,6 +109,7 @@ func (p *planner) noteIgnored(d *draft) {
 // refuseProtectedByRule goes by the address that an object had too, so that one plan cannot both move it away and delete it.
 func refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 	lost := map[hcl.Range][]addr.Object{}
+	hints := map[hcl.Range]string{}
 	for _, c := range result.Changes {
 		if !c.Action.Deletes() || c.Addr.Deposed != "" {
 			continue
@@ -118,6 +120,7 @@ func refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 		}
 		if protected {
 			lost[r.Range] = append(lost[r.Range], c.Addr)
+			hints[r.Range] = cmp.Or(hints[r.Range], taintHint(c))
 		}
 	}
 	var diags hcl.Diagnostics
@@ -125,7 +128,8 @@ func refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 		if objects := lost[r.Range]; objects != nil {
 			diags = append(diags, diag.Error(&r.Range, "Instance cannot be destroyed",
 				"The rule at %s sets prevent_destroy, and the plan would destroy or replace:%s\n\n"+
-					"Undo that change, leave the instance out with -exclude, or lift the rule.", r.Place(), diag.List(objects))...)
+					"Undo that change, leave the instance out with -exclude, or lift the rule.%s",
+				r.Place(), diag.List(objects), hints[r.Range])...)
 		}
 	}
 	return diags

@@ -21,7 +21,9 @@ import (
 // Create opens a file that only its owner can read, or a device or pipe. The others are files that the command uses.
 func Create(env sys.Env, path string, others []string) (*os.File, error) {
 	target := durable.RealPath(env, path)
-	used := slices.ContainsFunc(others, func(other string) bool {
+	data := workdir.DataDir(env)
+	own := []string{filepath.Join(data, "environment"), filepath.Join(data, "modules", "modules.json")}
+	used := slices.ContainsFunc(slices.Concat(own, others), func(other string) bool {
 		return other != "" && (durable.RealPath(env, other) == target || workdir.SameFile(env, other, path))
 	})
 	if used {

@@ -47,11 +47,14 @@ type Handoff struct {
 	Makes []string `json:"makes,omitempty"`
 	// CanWait marks a plan with deletes that can wait for a last pass.
 	CanWait bool `json:"deletes_can_wait,omitempty"`
+	// Strays are the blocks that are gone from the root, and have a pending create.
+	Strays []string `json:"pending_without_block,omitempty"`
 
 	// The rest is the same, decoded.
 	forecast plan.Forecast
 	approved approval.Approval
 	later    []plan.Deferral
+	strays   []addr.Block
 }
 
 // HandedChange is an approval.Grant with no value.
@@ -147,6 +150,11 @@ func (h *Handoff) decode() (err error) {
 	for _, text := range h.Deferred {
 		target, fault := addr.ParseTarget(text)
 		h.later = append(h.later, plan.Deferral{Addr: target})
+		err = errors.Join(err, fault)
+	}
+	for _, text := range h.Strays {
+		block, fault := addr.ParseBlock(text)
+		h.strays = append(h.strays, block)
 		err = errors.Join(err, fault)
 	}
 	return errors.Join(err, h.decodeApproval())

@@ -87,6 +87,9 @@ func handoffOf(m *member, secrets *secret.Set) (*Handoff, error) {
 	for _, d := range own.Deferred {
 		h.Deferred = append(h.Deferred, d.Addr.String())
 	}
+	for _, block := range strayCreates(own.Prior, part.Saved.Tree) {
+		h.Strays = append(h.Strays, block.String())
+	}
 	if slices.ContainsFunc(h.keys(), func(text string) bool { return secrets.Mask(text) != text }) {
 		return nil, errors.New("the key of an instance holds a sensitive output of another root, and a handoff may hold no secret")
 	}
@@ -119,8 +122,10 @@ func (r *Rollout) ApplyJob(job Job) ([]Outcome, hcl.Diagnostics) {
 			return nil, missingHandoff(other.Path, job.Folder)
 		}
 	}
-	if diags := slices.Concat(refuseLosingState(job.Estate, root), refuseHandedMoves(own, job.Elsewhere)); diags.HasErrors() {
-		return nil, diags
+	refusals := slices.Concat(
+		refuseLosingState(job.Estate, root), refuseHandedMoves(own, job.Elsewhere), refuseHandedStrays(own, job.Elsewhere))
+	if refusals.HasErrors() {
+		return nil, refusals
 	}
 	for _, feeder := range job.outline().part(root.Path).After {
 		if job.Elsewhere[feeder] == nil {

@@ -38,7 +38,8 @@ type migration struct {
 	// emptied are the workspaces whose local file is empty, though its backup has objects.
 	emptied map[string]bool
 	// carried are those whose history the new backend has.
-	carried []string
+	carried   []string
+	leftovers []leftover
 }
 
 // transfer is one state that the new backend lacks.
@@ -71,6 +72,7 @@ func (m *migration) run() error {
 	if err != nil {
 		return err
 	}
+	asked := len(transfers)
 	transfers, err = m.approved(transfers)
 	if err != nil {
 		return err
@@ -79,6 +81,9 @@ func (m *migration) run() error {
 		if err := m.copy(t); err != nil {
 			return err
 		}
+	}
+	if len(transfers) == asked {
+		transfers = append(transfers, m.tidy()...)
 	}
 	if err := m.dir.SaveBackend(m.to); err != nil {
 		return err
@@ -188,13 +193,20 @@ func (m *migration) compare(t *transfer) (needed bool, err error) {
 		return false, err
 	}
 	if held.Empty() {
+		if held.Lineage != "" {
+			m.leftovers = append(m.leftovers, leftover{transfer: *t, empty: true})
+		}
 		return false, m.checkMoved(*t)
 	}
 	t.present, err = m.readTarget(t.to)
 	if err != nil {
 		return false, err
 	}
-	return held.Lineage != t.present.Lineage || !state.Equal(held, t.present), nil
+	needed = held.Lineage != t.present.Lineage || !state.Equal(held, t.present)
+	if !needed {
+		m.leftovers = append(m.leftovers, leftover{transfer: *t})
+	}
+	return needed, nil
 }
 
 // arrived reports whether the new backend is known to have a state for a transfer.
@@ -311,7 +323,7 @@ func (m *migration) copy(t transfer) error {
 			if !state.Equal(present, t.present) {
 				return fmt.Errorf("someone has just changed the workspace %q of the new backend; run init again", t.to)
 			}
-			if !present.Empty() {
+			if !present.Empty() && !state.Equal(present, source.State()) {
 				if err := m.keep(present, t.to); err != nil {
 					return fmt.Errorf("the state that would be overwritten cannot be backed up: %w", err)
 				}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -22,6 +23,12 @@ import (
 func Command(source, target string, from, to addr.Target) string {
 	way, _ := filepath.Rel(filepath.Join("/top", source), filepath.Join("/top", target)) // both are absolute
 	return command(source, way, from, to)
+}
+
+// Leads reports whether a mark in the state of one root is that of a move from there to another. The paths are as for Command.
+func Leads(mark, source, target string) bool {
+	way, _ := filepath.Rel(filepath.Join("/top", source), filepath.Join("/top", target)) // both are absolute
+	return strings.HasPrefix(mark, shellescape.QuoteCommand([]string{"loam", "state", "mv", "-to-root=" + filepath.ToSlash(way)})+" ")
 }
 
 func command(source, way string, from, to addr.Target) string {

@@ -297,6 +297,7 @@ func (l *loader) adopt(recovered bool) {
 	s.flights.run = runInfo{}
 	s.current = l.result
 	s.liveRun = l.live
+	s.byFallback = l.found.stale
 	if !s.opts.Write {
 		return
 	}

@@ -138,6 +138,8 @@ type Store struct {
 	mu      sync.Mutex
 	current *state.State
 	exists  bool
+	// byFallback never changes once the state is loaded.
+	byFallback bool
 	// lineage and serial are for the next snapshot.
 	lineage string
 	serial  uint64
@@ -251,6 +253,9 @@ func (s *Store) Exists() bool {
 	defer s.mu.Unlock()
 	return s.exists
 }
+
+// ReadByFallback reports whether the state, when it was opened, was sealed in another way than the settings ask.
+func (s *Store) ReadByFallback() bool { return s.byFallback }
 
 // queue takes effect in memory at once, and reaches the journal with the next Sync.
 func (s *Store) queue(entries ...entry) error {

@@ -1,0 +1,207 @@
+package rollout
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/engine/moves"
+	"github.com/loam-iac/loam/internal/lang/config"
+	"github.com/loam-iac/loam/internal/project/transfer"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// unseenMoves finds the moves between roots of which only one half is in a plan: the other root has none, or the object is
+// that of a pending create. It has an error for each root that must not go on.
+func (p *planning) unseenMoves() map[*Part]hcl.Diagnostics {
+	var planned []*Part
+	var unplanned []*member
+	for _, m := range p.members {
+		switch part := m.result.part; {
+		case part == nil:
+		case part.Planned():
+			planned = append(planned, part)
+		case m.Tree != nil:
+			unplanned = append(unplanned, m)
+		}
+	}
+	strays := strayIndex{}
+	for _, part := range planned {
+		strays.add(part.Path, strayCreates(part.Plan().Prior, part.Saved.Tree))
+	}
+	if len(planned) == 0 || len(unplanned)+len(strays) == 0 {
+		return nil
+	}
+	halves := indexHalves(planned)
+	reasons := map[*Part][]string{}
+	for _, m := range unplanned {
+		held := p.peekAtUnplanned(m)
+		strays.add(m.Path, strayCreates(held, m.Tree))
+		halves.meet(m, held, reasons)
+	}
+	refusals := map[*Part]hcl.Diagnostics{}
+	for _, part := range planned {
+		refusals[part] = slices.Concat(refuseHalfMoves(reasons[part]), strays.refuse(part.Path, arrivingBlocks(part)))
+	}
+	maps.DeleteFunc(refusals, func(_ *Part, diags hcl.Diagnostics) bool { return len(diags) == 0 })
+	return refusals
+}
+
+// peekAtUnplanned takes a state that cannot be read for an empty one, so that any block of the root may be new there.
+func (p *planning) peekAtUnplanned(m *member) *state.State {
+	defer p.enter(m.Tree)()
+	return cmp.Or(p.peek(m), state.New())
+}
+
+// arrivingBlocks are those of which a root makes a new object, or may make its first in a later round.
+func arrivingBlocks(part *Part) []addr.Block {
+	held := heldBlocks(part.Plan().Prior)
+	blocks := slices.DeleteFunc(deferredBlocks(part.Plan(), part.Saved.Tree), func(b addr.Block) bool { return held[b] })
+	for _, c := range arrivals(part) {
+		blocks = append(blocks, c.Addr.Block())
+	}
+	slices.SortFunc(blocks, addr.Block.Compare)
+	return slices.Compact(blocks)
+}
+
+func heldBlocks(s *state.State) map[addr.Block]bool {
+	held := map[addr.Block]bool{}
+	for a := range s.Objects {
+		held[a.Block()] = true
+	}
+	return held
+}
+
+// halves has the planned roots that each block leaves, and those that it arrives in.
+type halves struct{ leaving, arriving map[addr.Block][]*Part }
+
+func indexHalves(planned []*Part) halves {
+	h := halves{map[addr.Block][]*Part{}, map[addr.Block][]*Part{}}
+	for _, part := range planned {
+		for _, c := range departures(part) {
+			block := c.Addr.Block()
+			h.leaving[block] = slices.Compact(append(h.leaving[block], part))
+		}
+		for _, block := range arrivingBlocks(part) {
+			h.arriving[block] = append(h.arriving[block], part)
+		}
+	}
+	return h
+}
+
+// meet adds a reason for each half whose other half may be in a root that has no plan.
+func (h halves) meet(m *member, s *state.State, reasons map[*Part][]string) {
+	held := heldBlocks(s)
+	for block, parts := range h.leaving {
+		if m.Tree.Block(block) == nil || held[block] {
+			continue
+		}
+		for _, part := range parts {
+			reasons[part] = append(reasons[part], block.String()+" would be destroyed, and "+m.Path+" has such a block")
+		}
+	}
+	marks := map[string]bool{}
+	for _, record := range s.Objects {
+		marks[record.Moving] = true
+	}
+	for block, parts := range h.arriving {
+		uninstalled := len(m.Uninstalled) > 0 && m.Tree.Find(block.Module) == nil
+		gone := held[block] && m.Tree.Block(block) == nil && !uninstalled
+		for _, part := range parts {
+			if gone {
+				reasons[part] = append(reasons[part], block.String()+" would be created, and "+m.Path+" has its objects but no such block")
+			} else if leadsTo(marks, m.Path, part.Path) {
+				reasons[part] = append(reasons[part], block.String()+" would be created, and a move from "+m.Path+" is unfinished")
+			}
+		}
+	}
+}
+
+func leadsTo(marks map[string]bool, source, target string) bool {
+	for mark := range marks {
+		if mark != "" && transfer.Leads(mark, filepath.FromSlash(source), filepath.FromSlash(target)) {
+			return true
+		}
+	}
+	return false
+}
+
+func refuseHalfMoves(reasons []string) hcl.Diagnostics {
+	if reasons == nil {
+		return nil
+	}
+	slices.Sort(reasons)
+	return diag.Error(nil, "Blocks may have moved to or from a root that has no plan",
+		"Until both roots have a plan, a move between them cannot be ruled out:%s\n\n"+
+			"Put the other root right first. If nothing has moved, apply this one by itself, with -root.", diag.List(reasons))
+}
+
+// strayCreates are the blocks, now gone from a root, for which a create is pending there.
+func strayCreates(s *state.State, tree *config.Tree) []addr.Block {
+	if len(s.Pending) == 0 {
+		return nil
+	}
+	var moved map[addr.Instance]addr.Instance
+	rules, diags := moves.Collect(tree)
+	if !diags.HasErrors() { // the root's own plan reports them
+		moved = rules.Pending(s)
+	}
+	var blocks []addr.Block
+	for _, pending := range s.Pending {
+		block := cmp.Or(moved[pending.Addr.Instance], pending.Addr.Instance).Block()
+		if pending.Verb == state.Creating && pending.Name == "" && tree.Block(block) == nil {
+			blocks = append(blocks, block)
+		}
+	}
+	slices.SortFunc(blocks, addr.Block.Compare)
+	return slices.Compact(blocks)
+}
+
+// strayIndex has the roots with such a create by its type and name, which a block keeps when it goes into another module.
+type strayIndex map[addr.Resource][]string
+
+func (x strayIndex) add(root string, blocks []addr.Block) {
+	for _, block := range blocks {
+		x[block.Resource] = append(x[block.Resource], root)
+	}
+}
+
+func (x strayIndex) refuse(root string, arriving []addr.Block) hcl.Diagnostics {
+	var found []string
+	for _, block := range arriving {
+		for _, other := range x[block.Resource] {
+			if other != root {
+				found = append(found, block.String()+", pending in "+other)
+			}
+		}
+	}
+	if found == nil {
+		return nil
+	}
+	slices.Sort(found)
+	return diag.Error(nil, "Objects may have been made by another root",
+		"A run of another root left no result for these creates, and their blocks are now in this one:%s\n\n"+
+			"Look for each object, and import it here if it exists. Then run `loam recover -retry ADDRESS` in the other root.",
+		diag.List(slices.Compact(found)))
+}
+
+// refuseHandedStrays is for jobs, which know only each other's addresses.
+func refuseHandedStrays(own *Handoff, all map[string]*Handoff) hcl.Diagnostics {
+	strays := strayIndex{}
+	for path, h := range all {
+		strays.add(path, h.strays)
+	}
+	var arriving []addr.Block
+	for _, c := range own.Changes {
+		if c.Crosses && c.Actions[0] == "create" {
+			block, _ := addr.ParseBlock(c.Address) // it was read when the handoff was
+			arriving = append(arriving, block)
+		}
+	}
+	return strays.refuse(own.Root, arriving)
+}

@@ -42,7 +42,7 @@ func (m *migration) canTakeAlong(l *leftover) bool {
 		return false
 	}
 	if !l.empty {
-		return m.from.Type == ""
+		return m.from.Type == "" && l.same
 	}
 	_, hosted := m.target.(backend.Hosted)
 	if hosted || soleWorkspace(m.target) != "" || !m.hasHistory(l.from) {

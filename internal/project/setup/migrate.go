@@ -50,6 +50,8 @@ type transfer struct {
 	present *state.State
 	// alike places have one identity and different states, as when a server tells states apart by login alone.
 	alike bool
+	// same is set if present is the very state that is copied, down to what is pending.
+	same bool
 }
 
 func name(b workdir.Backend) string { return cmp.Or(b.Type, "local") }
@@ -202,8 +204,10 @@ func (m *migration) compare(t *transfer) (needed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	needed = held.Lineage != t.present.Lineage || !state.Equal(held, t.present)
+	lacksPending := !t.alike && !held.None() && !held.Same(t.present.Unfinished)
+	needed = held.Lineage != t.present.Lineage || !state.Equal(held, t.present) || lacksPending
 	if !needed {
+		t.same = held.Same(t.present.Unfinished)
 		m.leftovers = append(m.leftovers, leftover{transfer: *t})
 	}
 	return needed, nil
@@ -320,10 +324,10 @@ func (m *migration) copy(t transfer) error {
 		}
 		return m.with(m.to, t.to, m.Access, func(target *workdir.State) error {
 			present := target.State()
-			if !state.Equal(present, t.present) {
+			if !state.Equal(present, t.present) || t.same && !present.Same(t.present.Unfinished) {
 				return fmt.Errorf("someone has just changed the workspace %q of the new backend; run init again", t.to)
 			}
-			if !present.Empty() && !state.Equal(present, source.State()) {
+			if !present.Empty() && !t.same {
 				if err := m.keep(present, t.to); err != nil {
 					return fmt.Errorf("the state that would be overwritten cannot be backed up: %w", err)
 				}

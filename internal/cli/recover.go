@@ -69,7 +69,7 @@ func listUnfinished(left state.Unfinished) string {
 	}
 	return strings.Join(append(lines, "",
 		"Look for the object of each create. If it exists, run `loam recover ADDRESS ID`. If not, run `loam recover -retry ADDRESS`.",
-		"The next apply settles updates and deletes, and `loam apply -invoke=ACTION` an action."), "\n")
+		"The next apply settles updates and deletes, and `loam plan` says how to run each action."), "\n")
 }
 
 func importPending(a *app, access workdir.Access, id string) {

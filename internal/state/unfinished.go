@@ -123,6 +123,9 @@ func (in Intent) Details() string {
 type Owed struct {
 	Action string `json:"action,omitzero"`
 	Cause  string `json:"cause,omitzero"`
+	// Caller is the object of that change, if the action reads it. CallerGone says that the change deletes it.
+	Caller     string `json:"caller,omitzero"`
+	CallerGone bool   `json:"caller_gone,omitzero"`
 }
 
 // None reports whether nothing is unfinished.

@@ -4,13 +4,14 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/lang/config"
+	"github.com/loam-iac/loam/internal/state"
 )
 
 // Ledger is a Recorder that outlives the run. It tells later runs of each action that was owed and not paid:
 // once a change is made, no plan sets its actions off again.
 type Ledger interface {
 	// Owe is durable no later than what is intended or recorded next.
-	Owe(action addr.Instance, cause string)
+	Owe(debt state.Owed)
 	// Pay with no cause is for all causes.
 	Pay(action addr.Instance, cause string)
 }
@@ -45,10 +46,19 @@ func causesPaid(inv *plan.Invocation) []string {
 	return causes
 }
 
+func (a *applier) debtOf(inv *plan.Invocation) state.Owed {
+	debt := state.Owed{Action: inv.Action.String(), Cause: causeOf(inv)}
+	if a.Program.CallerRefs(inv.Action) != nil {
+		debt.Caller = inv.Trigger.String()
+		debt.CallerGone = inv.Event == string(config.AfterDestroy)
+	}
+	return debt
+}
+
 func (a *applier) owe(invocations []*plan.Invocation) {
 	if ledger, ok := a.recorder.(Ledger); ok {
 		for _, inv := range invocations {
-			ledger.Owe(inv.Action, causeOf(inv))
+			ledger.Owe(a.debtOf(inv))
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/engine/secret"
+	"github.com/loam-iac/loam/internal/lang/literal"
 	"github.com/loam-iac/loam/internal/provider/schema"
 )
 
@@ -83,7 +84,7 @@ func Import(to Target, identity cty.Value) (string, hcl.Diagnostics) {
 		if e.Value.IsNull() {
 			continue
 		}
-		part := hclwrite.ObjectAttrTokens{Name: hclwrite.TokensForIdentifier(e.Key), Value: hclwrite.TokensForValue(e.Value)}
+		part := hclwrite.ObjectAttrTokens{Name: hclwrite.TokensForIdentifier(e.Key), Value: literal.Tokens(e.Value)}
 		if to.Secrets.Paths(e.Value, nil) != nil {
 			// An identity cannot be sensitive.
 			part.Value = hclwrite.TokensForFunctionCall("nonsensitive", w.variable("identity_"+e.Key, e.Value.Type()))

@@ -25,7 +25,7 @@ func TestWhatIsRefusedIsLeftOut(t *testing.T) {
 	text := cty.StringVal
 	object := cty.ObjectVal(map[string]cty.Value{
 		"id": text("i"), "zone": text("north"), "zone_id": text("n1"), "mask": cty.Zero, "public": cty.False,
-		"policy": text(`{"a":[1]}`), "spaced": text(`{"a": 1}`), "password": text("hidden").Mark(value.Sensitive),
+		"policy": text(`{"for":[1]}`), "spaced": text(`{"a": 1}`), "password": text("hidden").Mark(value.Sensitive),
 		"route": cty.SetVal([]cty.Value{cty.ObjectVal(map[string]cty.Value{"cidr": text("10/8"), "cidr6": text("")})}),
 	})
 	validate := func(v cty.Value) (diags hcl.Diagnostics) {
@@ -43,7 +43,7 @@ func TestWhatIsRefusedIsLeftOut(t *testing.T) {
 		return diags
 	}
 	got, diags := write(Target{Resource: addr.Resource{Type: "a", Name: "b"}, Provider: "a.west"}, block, object, rules{validate: validate})
-	want := `resource "a" "b" { provider = a.west password = var.a_b_password policy = jsonencode({ a = [1] }) public = false ` +
+	want := `resource "a" "b" { provider = a.west password = var.a_b_password policy = jsonencode({ "for" = [1] }) public = false ` +
 		`route = [{ cidr = "10/8" cidr6 = null }] spaced = "{\"a\": 1}" zone = "north" } ` +
 		`variable "a_b_password" { type = string sensitive = true }`
 	if strings.Join(strings.Fields(got), " ") != want {

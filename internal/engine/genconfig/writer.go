@@ -18,6 +18,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/value"
+	"github.com/loam-iac/loam/internal/lang/literal"
 	"github.com/loam-iac/loam/internal/provider/schema"
 )
 
@@ -127,15 +128,15 @@ func (w *writer) finish() (string, hcl.Diagnostics) {
 // tokens writes a JSON document as a call of jsonencode, provided that this gives back the very same text.
 func tokens(v cty.Value) hclwrite.Tokens {
 	if v.Type() != cty.String || v.IsNull() {
-		return hclwrite.TokensForValue(v)
+		return literal.Tokens(v)
 	}
 	var document ctyjson.SimpleJSONValue
 	if text := []byte(v.AsString()); isCanonical(text) && document.UnmarshalJSON(text) == nil && document.CanIterateElements() {
 		if again, err := stdlib.JSONEncode(document.Value); err == nil && again.RawEquals(v) {
-			return hclwrite.TokensForFunctionCall("jsonencode", hclwrite.TokensForValue(document.Value))
+			return hclwrite.TokensForFunctionCall("jsonencode", literal.Tokens(document.Value))
 		}
 	}
-	return hclwrite.TokensForValue(v)
+	return literal.Tokens(v)
 }
 
 // isCanonical also keeps out the numbers that would take ages to write in full.

@@ -14,6 +14,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/lang/bound"
 	"github.com/loam-iac/loam/internal/lang/config"
+	"github.com/loam-iac/loam/internal/lang/literal"
 )
 
 // Builtin returns the functions of the built-in terraform provider, by their bare names.
@@ -33,7 +34,7 @@ func encodeExpr(args []cty.Value) (cty.Value, error) {
 	if !value.Known(args[0]) {
 		return unknown(cty.String), nil
 	}
-	return cty.StringVal(string(hclwrite.TokensForValue(args[0]).Bytes())), nil
+	return cty.StringVal(string(literal.Tokens(args[0]).Bytes())), nil
 }
 
 func encodeTfvars(args []cty.Value) (cty.Value, error) {
@@ -48,7 +49,7 @@ func encodeTfvars(args []cty.Value) (cty.Value, error) {
 		if !hclsyntax.ValidIdentifier(key.AsString()) {
 			return badArg(0, "%q cannot be the name of a variable", key.AsString())
 		}
-		src = fmt.Appendf(src, "%s = %s\n", key.AsString(), hclwrite.TokensForValue(v).Bytes())
+		src = fmt.Appendf(src, "%s = %s\n", key.AsString(), literal.Tokens(v).Bytes())
 	}
 	return cty.StringVal(string(hclwrite.Format(src))), nil
 }

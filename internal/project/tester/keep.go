@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
+	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -34,6 +35,19 @@ func Kept(env sys.Env, dir string) []string {
 	return names
 }
 
+func makesRealObjects(p addr.Provider) bool { return p != addr.BuiltinTerraform }
+
+func hasDestroyProvisioner(tree *config.Tree) bool {
+	for module := range tree.All() {
+		for _, r := range module.Resources {
+			if slices.ContainsFunc(r.Provisioners, func(p *config.Provisioner) bool { return p.OnDestroy }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // restPerWrite keeps writing to a tenth of the time, however large the state.
 const restPerWrite = 9
 
@@ -50,7 +64,7 @@ func (k *Keeper) follow(m *memory) (discard func()) {
 			case <-m.changed:
 			}
 			started := time.Now()
-			if s, _ := m.remains(); slices.ContainsFunc(s.Providers(), func(p addr.Provider) bool { return p != addr.BuiltinTerraform }) {
+			if s, _ := m.remains(); m.provisions.Load() || slices.ContainsFunc(s.Providers(), makesRealObjects) {
 				_ = k.write(path, s) // a test must run in a folder that cannot be written, too
 			}
 			select {

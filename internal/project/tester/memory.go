@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 
@@ -22,6 +23,8 @@ type memory struct {
 	// changed tells the keeper of new records, and discard, if set, ends its work.
 	changed chan struct{}
 	discard func()
+	// provisions says that a run had a destroy provisioner, so that even a terraform_data may stand for something real.
+	provisions atomic.Bool
 
 	mu       sync.Mutex
 	state    *state.State

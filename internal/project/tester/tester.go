@@ -137,6 +137,9 @@ func (f *fileRun) willApply(m *memory, s *step) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	m.steps = append(m.steps, s)
+	if hasDestroyProvisioner(s.in.Program.Tree) {
+		m.provisions.Store(true)
+	}
 	if m.discard == nil && f.Keeper != nil {
 		m.discard = f.Keeper.follow(m)
 	}

@@ -16,11 +16,11 @@ type flights struct {
 	// second attempt does not hide that the first may have made an object.
 	open, pending map[addr.Object]state.Intent
 	// debts are the causes for which each action has yet to run.
-	debts map[string]map[string]bool
+	debts map[string]map[string]state.Owed
 }
 
 func newFlights(left ...state.Unfinished) *flights {
-	f := &flights{open: map[addr.Object]state.Intent{}, pending: map[addr.Object]state.Intent{}, debts: map[string]map[string]bool{}}
+	f := &flights{open: map[addr.Object]state.Intent{}, pending: map[addr.Object]state.Intent{}, debts: map[string]map[string]state.Owed{}}
 	for _, u := range left {
 		f.add(u)
 	}
@@ -86,7 +86,7 @@ func (f *flights) unfinished() state.Unfinished {
 	u := state.Unfinished{Pending: sorted(f.pending)}
 	for _, action := range slices.Sorted(maps.Keys(f.debts)) {
 		for _, cause := range slices.Sorted(maps.Keys(f.debts[action])) {
-			u.Owed = append(u.Owed, state.Owed{Action: action, Cause: cause})
+			u.Owed = append(u.Owed, f.debts[action][cause])
 		}
 	}
 	return u
@@ -109,9 +109,9 @@ func entriesOf(u state.Unfinished) (entries []entry) {
 
 func (f *flights) owe(d state.Owed) {
 	if f.debts[d.Action] == nil {
-		f.debts[d.Action] = map[string]bool{}
+		f.debts[d.Action] = map[string]state.Owed{}
 	}
-	f.debts[d.Action][d.Cause] = true
+	f.debts[d.Action][d.Cause] = d
 }
 
 func (f *flights) pay(d state.Owed) {

@@ -5,10 +5,10 @@ import (
 	"github.com/loam-iac/loam/internal/state"
 )
 
-// Owe notes that an action is to follow a change, which cause describes. Later runs are told of it until it is paid.
+// Owe notes that an action is to follow a change. Later runs are told of it until it is paid.
 // The note is durable no later than the change's intent or result.
-func (s *Store) Owe(action addr.Instance, cause string) {
-	_ = s.queue(entry{kind: owed, debt: state.Owed{Action: action.String(), Cause: cause}})
+func (s *Store) Owe(debt state.Owed) {
+	_ = s.queue(entry{kind: owed, debt: debt})
 }
 
 // Pay ends what Owe began. With no cause, it does so for all causes.

@@ -149,7 +149,7 @@ func (l *loader) takeTrail(t *trail) error {
 		l.late(entries, 0, runInfo{})
 	case t.live:
 		debts := l.recovery.flights.debts
-		l.recovery.flights.debts = map[string]map[string]bool{}
+		l.recovery.flights.debts = map[string]map[string]state.Owed{}
 		l.inFlight = append(l.inFlight, l.merge(entries)...)
 		l.recovery.flights.debts = debts
 		l.live = &state.Run{ID: t.head.Holder.ID}

@@ -53,10 +53,17 @@ func unpaid(debts []state.Owed) hcl.Diagnostics {
 	}
 	var list strings.Builder
 	for i, d := range debts {
-		if i > 0 && debts[i-1].Action == d.Action {
-			fmt.Fprintf(&list, ", %s", diag.Printable(d.Cause))
-		} else {
-			fmt.Fprintf(&list, "\n  loam apply -invoke=%s  # %s", shellQuote(diag.Printable(d.Action)), diag.Printable(d.Cause))
+		action, cause := diag.Printable(d.Action), diag.Printable(d.Cause)
+		switch {
+		case d.CallerGone:
+			fmt.Fprintf(&list, "\n  # %s at %s: do its work by hand, as -invoke would take another caller", action, cause)
+		case d.Caller != "":
+			target := shellQuote(diag.Printable(d.Caller))
+			fmt.Fprintf(&list, "\n  loam apply -invoke=%s -target=%s  # %s", shellQuote(action), target, cause)
+		case i > 0 && debts[i-1].Action == d.Action && debts[i-1].Caller == "":
+			fmt.Fprintf(&list, ", %s", cause)
+		default:
+			fmt.Fprintf(&list, "\n  loam apply -invoke=%s  # %s", shellQuote(action), cause)
 		}
 	}
 	return diag.Warning(nil, "Actions may not have run",

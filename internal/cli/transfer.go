@@ -40,7 +40,7 @@ func moveToRoot(a *app) {
 	}
 	editState(a, "state-mv", func(_ *workdir.Dir, source *workdir.State) (success string) {
 		editState(there, "state-mv", func(_ *workdir.Dir, target *workdir.State) string {
-			success = makeMove(a, transfer.Move{
+			success = makeMove(a, workspaceChange(sourceDir, targetDir), transfer.Move{
 				Source: transfer.End{Store: source, Folder: sourceDir.Env.Dir, Address: ends[0]},
 				Target: transfer.End{Store: target, Folder: targetDir.Env.Dir, Address: ends[1]},
 			})
@@ -51,12 +51,20 @@ func moveToRoot(a *app) {
 	})
 }
 
-func makeMove(a *app, m transfer.Move) (success string) {
+// workspaceChange is for the message, since each folder has its own selection and one is easily forgotten.
+func workspaceChange(source, target *workdir.Dir) string {
+	if source.Workspace == target.Workspace {
+		return ""
+	}
+	return fmt.Sprintf(", from the workspace %q here to the workspace %q there", source.Workspace, target.Workspace)
+}
+
+func makeMove(a *app, workspaces string, m transfer.Move) (success string) {
 	steps, n, err := m.Steps()
 	if a.fail(nothingMoved, err) {
 		return ""
 	}
-	what := fmt.Sprintf("%q to %q in %s", m.Source.Address, m.Target.Address, a.cmd.String("to-root"))
+	what := fmt.Sprintf("%q to %q in %s", m.Source.Address, m.Target.Address, a.cmd.String("to-root")) + workspaces
 	if a.cmd.Bool("dry-run") {
 		return "Would move " + what
 	}

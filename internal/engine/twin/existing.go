@@ -2,6 +2,7 @@ package twin
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -47,6 +48,27 @@ func (f Folder) Key(sch *schema.Resource, v cty.Value) string {
 	}
 	// Some types make their id from their content, so what they are attached to must agree as well.
 	return join(v, ID(v), slices.Concat(scopes, placingArguments(sch)))
+}
+
+// WorldKey is Key for objects whose providers may be configured for different accounts. It is empty unless the object is a
+// file, or the service has given it a mark that no object in another account has.
+func (f Folder) WorldKey(sch *schema.Resource, v cty.Value) string {
+	key := f.Key(sch, v)
+	if _, isPath := f.ownName(sch, v); isPath || key == "" {
+		return key
+	}
+	for _, prefix := range []string{"arn:", "/subscriptions/", "projects/"} {
+		if strings.HasPrefix(ID(v), prefix) {
+			return key
+		}
+	}
+	for _, path := range lifelong {
+		mark, _ := text(v, path...)
+		if mark != "" && path[0] != "owner_id" {
+			return key + mark
+		}
+	}
+	return ""
 }
 
 // lifelong are the attributes in which services give an object a mark that it keeps, and that no other has.

@@ -53,3 +53,30 @@ func TestWhichObjectsMayBeOne(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAMarkTellsAnObjectAcrossAccounts(t *testing.T) {
+	key := func(given map[string]string) string {
+		block := &schema.Block{Attributes: map[string]*schema.Attribute{}}
+		values := map[string]cty.Value{}
+		for name, text := range given {
+			block.Attributes[name] = &schema.Attribute{Type: cty.String, Required: name == "name" || name == "filename"}
+			values[name] = cty.StringVal(text)
+		}
+		return twin.Folder("/work").WorldKey(&schema.Resource{Block: block}, cty.ObjectVal(values))
+	}
+	type attributes = map[string]string
+	for _, c := range []struct {
+		a, b attributes
+		same bool
+	}{
+		{attributes{"filename": "./f"}, attributes{"filename": "f"}, true},
+		{attributes{"id": "r", "name": "r"}, attributes{"id": "r", "name": "r"}, false},
+		{attributes{"id": "r", "name": "r", "arn": "arn:1"}, attributes{"id": "r", "name": "r", "arn": "arn:1"}, true},
+		{attributes{"id": "r", "name": "r", "arn": "arn:1"}, attributes{"id": "r", "name": "r", "arn": "arn:2"}, false},
+		{attributes{"id": "/subscriptions/1/g", "name": "g"}, attributes{"id": "/subscriptions/1/g", "name": "g"}, true},
+	} {
+		if got := key(c.a) != "" && key(c.a) == key(c.b); got != c.same {
+			t.Errorf("%v and %v: same is %v, want %v", c.a, c.b, got, c.same)
+		}
+	}
+}

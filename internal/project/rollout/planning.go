@@ -369,12 +369,15 @@ func (p *planning) assemble() *Plan {
 		p.refuseLeavingReaders()
 	} else {
 		p.refuseBreakingReaders()
-		// Both judge the same plans, since a root that one refuses would hide its half of a move from the other.
+		// All judge the same plans, since a root that one refuses would hide its half of a move from the other.
 		unseen := p.unseenMoves()
+		shared := deletesOfKept(whole)
+		early := earlyTakers(whole)
 		whole.Diags = slices.Concat(refuseMoves(whole), p.warnOfReadersLeftOut())
 		for part, refusal := range unseen {
 			part.fail(refusal)
 		}
+		refuseTwins(shared, early)
 	}
 	p.refuseUnmatchedRules()
 	whole.Messages = plan.Messages(whole.Diags)

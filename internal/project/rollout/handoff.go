@@ -71,6 +71,10 @@ type HandedChange struct {
 	Crosses bool `json:"block_gone_or_new,omitempty"`
 }
 
+func (c HandedChange) leaves() bool { return c.Crosses && c.Actions[0] == "delete" }
+
+func (c HandedChange) arrives() bool { return c.Imports || c.Crosses && !c.leaves() }
+
 // HandedOutput is an output that changes.
 type HandedOutput struct {
 	// Value is MessagePack, as in the provider protocol, since JSON has no unknown.

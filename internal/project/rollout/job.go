@@ -175,18 +175,19 @@ func refuseLosingState(e *estate.Estate, root *estate.Root) hcl.Diagnostics {
 
 // refuseHandedMoves is refuseMoves for jobs, which know only each other's addresses.
 func refuseHandedMoves(own *Handoff, all map[string]*Handoff) hcl.Diagnostics {
-	crossing := map[string]string{}
+	leaving := map[string]bool{}
 	for _, c := range own.Changes {
-		if c.Crosses {
-			crossing[c.Address] = c.Actions[0]
+		if c.leaves() || c.arrives() {
+			leaving[c.Address] = c.leaves()
 		}
 	}
 	var commands []string
 	for _, path := range slices.Sorted(maps.Keys(all)) {
 		for _, c := range all[path].Changes {
-			if action, found := crossing[c.Address]; found && c.Crosses && action != c.Actions[0] {
+			leaves, found := leaving[c.Address]
+			if found && (leaves && c.arrives() || !leaves && c.leaves()) {
 				source, target := own.Root, path
-				if action != "delete" {
+				if !leaves {
 					source, target = target, source
 				}
 				at, _ := addr.ParseTarget(c.Address) // it was read when the handoff was
@@ -198,7 +199,7 @@ func refuseHandedMoves(own *Handoff, all map[string]*Handoff) hcl.Diagnostics {
 		return nil
 	}
 	return diag.Error(nil, "Objects would be destroyed by a move between roots",
-		"Their blocks have left one root and are in another, which would make them again. To keep the objects, move them first:%s\n\n"+
+		"Their blocks have left one root and are in another, which would make or import them. To keep the objects, move them first:%s\n\n"+
 			"To destroy them and make others, say so with a removed block that has destroy = true in the root that they leave.",
 		diag.List(commands))
 }

@@ -84,7 +84,8 @@ func deletesOfKept(whole *Plan) map[*Part]hcl.Diagnostics {
 			found = found && !twin.Distinct(c.Before, other.Before)
 		}
 		if found {
-			command := shellescape.QuoteCommand([]string{"loam", "-chdir=" + filepath.ToSlash(c.Path), "state", "rm", c.Addr.Instance.String()})
+			words := []string{"loam", "-chdir=" + filepath.ToSlash(c.Path), "state", "rm", c.Addr.Instance.String()}
+			command := shellescape.QuoteCommand(words)
 			reasons[c.Part] = append(reasons[c.Part], fmt.Sprintf("%s # it is %s in %s", command, other.Addr, other.Path))
 		}
 	}

@@ -29,7 +29,7 @@ func printHelp(out io.Writer, _ string, data any) {
 		}
 	}
 	heading := "\nOptions:\n"
-	for _, flag := range c.Flags {
+	for _, flag := range c.VisibleFlags() {
 		if flag.Names()[0] != "help" {
 			page.WriteString(heading + flagLine(flag))
 			heading = ""
@@ -71,7 +71,10 @@ func flagLine(flag cli.Flag) string {
 			usage = "do not " + usage
 		}
 	case *cli.IntFlag:
-		usage += fmt.Sprintf(" (default %d)", f.Value)
+		// Zero stands for "not given".
+		if f.Value != 0 {
+			usage += fmt.Sprintf(" (default %d)", f.Value)
+		}
 	case *cli.StringFlag:
 		if f.Value != "" {
 			usage += " (default " + f.Value + ")"

@@ -41,8 +41,8 @@ func moveToRoot(a *app) {
 	editState(a, "state-mv", func(_ *workdir.Dir, source *workdir.State) (success string) {
 		editState(there, "state-mv", func(_ *workdir.Dir, target *workdir.State) string {
 			success = makeMove(a, workspaceChange(sourceDir, targetDir), transfer.Move{
-				Source: transfer.End{Store: source, Folder: sourceDir.Env.Dir, Address: ends[0]},
-				Target: transfer.End{Store: target, Folder: targetDir.Env.Dir, Address: ends[1]},
+				Source: transfer.End{Store: source, Folder: sourceDir.Env.Dir, Workspace: sourceDir.Workspace, Address: ends[0]},
+				Target: transfer.End{Store: target, Folder: targetDir.Env.Dir, Workspace: targetDir.Workspace, Address: ends[1]},
 			})
 			return ""
 		})

@@ -168,7 +168,9 @@ func refuseWhileMoving(s *state.State) hcl.Diagnostics {
 		return nil
 	}
 	slices.SortFunc(moving, addr.Object.Compare)
+	command, workspaces, _ := strings.Cut(s.Objects[moving[0]].Moving, "\n")
+	advice := strings.TrimSpace(diag.Printable(command) + "\n\n" + diag.Printable(workspaces))
 	return diag.Error(nil, "A move between roots is unfinished",
 		"These objects were on their way from one root to another when the move was cut short:%s\n\n"+
-			"To finish it, run this in the folder of this root:\n  %s", diag.List(moving), diag.Printable(s.Objects[moving[0]].Moving))
+			"To finish it, run this in the folder of this root:\n  %s", diag.List(moving), advice)
 }

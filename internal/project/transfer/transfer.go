@@ -50,18 +50,30 @@ type Store interface {
 // End is one of the two roots. Folder is absolute.
 type End struct {
 	Store
-	Folder  string
-	Address addr.Target
+	Folder    string
+	Workspace string
+	Address   addr.Target
 }
 
 // Move is a move from one root to another.
 type Move struct{ Source, Target End }
 
-// marks are the commands that finish the move, from the folder of each root.
+// marks are the commands that finish the move, from the folder of each root. A second line names the workspaces, since
+// the same command with others selected is another move, and would leave the objects in two states.
 func (m Move) marks() (source, target string) {
 	there, _ := filepath.Rel(m.Source.Folder, m.Target.Folder) // both are absolute
 	back, _ := filepath.Rel(m.Target.Folder, m.Source.Folder)
-	return command(".", there, m.Source.Address, m.Target.Address), command(back, there, m.Source.Address, m.Target.Address)
+	selected := fmt.Sprintf("\nThe workspace %q must be selected in the source, and %q in the target.",
+		m.Source.Workspace, m.Target.Workspace)
+	source = command(".", there, m.Source.Address, m.Target.Address) + selected
+	target = command(back, there, m.Source.Address, m.Target.Address) + selected
+	return source, target
+}
+
+// isMark reports whether a stored mark is that of this move. One that names no workspaces holds for any.
+func isMark(stored, mark string) bool {
+	command, _, _ := strings.Cut(mark, "\n")
+	return stored == mark || stored == command
 }
 
 // Step is one write of a state.
@@ -129,7 +141,7 @@ func checkSettled(s *state.State, mark string) error {
 		return errors.New(`one of the states has operations that an interrupted run left pending; settle them with "loam recover" first`)
 	}
 	for _, a := range s.Addrs() {
-		if other := s.Objects[a].Moving; other != "" && other != mark {
+		if other := s.Objects[a].Moving; other != "" && !isMark(other, mark) {
 			return fmt.Errorf("another move, of %s, is unfinished; in the root that has it, first run: %s", a, other)
 		}
 	}
@@ -137,7 +149,7 @@ func checkSettled(s *state.State, mark string) error {
 }
 
 func marked(s *state.State, mark string) []addr.Object {
-	return slices.DeleteFunc(s.Addrs(), func(a addr.Object) bool { return s.Objects[a].Moving != mark })
+	return slices.DeleteFunc(s.Addrs(), func(a addr.Object) bool { return !isMark(s.Objects[a].Moving, mark) })
 }
 
 // lacking lists the objects of one state that another does not have.

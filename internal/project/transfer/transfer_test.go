@@ -28,8 +28,8 @@ func newMove() Move {
 	source.Objects[object("old")] = &state.Record{Attrs: []byte(`{"id":"1"}`)}
 	source.Objects[object("stays")] = &state.Record{}
 	return Move{
-		End{&memory{source}, "/estate/a", addr.Target(object("old").Instance)},
-		End{&memory{state.New()}, "/estate/b", addr.Target(object("new").Instance)},
+		End{&memory{source}, "/estate/a", "prod", addr.Target(object("old").Instance)},
+		End{&memory{state.New()}, "/estate/b", "live", addr.Target(object("new").Instance)},
 	}
 }
 
@@ -70,13 +70,34 @@ func TestAMoveCanBeCutShortTwiceAndStillEnd(t *testing.T) {
 	}
 }
 
+func TestAMoveIsNotFinishedInAnotherWorkspace(t *testing.T) {
+	for writes := 1; writes <= 3; writes++ {
+		m := newMove()
+		run(t, m, writes)
+		fresh := newMove()
+		fresh.Source.Workspace = "default"
+		fresh.Target.Workspace = "default"
+		empty := fresh.Source
+		empty.Store = &memory{state.New()}
+		for i, other := range []Move{{m.Source, fresh.Target}, {empty, m.Target}} {
+			_, _, err := other.Steps()
+			if err == nil {
+				t.Errorf("after %d writes, it went on with another workspace at the end %d", writes, i)
+			}
+		}
+		run(t, m, 4)
+	}
+}
+
 func TestMarksGiveTheCommandAndKeepOtherMovesOut(t *testing.T) {
 	m := newMove()
 	run(t, m, 2)
-	if got := m.Source.State().Objects[object("old")].Moving; got != "loam state mv -to-root=../b a_b.old a_b.new" {
+	const selected = "\nThe workspace \"prod\" must be selected in the source, and \"live\" in the target."
+	if got := m.Source.State().Objects[object("old")].Moving; got != "loam state mv -to-root=../b a_b.old a_b.new"+selected {
 		t.Error(got)
 	}
-	if got := m.Target.State().Objects[object("new")].Moving; got != "loam -chdir=../a state mv -to-root=../b a_b.old a_b.new" {
+	got := m.Target.State().Objects[object("new")].Moving
+	if got != "loam -chdir=../a state mv -to-root=../b a_b.old a_b.new"+selected {
 		t.Error(got)
 	}
 	m.Target.Address = addr.Target(object("other").Instance)

@@ -15,7 +15,7 @@ const (
 	leastRoom = 64 << 20
 	// large is the heap past which marking misses the processor's caches, and is worth more memory to do less often.
 	large = 128 << 20
-	// ceiling keeps a run within a machine of 2 GB for as long as it can be, at the cost of collecting more often.
+	// ceiling keeps a run within 1.3 GB, with the program itself, for as long as it can be, at the cost of collecting more often.
 	ceiling = 1150 << 20
 )
 

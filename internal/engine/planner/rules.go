@@ -163,3 +163,25 @@ func (p *planner) refuseEscapingRule(result *plan.Plan) hcl.Diagnostics {
 	}
 	return diags
 }
+
+// checkHeldUnits refuses to disturb working units while a held create leaves another unfinished.
+// Otherwise each retry after a lost run would take down one more.
+func (p *planner) checkHeldUnits(result *plan.Plan, roll plan.Roll) hcl.Diagnostics {
+	disturbs := slices.ContainsFunc(roll.Batches, func(b plan.Batch) bool { return !b.Down })
+	if !disturbs || len(result.Held) == 0 {
+		return nil
+	}
+	rule := result.Rules[roll.Rule]
+	// A held create is deferred, and so is a unit that rests on one.
+	waits := func(d plan.Deferral) bool { return rule.Pattern.Matches(d.Addr.Instance()) }
+	follows := func(held addr.Instance) bool {
+		return slices.ContainsFunc(p.Program.Dependencies(held.Block()), rule.Pattern.MatchesBlock)
+	}
+	if !slices.ContainsFunc(result.Deferred, waits) && !slices.ContainsFunc(result.Held, follows) {
+		return nil
+	}
+	return diag.Error(&rule.Range, "Rolling cannot hold",
+		"The rule at %s keeps some of %s up while others change, but a unit may be down while these creates are held:%s\n\n"+
+			"Run `loam recover` to settle them first, or lift the rule for this change.",
+		rule.Place(), rule.Label, diag.List(result.Held))
+}

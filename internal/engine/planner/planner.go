@@ -3,6 +3,7 @@ package planner
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -209,7 +210,7 @@ func (p *planner) plan(ctx context.Context, in session.Input, from *state.State,
 			result.Schedule, more = schedule.Build(result)
 			for _, roll := range result.Schedule.Rolls {
 				result.Rulings[roll.Rule].Batches = roll.Batches
-				more = append(more, p.checkHeldUnits(result, roll)...)
+				more = slices.Concat(more, p.checkHeldUnits(result, roll), p.checkDeferredUnits(result, roll))
 			}
 		}
 		diags = append(diags, more...)

@@ -185,3 +185,24 @@ func (p *planner) checkHeldUnits(result *plan.Plan, roll plan.Roll) hcl.Diagnost
 			"Run `loam recover` to settle them first, or lift the rule for this change.",
 		rule.Place(), rule.Label, diag.List(result.Held))
 }
+
+// checkDeferredUnits is checkHeldUnits for a unit that is tainted, and that a later round would only mend after the others.
+func (p *planner) checkDeferredUnits(result *plan.Plan, roll plan.Roll) hcl.Diagnostics {
+	if len(result.Deferred) == 0 || !slices.ContainsFunc(roll.Batches, func(b plan.Batch) bool { return !b.Down }) {
+		return nil
+	}
+	rule := result.Rules[roll.Rule]
+	var down []addr.Object
+	for _, a := range result.Undecided() {
+		o := p.at[a]
+		if o != nil && o.record.Tainted && a.Deposed == "" && rule.Pattern.Matches(a.Instance) {
+			down = append(down, a)
+		}
+	}
+	if down == nil {
+		return nil
+	}
+	return diag.Error(&rule.Range, "Rolling cannot hold",
+		"The rule at %s keeps some of %s up while others change, but these are tainted, and are left for a later round:%s\n\n"+
+			"First apply them with -target, or lift the rule for this change.", rule.Place(), rule.Label, diag.List(down))
+}

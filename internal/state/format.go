@@ -80,6 +80,7 @@ type instanceJSON struct {
 	Exposed     jsontext.Value `json:"loam_exposed,omitzero"`
 	Moving      string         `json:"loam_moving,omitzero"`
 	Unheeded    bool           `json:"loam_unheeded,omitzero"`
+	TriggeredBy string         `json:"loam_triggered_by,omitzero"`
 }
 
 type stepJSON struct {

@@ -57,6 +57,8 @@ type Record struct {
 	Moving string
 	// Unheeded marks a remote state whose outputs have changed since its reader was last applied in full. The peers drop it too.
 	Unheeded bool
+	// TriggeredBy is the instance whose change has set off replace_triggered_by, until the object is replaced. The peers drop it too.
+	TriggeredBy string
 	// Exposed are the paths of secrets that have copies with no mark, which views mask. The peers drop it too.
 	Exposed []cty.Path
 }

@@ -77,6 +77,9 @@ type progress struct {
 	record  *state.Record
 	// deposed is the key under which a replacement has put the old object.
 	deposed string
+	// followers are the objects that the change is to mark, and mark is what another change has put on this one's old object.
+	followers []addr.Object
+	mark      string
 	// departing is set once the old object is being deleted, or has been overwritten.
 	departing, overwritten bool
 	// made is set once the provider has made the object; cutOff, if an interrupt has ended a provisioner of the change.
@@ -113,6 +116,7 @@ func Apply(ctx context.Context, in session.Input, p *plan.Plan, stored *state.St
 		all[i].change, a.progress[c.Addr] = c, &all[i]
 	}
 	a.noteDepartures()
+	a.noteFollowers()
 	a.Session, a.ev = session.Start(ctx, in, session.Applying, eval.Options{
 		Reader:    session.ReaderFor(eval.Applying{}, p.Options, len(p.Deferred) > 0),
 		Timestamp: p.Timestamp, BlockOrdering: p.BlockOrdering, Outputs: settledOutputs(p), Memory: in.Carry.Memory(),

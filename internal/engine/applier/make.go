@@ -110,6 +110,9 @@ func (a *applier) make(w *worker, step plan.Step) bool {
 	if !a.invoke(task, step.Before) || a.Interrupted() {
 		return false
 	}
+	if !a.markFollowers(c) {
+		return false
+	}
 	provisioners := slices.DeleteFunc(slices.Clone(in.Config.Provisioners), func(p *config.Provisioner) bool {
 		return p.OnDestroy || c.Action == plan.Update
 	})
@@ -118,6 +121,9 @@ func (a *applier) make(w *worker, step plan.Step) bool {
 	if !a.TellOf(in, diags) || made.record == nil {
 		if made.Answered() {
 			a.waive(a.followUps[c])
+		}
+		if made.Answered() && a.leftAsItWas(c, made.record) {
+			a.releaseFollowers(c)
 		}
 		made.work.End(true)
 		return false

@@ -48,6 +48,9 @@ func (a *applier) settings(c *plan.Change, record state.Record) state.Record {
 	record.ProviderSettings = a.SettingsOf(c.Provider.ProviderConfig)
 	if r := a.Program.Resource(c.Addr.Instance); r != nil {
 		record.Origin = r.Origin
+		if len(r.ReplaceTriggeredBy) == 0 {
+			record.TriggeredBy = ""
+		}
 	}
 	return record
 }

@@ -1,6 +1,7 @@
 package applier
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -47,18 +48,29 @@ func (a *applier) remove(task *eval.Task, step plan.Step) bool {
 	if !a.invoke(task, step.Before) || a.Interrupted() {
 		return false
 	}
+	begins := c.Action == plan.DeleteThenCreate
+	if begins && !a.markFollowers(c) {
+		return false
+	}
 	a.owe(step.After)
-	if !a.delete(subject, at, *record, prior) {
+	old := *record
+	old.TriggeredBy = cmp.Or(old.TriggeredBy, a.progress[c.Addr].mark) // nothing sets the mark of an object that has departed
+	deleted, refused := a.delete(subject, at, old, prior)
+	if begins && refused {
+		a.releaseFollowers(c)
+	}
+	if !deleted {
 		a.waive(step.After)
 		return false
 	}
 	return a.invoke(task, step.After)
 }
 
-func (a *applier) delete(subject resource.Subject, at addr.Object, record state.Record, prior resource.Object) bool {
+// delete reports neither where it cannot tell what has become of the object.
+func (a *applier) delete(subject resource.Subject, at addr.Object, record state.Record, prior resource.Object) (deleted, refused bool) {
 	remote := !subject.Traits.StateOnly
 	if remote && !a.recorded(a.recorder.Intend(intentToDelete(at))) {
-		return false
+		return false, false
 	}
 	subject.Deposed = at.Deposed
 	left, work, diags := subject.Delete(prior)
@@ -76,7 +88,7 @@ func (a *applier) delete(subject resource.Subject, at addr.Object, record state.
 	}
 	work.End(diags.HasErrors())
 	a.ev.Report(diag.About(a.Locate(nil, hcl.Range{}, diags), at))
-	return kept && !diags.HasErrors()
+	return kept && !diags.HasErrors(), diags.HasErrors() && left.Answered()
 }
 
 // provisionDestroy runs the destroy provisioners of the object's block or, if that is gone, of its removed block.

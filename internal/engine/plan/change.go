@@ -160,7 +160,7 @@ const (
 	CauseDrift CauseKind = "drift"
 	// CauseProvider: the provider changes Argument, which the configuration does not set.
 	CauseProvider CauseKind = "provider"
-	// CauseEarlier: replace_triggered_by names From, which an earlier round has changed.
+	// CauseEarlier: replace_triggered_by names From, which an earlier round or run has changed.
 	CauseEarlier CauseKind = "earlier_round"
 	// CauseRoot: Argument, an output of a remote state, changes in Root.
 	CauseRoot CauseKind = "root"

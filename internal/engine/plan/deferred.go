@@ -38,3 +38,19 @@ func (p *Plan) HeldError() hcl.Diagnostics {
 		"An earlier run may already have made these, so they were left out, with all that depends on them:%s\n\n"+
 			"Run `loam recover` to settle them, and then apply again.", diag.List(p.Held))
 }
+
+// Follower is an object that is to be replaced because its Source changes.
+type Follower struct {
+	Addr, Source addr.Instance
+}
+
+// Triggered lists the followers of the plan's changes: those that it replaces, and those that it defers.
+func (p *Plan) Triggered() []Follower {
+	all := slices.Clone(p.Followers)
+	for _, c := range p.Changes {
+		if c.Reason == ReplaceTriggered && c.Action.Replaces() && len(c.Causes) > 0 {
+			all = append(all, Follower{c.Addr.Instance, c.Causes[0].From})
+		}
+	}
+	return all
+}

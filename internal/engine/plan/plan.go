@@ -82,8 +82,8 @@ type Plan struct {
 	Read []addr.Instance
 	// Carried says, in sentences, what a later round needs from this one and state does not hold. Such a plan cannot be saved.
 	Carried []string
-	// Followers are the deferred instances whose replace_triggered_by names something that this plan changes.
-	Followers []addr.Instance
+	// Followers are the deferred instances whose replace_triggered_by this plan, or an earlier round, sets off.
+	Followers []Follower
 	// Rulings has one entry for each of Rules.
 	Rulings []Ruling
 	// Found are the moves that would keep objects which the plan deletes and makes again. Nothing applies them.
@@ -161,6 +161,10 @@ type Deferral struct {
 	Addr addr.Target
 	// Cause is a sentence, such as "the count of a.b is not known yet".
 	Cause string
+	// The rest is set only in a plan of several roots. Leaving marks an object that the configuration no longer has.
+	Leaving bool
+	// Name is the twin.Folder.Name of what a later round may make, where that is known already.
+	Name string
 }
 
 // Schema is the schema of a change's object.

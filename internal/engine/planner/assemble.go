@@ -33,10 +33,7 @@ func (p *planner) assemble(result *plan.Plan) {
 		}
 	}
 	slices.SortFunc(result.Missing, addr.Object.Compare)
-	for _, d := range p.ev.Deferrals() {
-		result.Deferred = append(result.Deferred, plan.Deferral(d))
-	}
-	slices.SortFunc(result.Deferred, func(a, b plan.Deferral) int { return a.Addr.Instance().Compare(b.Addr.Instance()) })
+	result.Deferred = p.deferrals(result.Folder)
 	result.Links = slices.SortedFunc(slices.Values(p.links), func(a, b plan.Link) int { return a.Addr.Compare(b.Addr) })
 	if result.Provisional() {
 		markTentative(result)

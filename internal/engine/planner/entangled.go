@@ -12,7 +12,6 @@ import (
 	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/engine/schedule"
 	"github.com/loam-iac/loam/internal/engine/twin"
-	"github.com/loam-iac/loam/internal/lang/ref"
 )
 
 const heldTogether = "it is applied together with other deferred changes"
@@ -130,35 +129,11 @@ func (p *planner) hazards(result *plan.Plan) map[addr.Instance]bool {
 	return hazards
 }
 
-// followers lists, in order, the deferred instances that a change of this round or an earlier one may replace.
-func (p *planner) followers() []addr.Instance {
-	var followers []addr.Instance
-	for _, o := range p.deferredObjects() {
-		r := p.Program.Resource(o.addr.Instance)
-		if r == nil || o.addr.Deposed != "" {
-			continue
-		}
-		var refs ref.Set
-		refs.Expr(r.ReplaceTriggeredBy...)
-		if slices.ContainsFunc(refs.Refs, func(named ref.Ref) bool {
-			if named.Kind != ref.Resource {
-				return false
-			}
-			_, touched := p.touched[addr.Instance{Module: o.addr.Module, Resource: named.Resource()}]
-			return touched
-		}) {
-			followers = append(followers, o.addr.Instance)
-		}
-	}
-	slices.SortFunc(followers, addr.Instance.Compare)
-	return followers
-}
-
 // carried says what later rounds need of this one that state will not hold.
 func (p *planner) carried(result *plan.Plan) []string {
 	var needs []string
 	for _, follower := range result.Followers {
-		needs = append(needs, fmt.Sprintf("%s is deferred, and a change in this round may replace it", follower.Block()))
+		needs = append(needs, fmt.Sprintf("%s is deferred, and a change in this round replaces it", follower.Addr.Block()))
 	}
 	sharing := p.Program.SharingEphemerals(slices.Collect(maps.Keys(p.deferredBlocks())))
 	for _, c := range result.Changes {

@@ -103,7 +103,7 @@ func (p *planner) loadPrior(d *draft) bool {
 func (p *planner) chooseAction(d *draft) bool {
 	r := d.in.Config
 	scope := d.in.Scope
-	d.trigger = p.triggered(d.in)
+	d.trigger = p.triggered(d)
 	if scope.Hold() != nil {
 		return false
 	}
@@ -121,7 +121,7 @@ func (p *planner) chooseAction(d *draft) bool {
 		if d.in.ReadsLink() && p.isProtected(scope, r, d.in.Addr) && d.awaitsProtected() {
 			return false
 		}
-		p.refuseIfProtected(scope, r, d.Change.Addr, "replace", taintHint(&d.Change))
+		p.refuseIfProtected(scope, r, d.Change.Addr, "replace", taintHint(&d.Change)+d.owedHint())
 	}
 	return scope.Hold() == nil
 }
@@ -193,6 +193,14 @@ func taintHint(c *plan.Change) string {
 		return ""
 	}
 	return "\n\n" + c.Addr.String() + " is tainted. If it is sound, keep it with \"loam untaint\"."
+}
+
+// owedHint is taintHint for a replacement that an earlier run has left owing.
+func (d *draft) owedHint() string {
+	if d.trigger == nil || d.trigger.Kind != plan.CauseEarlier {
+		return ""
+	}
+	return "\n\nAn earlier apply changed " + d.trigger.From.String() + ", which it follows. To keep it, run \"loam untaint\" on it."
 }
 
 // refuseIfProtected reports whether prevent_destroy stops the scope.

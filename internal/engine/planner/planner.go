@@ -3,7 +3,6 @@ package planner
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -210,7 +209,7 @@ func (p *planner) plan(ctx context.Context, in session.Input, from *state.State,
 			result.Schedule, more = schedule.Build(result)
 			for _, roll := range result.Schedule.Rolls {
 				result.Rulings[roll.Rule].Batches = roll.Batches
-				more = slices.Concat(more, p.checkHeldUnits(result, roll), p.checkDeferredUnits(result, roll))
+				more = append(more, p.checkAbsentUnits(result, roll)...)
 			}
 		}
 		diags = append(diags, more...)

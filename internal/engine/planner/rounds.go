@@ -7,6 +7,7 @@ import (
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/schedule"
 	"github.com/loam-iac/loam/internal/engine/session"
+	"github.com/loam-iac/loam/internal/engine/twin"
 	"github.com/loam-iac/loam/internal/lang/eval"
 )
 
@@ -60,6 +61,40 @@ func (p *planner) deferred() addr.TargetSet {
 		deferred[d.Addr] = true
 	}
 	return deferred
+}
+
+// deferrals are in address order. For other roots' sake, they tell what a later round may make.
+func (p *planner) deferrals(folder twin.Folder) []plan.Deferral {
+	var all []plan.Deferral
+	task := p.ev.Task()
+	for _, d := range p.ev.Deferrals() {
+		deferral := plan.Deferral{Addr: d.Addr, Cause: d.Cause}
+		if p.Links != nil && p.Converges() && !d.Addr.IsModule() && d.Addr.Mode == addr.Managed {
+			in, fate := task.Foresee(d.Addr.Instance())
+			deferral.Leaving = fate.Gone()
+			deferral.Name = p.foreseenName(in, folder)
+		}
+		all = append(all, deferral)
+	}
+	slices.SortFunc(all, func(a, b plan.Deferral) int { return a.Addr.Instance().Compare(b.Addr.Instance()) })
+	return all
+}
+
+// foreseenName is empty unless the arguments of an instance, which may be nil, tell its object's name.
+func (p *planner) foreseenName(in *eval.Instance, folder twin.Folder) string {
+	if in == nil || !twin.Possible(in.Source) {
+		return ""
+	}
+	sch := p.Schema(in.Source, in.Addr.Resource)
+	if sch == nil {
+		return ""
+	}
+	in.Demand()
+	arguments, ok := session.Decode(in, sch)
+	if !ok {
+		return ""
+	}
+	return folder.Name(sch, arguments.Value)
 }
 
 // deferredObjects are the existing objects whose fate a later round decides.

@@ -1,49 +1,117 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/resource"
+	"github.com/loam-iac/loam/internal/lang/bound"
 	"github.com/loam-iac/loam/internal/lang/eval"
 	"github.com/loam-iac/loam/internal/lang/ref"
 )
 
-// triggered finds the first entry of replace_triggered_by that names an update or a replacement.
-func (p *planner) triggered(in *eval.Instance) *plan.Cause {
-	for _, expr := range in.Config.ReplaceTriggeredBy {
-		steps, ok := fixSteps(in.Scope, expr)
-		if !ok || len(steps) < 2 {
+// triggered finds the first entry of replace_triggered_by that names an update or a replacement. Failing that, an earlier
+// run may have made such a change, and ended before it had replaced the object.
+func (p *planner) triggered(d *draft) *plan.Cause {
+	in := d.in
+	entries := in.Config.ReplaceTriggeredBy
+	for _, expr := range entries {
+		t, ok := p.triggerOf(expr, in.Addr.Module, in.Eval)
+		if !ok {
 			in.Report(diag.Error(expr.Range().Ptr(), "Invalid replace_triggered_by entry",
 				"An entry names a managed resource, an instance or an attribute, with keys that are known when planning."))
 			return nil
 		}
-		source := addr.Instance{Module: in.Addr.Module, Resource: addr.Resource{Type: steps.RootName(), Name: ref.StepName(steps[1])}}
-		rest := steps[2:]
-		if len(rest) > 0 {
-			source.Key, rest = p.splitKey(source, rest)
-		}
-		if source.Key != addr.NoKey && !p.knowsOf(source) {
+		if t.source.Key != addr.NoKey && !p.knowsOf(t.source) {
 			in.Report(diag.Error(expr.Range().Ptr(), "Invalid replace_triggered_by entry",
-				"Neither the configuration nor state has %s.", source))
+				"Neither the configuration nor state has %s.", t.source))
 			return nil
 		}
-		if from, fires := p.changes(source, rest); fires {
+		if from, fires := p.changes(t); fires {
 			cause := &plan.Cause{Kind: plan.CauseUpstream, Forces: true, Range: expr.Range(), From: from}
 			if p.earlier[from] != nil {
 				cause.Kind = plan.CauseEarlier
 			}
-			if len(rest) > 0 {
-				cause.FromAttribute = ref.StepName(rest[0])
+			if len(t.attribute) > 0 {
+				cause.FromAttribute = ref.StepName(t.attribute[0])
 			}
 			return cause
 		}
 	}
-	return nil
+	if len(entries) == 0 || d.object == nil || !d.prior.Exists() || d.object.record.TriggeredBy == "" {
+		return nil
+	}
+	from, _ := addr.ParseInstance(d.object.record.TriggeredBy) // it is only shown
+	return &plan.Cause{Kind: plan.CauseEarlier, Forces: true, Range: entries[0].Range(), From: from}
+}
+
+// followers lists, in order, the deferred objects that a change of this round or an earlier one replaces.
+func (p *planner) followers() []plan.Follower {
+	var followers []plan.Follower
+	task := p.ev.Task()
+	for _, o := range p.deferredObjects() {
+		r := p.Program.Resource(o.addr.Instance)
+		if r == nil || o.addr.Deposed != "" {
+			continue
+		}
+		for _, expr := range r.ReplaceTriggeredBy {
+			t, ok := p.triggerOf(expr, o.addr.Module, keysOf(task, o.addr.Instance))
+			if !ok {
+				continue
+			}
+			if from, fires := p.changes(t); fires {
+				followers = append(followers, plan.Follower{Addr: o.addr.Instance, Source: from})
+				break
+			}
+		}
+	}
+	slices.SortFunc(followers, func(a, b plan.Follower) int { return a.Addr.Compare(b.Addr) })
+	return followers
+}
+
+// keyReader evaluates an index in an entry of replace_triggered_by.
+type keyReader func(hcl.Expression) (cty.Value, bool)
+
+// keysOf reads indexes for an object whose block may have no known keys. They can use only the object's own.
+func keysOf(task *eval.Task, at addr.Instance) keyReader {
+	return func(expr hcl.Expression) (cty.Value, bool) {
+		var refs ref.Set
+		refs.Expr(expr)
+		ctx := task.Detached(at, &refs).Context()
+		if at.Key == addr.NoKey {
+			// The object becomes the first instance of a block that has gained count.
+			ctx = ctx.NewChild()
+			ctx.Variables = map[string]cty.Value{"count": cty.ObjectVal(map[string]cty.Value{"index": cty.Zero})}
+		}
+		v, diags := bound.Value(expr, ctx)
+		return v, !diags.HasErrors()
+	}
+}
+
+// trigger is an entry of replace_triggered_by, with its keys worked out.
+type trigger struct {
+	source    addr.Instance
+	attribute hcl.Traversal
+}
+
+func (p *planner) triggerOf(expr hcl.Expression, module addr.ModuleInstance, readKey keyReader) (trigger, bool) {
+	steps, ok := fixSteps(readKey, expr)
+	if !ok || len(steps) < 2 {
+		return trigger{}, false
+	}
+	named := addr.Resource{Type: steps.RootName(), Name: ref.StepName(steps[1])}
+	t := trigger{source: addr.Instance{Module: module, Resource: named}, attribute: steps[2:]}
+	if len(t.attribute) > 0 {
+		t.source.Key, t.attribute = p.splitKey(t.source, t.attribute)
+	}
+	return t, true
 }
 
 // splitKey takes the instance key off the steps, converting it as an index would.
@@ -72,7 +140,9 @@ func (p *planner) knowsOf(a addr.Instance) bool {
 }
 
 // changes reports whether an instance, or any of a whole resource, is updated or replaced, and in the attribute if one is given.
-func (p *planner) changes(source addr.Instance, attribute hcl.Traversal) (addr.Instance, bool) {
+func (p *planner) changes(t trigger) (addr.Instance, bool) {
+	source := t.source
+	attribute := t.attribute
 	p.mu.Lock()
 	first, touched := p.touched[source]
 	e := p.earlier[source]
@@ -94,14 +164,14 @@ func (p *planner) changes(source addr.Instance, attribute hcl.Traversal) (addr.I
 }
 
 // fixSteps turns a reference into a traversal by evaluating its keys.
-func fixSteps(scope *eval.Scope, expr hcl.Expression) (hcl.Traversal, bool) {
+func fixSteps(readKey keyReader, expr hcl.Expression) (hcl.Traversal, bool) {
 	switch e := expr.(type) {
 	case *hclsyntax.RelativeTraversalExpr:
-		steps, ok := fixSteps(scope, e.Source)
+		steps, ok := fixSteps(readKey, e.Source)
 		return append(steps[:len(steps):len(steps)], e.Traversal...), ok
 	case *hclsyntax.IndexExpr:
-		steps, ok := fixSteps(scope, e.Collection)
-		key, evaluated := scope.Eval(e.Key)
+		steps, ok := fixSteps(readKey, e.Collection)
+		key, evaluated := readKey(e.Key)
 		key, _ = key.Unmark()
 		return append(steps[:len(steps):len(steps)], hcl.TraverseIndex{Key: key}), ok && evaluated && key.IsKnown()
 	}

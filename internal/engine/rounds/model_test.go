@@ -142,7 +142,6 @@ func (l *life) judgeFailure(c *command, before *state.State) (outcome string, _ 
 		case slices.Contains(refusals, d.Summary):
 			outcome = "refused"
 			l.outcomes[d.Summary]++
-		case d.Summary == "Replacements are still owed":
 		case d.Summary == injected, d.Summary == nameTaken && createsFirst:
 			outcome = "failed"
 		default:

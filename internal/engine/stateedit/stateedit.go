@@ -96,7 +96,7 @@ func Remove(s *state.State, targets []addr.Target) []addr.Instance {
 	return removed
 }
 
-// Taint marks an instance's current object for replacement, or takes the mark away.
+// Taint marks an instance's current object for replacement, or takes the mark away, and that of a trigger with it.
 func Taint(s *state.State, in addr.Instance, tainted bool) error {
 	if in.Mode != addr.Managed {
 		return fmt.Errorf("only managed resources are ever replaced, and %s is not one", in)
@@ -105,11 +105,15 @@ func Taint(s *state.State, in addr.Instance, tainted bool) error {
 	if err != nil {
 		return err
 	}
-	if !tainted && !record.Tainted {
+	if !tainted && !record.Tainted && record.TriggeredBy == "" {
 		return fmt.Errorf("%s is not tainted", in)
 	}
 	marked := *record
-	marked.Tainted, s.Objects[addr.Object{Instance: in}] = tainted, &marked
+	marked.Tainted = tainted
+	if !tainted {
+		marked.TriggeredBy = ""
+	}
+	s.Objects[addr.Object{Instance: in}] = &marked
 	return nil
 }
 

@@ -81,3 +81,20 @@ func (t *Task) Former(a addr.Instance) *Instance {
 func (t *Task) visitor(mi *moduleInstance, d *program.Decl, set *keySet, index int32) *Instance {
 	return (&Scope{task: t, cell: &cell{decl: d, module: mi, role: visitorRole, set: set, index: index}}).asInstance()
 }
+
+// Foresee gives a scope that reports nothing, for an instance that is deferred, or for any instance of a block whose keys are.
+// It is nil if the module instance is not known to be there.
+func (t *Task) Foresee(a addr.Instance) (*Instance, Fate) {
+	c, fate := t.find(a)
+	if c == nil {
+		d := t.ev.program.Block(a.Block())
+		mi, _ := t.descend(a.Module, false)
+		if fate != Undecided || mi == nil {
+			return nil, fate
+		}
+		c = &cell{decl: d, module: mi, set: &keySet{kind: mi.second(d).set.kind, sample: true, keys: []addr.Key{addr.NoKey}}}
+	}
+	in := t.visitor(c.module, c.decl, c.set, c.index)
+	in.quiet = true
+	return in, fate
+}

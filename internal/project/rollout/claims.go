@@ -30,6 +30,11 @@ func (all claims) addKind(kind, root string) {
 	all.add(claim{kind: kind, nameless: true}, root)
 }
 
+func (all claims) addNamed(kind, name, root string) {
+	all.add(claim{name: name}, root)
+	all.add(claim{kind: kind}, root)
+}
+
 func (all claims) addPart(part *Part) {
 	p := part.Plan()
 	for _, c := range p.Changes {
@@ -41,20 +46,29 @@ func (all claims) addPart(part *Part) {
 		case name == "":
 			all.addKind(c.Addr.Type, part.Path)
 		default:
-			all.add(claim{name: name}, part.Path)
-			all.add(claim{kind: c.Addr.Type}, part.Path)
+			all.addNamed(c.Addr.Type, name, part.Path)
 		}
 	}
-	for _, block := range deferredBlocks(p, part.Saved.Tree) {
+	var nameless []plan.Deferral
+	for _, d := range p.Deferred {
+		if d.Name != "" {
+			all.addNamed(d.Addr.Type, d.Name, part.Path)
+		} else if !d.Leaving {
+			nameless = append(nameless, d)
+		}
+	}
+	for _, block := range blocksOf(nameless, part.Saved.Tree) {
 		all.addKind(block.Type, part.Path)
 	}
 }
 
 // deferredBlocks are the managed blocks of which a later round may make an object.
-func deferredBlocks(p *plan.Plan, root *config.Tree) []addr.Block {
+func deferredBlocks(p *plan.Plan, root *config.Tree) []addr.Block { return blocksOf(p.Deferred, root) }
+
+func blocksOf(deferred []plan.Deferral, root *config.Tree) []addr.Block {
 	var blocks []addr.Block
 	seen := map[addr.Block]bool{}
-	for _, d := range p.Deferred {
+	for _, d := range deferred {
 		at := d.Addr.Instance().Block()
 		if seen[at] {
 			continue

@@ -9,7 +9,6 @@ import (
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/plan"
-	"github.com/loam-iac/loam/internal/engine/rounds"
 )
 
 // mostLoopRounds ends roots that keep changing each other's outputs.
@@ -23,11 +22,7 @@ func (r *Rollout) Converge(request Request, approve func(*Plan) bool) ([]Outcome
 	diags := p.repeat(latest, approve)
 	var outcomes []Outcome
 	for _, path := range slices.Sorted(maps.Keys(latest)) {
-		o := latest[path]
-		outcomes = append(outcomes, o)
-		if o.Deferred() {
-			diags = append(diags, rounds.StillOwed(o.applied.Followers)...)
-		}
+		outcomes = append(outcomes, latest[path])
 	}
 	return outcomes, diags
 }

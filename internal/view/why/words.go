@@ -41,7 +41,7 @@ func (x *Index) sentence(c *plan.Cause) string {
 	case plan.CauseProvider:
 		return "the provider changes " + argument
 	case plan.CauseEarlier:
-		return "it follows " + c.From.String() + ", which an earlier round changed"
+		return "it follows " + c.From.String() + ", which an earlier apply changed"
 	case plan.CauseRoot:
 		return argument + " changes in the root " + c.Root
 	case plan.CauseNew:

@@ -40,7 +40,7 @@ func (r *Run) Converge(ctx context.Context, o ConvergeOptions, approve func(*pla
 	diags := rounds.Run(c, o.Options)
 	r.Carry = nil
 	if diags.HasErrors() {
-		r.conclude(ctx, diags)
+		r.conclude(ctx, false)
 	}
 	return c.result, append(unshown.diags, diags...)
 }
@@ -60,7 +60,6 @@ func (c *convergence) Plan(carry *session.Carry, o plan.Options) (*plan.Plan, bo
 	c.progress.Planning(c.round)
 	c.run.Carry = carry
 	p, diags := c.run.Plan(c.ctx, o)
-	c.run.conclude(c.ctx, diags)
 	c.progress.Planned(p, diags)
 	return p, !diags.HasErrors()
 }

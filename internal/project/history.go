@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
@@ -141,10 +140,10 @@ func onlyComputed(s *schema.Resource) (names []string) {
 	return names
 }
 
-// conclude tells the history how the run has gone so far.
-func (r *Run) conclude(ctx context.Context, diags hcl.Diagnostics) {
+// conclude tells the history how the run has gone, if it ends here.
+func (r *Run) conclude(ctx context.Context, succeeded bool) {
 	switch {
-	case !diags.HasErrors():
+	case succeeded:
 		r.State.Conclude(history.Succeeded)
 	case ctx.Err() != nil:
 		r.State.Conclude(history.Cancelled)

@@ -27,7 +27,6 @@ import (
 	"github.com/loam-iac/loam/internal/project/workdir"
 	"github.com/loam-iac/loam/internal/provider/kube"
 	"github.com/loam-iac/loam/internal/state"
-	"github.com/loam-iac/loam/internal/state/history"
 )
 
 // Options say how to open a run.
@@ -63,6 +62,8 @@ type Run struct {
 	Links session.Links
 
 	rules func() (plan.Rules, hcl.Diagnostics)
+	// applied is set once Apply has been called.
+	applied bool
 }
 
 // Open loads the folder's configuration. With errors there is no Run; otherwise the caller closes it.
@@ -227,6 +228,8 @@ func (r *Run) Check(ctx context.Context) hcl.Diagnostics {
 func (r *Run) Plan(ctx context.Context, o plan.Options) (_ *plan.Plan, diags hcl.Diagnostics) {
 	ctx, in, end := r.phase(ctx, "plan")
 	defer end(&diags)
+	// A run that plans a further round has not succeeded until it has applied that too.
+	defer func() { r.conclude(ctx, !diags.HasErrors() && !r.applied) }()
 	o.Rules, diags = r.rules()
 	if diags.HasErrors() {
 		return nil, diags
@@ -245,6 +248,9 @@ func (r *Run) Plan(ctx context.Context, o plan.Options) (_ *plan.Plan, diags hcl
 func (r *Run) Apply(ctx context.Context, p *plan.Plan) (_ applier.Result, diags hcl.Diagnostics) {
 	ctx, in, end := r.phase(ctx, "apply")
 	defer end(&diags)
+	r.applied = true
+	succeeded := false // which holds after a refusal or a panic
+	defer func() { r.conclude(ctx, succeeded) }()
 	// What is done so far is stored at once, as whoever interrupts may well kill next. Close reports a failure to store.
 	flushed := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
@@ -268,9 +274,9 @@ func (r *Run) Apply(ctx context.Context, p *plan.Plan) (_ applier.Result, diags 
 		}
 	}
 	r.explain(p)
-	r.State.Conclude(history.Failed) // which holds after a panic
 	result, diags := applier.Apply(ctx, in, p, stored, r.recorder())
-	r.conclude(ctx, diags)
+	// In rounds, the error for held creates is the caller's to give.
+	succeeded = !diags.HasErrors() && len(p.Held) == 0
 	return result, diags
 }
 

@@ -100,7 +100,12 @@ func plannedChanges(notes Notes) (planned []Change) {
 		return nil
 	}
 	for _, note := range notes {
-		planned = append(planned, note.change())
+		c := note.change()
+		if note.Action != Create {
+			c.Computed = note.Computed
+			c.Refreshed = checksum(note.Prior)
+		}
+		planned = append(planned, c)
 	}
 	return planned
 }
@@ -114,7 +119,10 @@ func notesOf(planned []Change) Notes {
 		}
 		was, _ := addr.ParseInstance(cmp.Or(c.From, c.There)) // most have neither
 		a := addr.Object{Instance: in, Deposed: c.Deposed}
-		notes = append(notes, &Note{Addr: a, Action: c.Action, Reason: c.Reason, Causes: c.Causes, Was: was, Root: c.Root})
+		notes = append(notes, &Note{
+			Addr: a, Action: c.Action, Reason: c.Reason, Causes: c.Causes, Was: was, Root: c.Root,
+			Computed: c.Computed, Refreshed: c.Refreshed,
+		})
 	}
 	return Sorted(notes...)
 }

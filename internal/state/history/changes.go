@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"hash/crc32"
 	"maps"
 	"slices"
 
@@ -20,8 +21,9 @@ type Note struct {
 	// Was is the address that the object moves from, if it does. With a Root, it is the address there.
 	Was  addr.Instance
 	Root string
-	// Prior is the object as refresh found it.
-	Prior *state.Record
+	// Prior is the object as refresh found it. Of a run that was killed, there is only its checksum, in Refreshed.
+	Prior     *state.Record
+	Refreshed uint32
 	// Computed are the attributes that are no arguments.
 	Computed []string
 }
@@ -83,10 +85,11 @@ func (n *Note) change() Change {
 // Progress is how far the provider calls for an object came.
 type Progress uint8
 
-// The stages. Made is for a create that gave an object.
+// The stages. Made is for a create that gave an object, and Whole for one whose object was not tainted.
 const (
 	Begun Progress = iota + 1
 	Made
+	Whole
 )
 
 // Evidence is what is known of a run, beside the states before and after it.
@@ -144,6 +147,14 @@ func attributesOf(o *state.Record) string {
 	return string(text)
 }
 
+// checksum is zero for no object.
+func checksum(o *state.Record) uint32 {
+	if o == nil {
+		return 0
+	}
+	return crc32.ChecksumIEEE([]byte(attributesOf(o)))
+}
+
 // joinMoves makes one pair of an object that leaves and one of its type and name that arrives. Unless names must be
 // unique, those that are alike are joined in order.
 func joinMoves(list []Pair, name func(*state.Record) string, unique bool) []Pair {
@@ -187,6 +198,7 @@ func Between(before, after *state.State, e Evidence) []Change {
 	changes := make([]Change, 0, len(e.Notes))
 	add := func(p *Pair, c Change) {
 		if c.Action != "" && p.Addr.Mode == addr.Managed {
+			c.Tainted = c.Tainted || p.New != nil && p.New.Tainted && (p.Old == nil || !p.Old.Tainted)
 			changes = append(changes, c)
 		}
 	}
@@ -231,6 +243,9 @@ func (e Evidence) planned(p *Pair, note *Note) (_ Change, done bool) {
 		prior = p.Old
 	}
 	differs := p.New != nil && (prior == nil || !state.SameJSON(prior.Attrs, p.New.Attrs))
+	if note.Refreshed != 0 && note.Refreshed == checksum(p.New) {
+		differs = false
+	}
 	switch note.Action {
 	case Delete, Forget, Gone, MoveOut:
 		done = p.New == nil && p.Old != nil
@@ -241,8 +256,10 @@ func (e Evidence) planned(p *Pair, note *Note) (_ Change, done bool) {
 	case Move:
 		return Change{}, false
 	default:
-		done = p.New != nil && (differs || e.Complete || e.Calls[p.Addr] == Made)
-		c.Failed = done && p.New.Tainted
+		done = p.New != nil && (differs || e.Complete || e.Calls[p.Addr] >= Made)
+		// A create that fails leaves its object tainted. After any other call, an action has tainted it.
+		c.Tainted = done && p.New.Tainted && note.Action != Update
+		c.Failed = c.Tainted && e.Calls[p.Addr] != Whole
 	}
 	if done && note.Action != Create && prior != nil && p.New != nil {
 		c.Arguments = slices.DeleteFunc(Differing(prior, p.New), func(name string) bool {

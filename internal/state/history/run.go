@@ -111,6 +111,8 @@ type Change struct {
 	Action  Action `json:"action"`
 	// Failed marks an action that was begun and not finished.
 	Failed bool `json:"failed,omitzero"`
+	// Tainted marks an object that the run has left tainted, and that was not so before or is new.
+	Tainted bool `json:"tainted,omitzero"`
 	// From is the address that the object had before.
 	From string `json:"from,omitzero"`
 	// Root is the way to the other root of a move between two, and There the address in that.
@@ -121,6 +123,9 @@ type Change struct {
 	// Reason is a JSON plan's action_reason.
 	Reason string  `json:"reason,omitzero"`
 	Causes []Cause `json:"causes,omitempty"`
+	// Computed and Refreshed are as in a Note, and only in the changes that an open run has planned.
+	Computed  []string `json:"computed,omitempty"`
+	Refreshed uint32   `json:"refreshed,omitzero"`
 }
 
 // Cause is a plan's cause, without the keys and paths inside values.

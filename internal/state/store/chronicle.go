@@ -266,8 +266,14 @@ func (c *chronicle) follow(e entry, f *flights) {
 		c.calls[e.addr] = max(c.calls[e.addr], history.Begun)
 	}
 	for _, u := range e.updates {
-		if len(f.open) > 0 && u.Object != nil && f.open[u.Addr].Verb == state.Creating {
+		if u.Object == nil {
+			continue
+		}
+		if len(f.open) > 0 && f.open[u.Addr].Verb == state.Creating {
 			c.calls[u.Addr] = history.Made
+		}
+		if !u.Object.Tainted && c.calls[u.Addr] == history.Made {
+			c.calls[u.Addr] = history.Whole
 		}
 	}
 }

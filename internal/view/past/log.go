@@ -228,6 +228,9 @@ func change(t *paint.Text, c history.Change) {
 	if len(c.Arguments) > 0 {
 		t.Put(paint.Plain, " (", strings.Join(c.Arguments, ", "), ")")
 	}
+	if c.Tainted && c.Action != history.Taint {
+		t.Put(paint.Red, ", and left tainted")
+	}
 	t.Add("\n")
 	for _, reason := range reasons(c) {
 		t.Putln(paint.Dim, "      because ", reason)

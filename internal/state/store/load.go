@@ -246,7 +246,7 @@ func (l *loader) restore(next *state.State) (stored, error) {
 	}
 	next.Lineage = cmp.Or(next.Lineage, uuid.NewString())
 	plain := state.Encode(next)
-	sealed, err := l.opts.Encryption.Seal(plain)
+	sealed, err := seal(l.opts.Encryption, rope.Rope{plain})
 	if err == nil && len(found.plain) > 0 && l.opts.Write {
 		err = l.backUp(func() []byte { return found.plain })
 	}
@@ -260,7 +260,7 @@ func (l *loader) restore(next *state.State) (stored, error) {
 		return found, err
 	}
 	write := func() error {
-		err := l.write(rope.Rope{sealed}, found.version)
+		err := l.write(sealed, found.version)
 		if errors.Is(err, backend.ErrChanged) {
 			return errRaced // if only by a first try that landed
 		}
@@ -269,7 +269,8 @@ func (l *loader) restore(next *state.State) (stored, error) {
 	if !l.opts.Write {
 		return found, write()
 	}
-	return stored{state: next.Clone(), plain: plain, seal: sealOf(plain, sealed), timing: found.timing}, l.outage.persist(write)
+	restored := stored{state: next.Clone(), plain: plain, seal: sealOf(rope.Rope{plain}, sealed), timing: found.timing}
+	return restored, l.outage.persist(write)
 }
 
 // markOwn gives an epoch to a state with something unfinished. As long as it has one, no peer has dropped that.

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/loam-iac/loam/internal/base/bom"
+	"github.com/loam-iac/loam/internal/base/rope"
 	"github.com/loam-iac/loam/internal/base/sys/filelock"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
@@ -53,14 +55,15 @@ func parseStored(raw []byte, cipher Cipher) (stored, error) {
 	if errors.Is(err, state.ErrDamaged) {
 		return stored{damage: err, raw: raw}, nil
 	}
-	return stored{state: s, plain: plain, seal: sealOf(plain, raw), stale: stale}, err
+	return stored{state: s, plain: plain, seal: sealOf(rope.Rope{plain}, rope.Rope{raw}), stale: stale}, err
 }
 
-func sealOf(plain, sealed []byte) string {
-	if bytes.Equal(plain, sealed) {
+// sealOf is empty for a text that is stored plain.
+func sealOf(plain, sealed rope.Rope) string {
+	if slices.EqualFunc(plain, sealed, bytes.Equal) {
 		return ""
 	}
-	return hash(sealed)
+	return hash(sealed...)
 }
 
 func parseContent(slot backend.Slot, content backend.Content, cipher Cipher) (stored, error) {

@@ -281,9 +281,7 @@ func (s *Store) encode(next taken) (sealed rope.Rope, _ mark, _ error) {
 		s.packFinal(plain)
 	}
 	sealed, err := seal(s.opts.Encryption, plain)
-	if s.opts.Encryption.Encrypts() {
-		s.saved.noteSeal(hash(sealed...))
-	}
+	s.saved.noteSeal(sealOf(plain, sealed))
 	return sealed, mark{next.Serial, hash(plain...), next.updates}, err
 }
 

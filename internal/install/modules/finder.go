@@ -31,13 +31,14 @@ type record struct {
 
 type manifest struct{ Modules []record }
 
-func manifestPath(dataDir string) string { return filepath.Join(dataDir, "modules", "modules.json") }
+// ManifestPath is the file that lists the installed modules.
+func ManifestPath(dataDir string) string { return filepath.Join(dataDir, "modules", "modules.json") }
 
 func keyOf(call addr.Module) string { return strings.Join(call.Names(), ".") }
 
 func readManifest(env sys.Env, dataDir string) (map[string]record, error) {
 	records := map[string]record{}
-	src, err := env.ReadText(manifestPath(dataDir))
+	src, err := env.ReadText(ManifestPath(dataDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return records, nil
 	}
@@ -46,7 +47,7 @@ func readManifest(env sys.Env, dataDir string) (map[string]record, error) {
 		err = json.Unmarshal(src, &m)
 	}
 	if err != nil {
-		return records, fmt.Errorf("%s cannot be read (%w): %w", manifestPath(dataDir), err, ErrNeedsInit)
+		return records, fmt.Errorf("%s cannot be read (%w): %w", ManifestPath(dataDir), err, ErrNeedsInit)
 	}
 	for _, r := range m.Modules {
 		r.Dir = filepath.ToSlash(r.Dir)

@@ -191,7 +191,7 @@ func (in *Installer) install(key string, r request, root string) (found record, 
 // forget comes before a package is replaced, so that a run which dies before Save leaves no record of what is gone.
 func (in *Installer) forget(key string) error {
 	delete(in.records, key)
-	if err := os.Remove(in.env.Path(manifestPath(in.dataDir))); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(in.env.Path(ManifestPath(in.dataDir))); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
@@ -241,7 +241,7 @@ func (in *Installer) Save(wholeTree bool) error {
 			mode = 0o600
 		}
 	}
-	file := in.env.Path(manifestPath(in.dataDir))
+	file := in.env.Path(ManifestPath(in.dataDir))
 	if len(m.Modules) == 1 && !isDir(filepath.Dir(file)) {
 		return nil
 	}

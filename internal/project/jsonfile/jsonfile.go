@@ -12,6 +12,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
+	"github.com/loam-iac/loam/internal/install/modules"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/project/inputs"
 	"github.com/loam-iac/loam/internal/project/workdir"
@@ -22,7 +23,7 @@ import (
 func Create(env sys.Env, path string, others []string) (*os.File, error) {
 	target := durable.RealPath(env, path)
 	data := workdir.DataDir(env)
-	own := []string{filepath.Join(data, "environment"), filepath.Join(data, "modules", "modules.json")}
+	own := []string{workdir.WorkspaceFile(data), modules.ManifestPath(data)}
 	used := slices.ContainsFunc(slices.Concat(own, others), func(other string) bool {
 		return other != "" && (durable.RealPath(env, other) == target || workdir.SameFile(env, other, path))
 	})

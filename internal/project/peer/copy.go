@@ -149,7 +149,7 @@ func (c *Copy) listModules(run *project.Run) error {
 	if err != nil {
 		return err
 	}
-	return writePrivate(filepath.Join(c.dataDir(), "modules", "modules.json"), data)
+	return writePrivate(modules.ManifestPath(c.dataDir()), data)
 }
 
 // linkProviders gives the peer the very packages that loam has run, under the names that the peer has for them.

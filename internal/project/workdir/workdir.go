@@ -143,12 +143,13 @@ func (d *Dir) makeDataDir() error {
 	return sys.Named(d.DataDir, os.MkdirAll(d.Env.Path(d.DataDir), 0o755))
 }
 
-func (d *Dir) workspaceFile() string { return filepath.Join(d.DataDir, "environment") }
+// WorkspaceFile is the file that names the selected workspace.
+func WorkspaceFile(dataDir string) string { return filepath.Join(dataDir, "environment") }
 
 func (d *Dir) selectedWorkspace() (string, error) {
 	name := d.Env.Get(WorkspaceVariable)
 	if name == "" {
-		data, err := d.Env.ReadFile(d.workspaceFile())
+		data, err := d.Env.ReadFile(WorkspaceFile(d.DataDir))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return backend.DefaultWorkspace, err
 		}
@@ -164,7 +165,7 @@ func (d *Dir) selectedWorkspace() (string, error) {
 func (d *Dir) SelectWorkspace(name string) error {
 	err := d.makeDataDir()
 	if err == nil {
-		err = d.Env.WriteFile(d.workspaceFile(), []byte(name))
+		err = d.Env.WriteFile(WorkspaceFile(d.DataDir), []byte(name))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot select the workspace: %w", err)

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/hashicorp/hcl/v2"
@@ -214,13 +215,51 @@ func TestJournalVersion1(t *testing.T) {
 	}
 }
 
+// version2 is of an apply on a remote state, killed during a create and an action. It must open in every later release.
+//
+//go:embed testdata/version2.journal
+var version2 []byte
+
+func TestJournalVersion2(t *testing.T) {
+	entries, err := parseJournal(version2, noCipher{})
+	ok(t, err)
+	if want := bytes.Count(version2, []byte(`{"kind":`)); len(entries) != want {
+		t.Errorf("%d of %d entries were read", len(entries), want)
+	}
+	h := replay(entries)
+	(&folder{TB: t}).holds(h.result, `["done"]["stuck"]`)
+	if h.result.Serial != 4 || h.result.Lineage != h.run.Lineage || h.run.Epoch != 2 || !h.run.Shared || !h.mirrored || h.shared != 3 {
+		t.Errorf("got %+v of the run %+v, with %d updates shared", h.result, h.run, h.shared)
+	}
+	if want := (place{Workspace: "default", Location: "consul://127.0.0.1:18561/prod"}); h.place != want {
+		t.Errorf("the journal is for %+v, want %+v", h.place, want)
+	}
+	var left []string
+	for _, p := range h.left.Pending {
+		left = append(left, p.Addr.String()+" "+string(p.Verb)+" "+p.Job)
+	}
+	for _, d := range h.left.Owed {
+		left = append(left, d.Action+" "+d.Cause)
+	}
+	want := []string{
+		"test_object.renamed create ",
+		"test_object.slow create https://ci.example/jobs/812",
+		`action.test_notify.n["stuck"] after_create of test_object.made["stuck"]`,
+	}
+	if !slices.Equal(left, want) {
+		t.Errorf("the run left %q, want %q", left, want)
+	}
+}
+
 // FuzzJournal signs each line of its input, or hardly any would get past the checksum.
 func FuzzJournal(f *testing.F) {
-	var unsigned []byte
-	for line := range bytes.Lines(version1[len(journalHeader):]) {
-		unsigned = append(unsigned, line[9:]...)
+	for _, journal := range [][]byte{version1, version2} {
+		var unsigned []byte
+		for line := range bytes.Lines(journal[len(journalHeader):]) {
+			unsigned = append(unsigned, line[sumLength:]...)
+		}
+		f.Add(unsigned)
 	}
-	f.Add(unsigned)
 	f.Add([]byte{})
 	f.Add([]byte(`{"entries":[{"kind":"place","place":{"file":"/a"}},{"kind":"owe","debt":{"action":"a","cause":"b"}},{"kind":"paid"}]}`))
 	f.Add([]byte(`{"entries":[{"kind":"replace"},{"kind":"intent","objects":[]},null]}`))

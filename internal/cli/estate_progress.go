@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/hcl/v2"
@@ -23,10 +25,15 @@ type estateProgress struct {
 	roots map[string]*app
 	// failed is set by any root.
 	failed atomic.Bool
+
+	mu     sync.Mutex
+	warned map[rootWarning]bool
 }
 
+type rootWarning struct{ root, summary, detail, address string }
+
 func newEstateProgress(a *app, access workdir.Access) *estateProgress {
-	s := &estateProgress{app: a, roots: map[string]*app{}}
+	s := &estateProgress{app: a, roots: map[string]*app{}, warned: map[rootWarning]bool{}}
 	s.rollout = rollout.New(a.ctx, rollout.Settings{
 		AtOnce: a.cmd.Int("roots-at-once"), Progress: s,
 		Run: func(root string) project.Options {
@@ -58,12 +65,27 @@ func (s *estateProgress) Planned(whole *rollout.Plan) {
 
 func (s *estateProgress) reportFaults(whole *rollout.Plan) {
 	for _, part := range whole.Parts {
-		s.roots[part.Path].report(part.Diags)
+		s.roots[part.Path].report(s.withoutRepeats(part.Path, part.Diags))
 	}
 	s.app.report(whole.Diags)
 	if whole.Errored() {
 		s.app.status = statusFailed
 	}
+}
+
+// withoutRepeats drops the warnings about a root as a whole that it has had already. Each opening of its state gives them anew.
+func (s *estateProgress) withoutRepeats(root string, diags hcl.Diagnostics) hcl.Diagnostics {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(diags), func(d *hcl.Diagnostic) bool {
+		if d.Severity != hcl.DiagWarning || d.Subject != nil {
+			return false
+		}
+		warning := rootWarning{root, d.Summary, d.Detail, diag.Address(d)}
+		given := s.warned[warning]
+		s.warned[warning] = true
+		return given
+	})
 }
 
 func (s *estateProgress) Applying(whole *rollout.Plan) { s.app.ui.ApplyingEstate(whole) }
@@ -73,7 +95,7 @@ func (s *estateProgress) RootApplying(part *rollout.Part, p *plan.Plan) {
 }
 
 func (s *estateProgress) RootApplied(part *rollout.Part, result applier.Result, diags hcl.Diagnostics) {
-	progress{app: s.roots[part.Path]}.Applied(result, diags)
+	progress{app: s.roots[part.Path]}.Applied(result, s.withoutRepeats(part.Path, diags))
 	if diags.HasErrors() {
 		s.failed.Store(true)
 	}

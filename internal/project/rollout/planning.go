@@ -366,6 +366,7 @@ func (p *planning) assemble() *Plan {
 	}
 	slices.Sort(whole.LeftOut)
 	if p.Mode == plan.Destroy {
+		p.refuseLeavingPending()
 		p.refuseLeavingReaders()
 	} else {
 		p.refuseBreakingReaders()

@@ -9,11 +9,16 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/digraph"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/project/estate"
+	"github.com/loam-iac/loam/internal/state"
 )
 
-const outputIsRead = "Output is still read"
+const (
+	outputIsRead  = "Output is still read"
+	leavesReaders = "Destroy would leave readers behind"
+)
 
 // refuseRemovedOutputs goes by the readers' configurations, so it holds for those that are not planned too.
 func (p *planning) refuseRemovedOutputs(m *member, f plan.Forecast) hcl.Diagnostics {
@@ -107,12 +112,51 @@ func (p *planning) refuseLeavingReaders() {
 			}
 		}
 		if behind != nil {
-			part.fail(diag.Error(nil, "Destroy would leave readers behind",
+			part.fail(diag.Error(nil, leavesReaders,
 				"These roots read this one, or may, and are not part of the destroy. They or their own readers have objects, or a state "+
 					"that cannot be read:%s\n\nPick them too, or take their links out and apply them "+
 					"first.", diag.List(slices.Compact(behind))))
 		}
 	}
+}
+
+// refuseLeavingPending keeps all that a root with a pending create reads, directly or not. The create may have made an
+// object, which no destroy deletes.
+func (p *planning) refuseLeavingPending() {
+	reads := make(digraph.Graph, len(p.members))
+	for _, m := range p.members {
+		reads[m.number] = p.feedersOf(m)
+	}
+	behind := map[*Part][]string{}
+	for _, m := range p.members {
+		creates := pendingCreates(m.result.part)
+		if creates == nil {
+			continue
+		}
+		for i, reached := range reads.Reach([]int32{m.number}) {
+			if part := p.members[i].result.part; reached && part != nil && part.Planned() && part.Plan().HasChanges() {
+				behind[part] = append(behind[part], creates...)
+			}
+		}
+	}
+	for part, creates := range behind {
+		part.fail(diag.Error(nil, leavesReaders,
+			"A run left no result for these creates, so their objects may exist and rest on this root:%s\n\n"+
+				"Settle each with `loam recover` in its root, and then destroy again.", diag.List(creates)))
+	}
+}
+
+func pendingCreates(part *Part) []string {
+	if part == nil || !part.Planned() {
+		return nil
+	}
+	var creates []string
+	for _, pending := range part.Plan().Pending() {
+		if pending.Verb == state.Creating {
+			creates = append(creates, pending.Addr.String()+" in "+part.Path)
+		}
+	}
+	return creates
 }
 
 // findOpenReaders goes by state for the open links of the roots that are not planned. It gives them by the roots that they

@@ -40,10 +40,13 @@ func moveToRoot(a *app) {
 	}
 	editState(a, "state-mv", func(_ *workdir.Dir, source *workdir.State) (success string) {
 		editState(there, "state-mv", func(_ *workdir.Dir, target *workdir.State) string {
-			success = makeMove(a, workspaceChange(sourceDir, targetDir), transfer.Move{
+			move := transfer.Move{
 				Source: transfer.End{Store: source, Folder: sourceDir.Env.Dir, Workspace: sourceDir.Workspace, Address: ends[0]},
 				Target: transfer.End{Store: target, Folder: targetDir.Env.Dir, Workspace: targetDir.Workspace, Address: ends[1]},
-			})
+			}
+			if a.report(move.CheckRules(sourceDir, targetDir)) {
+				success = makeMove(a, workspaceChange(sourceDir, targetDir), move)
+			}
 			return ""
 		})
 		a.status = max(a.status, there.status)

@@ -67,6 +67,13 @@ func (r Rule) Evaluate(evaluate func(hcl.Expression) (cty.Value, hcl.Diagnostics
 	return rule, e.diags
 }
 
+// Protects reports whether the rule is enabled and has prevent_destroy. It needs no variable that only other arguments read.
+func (r Rule) Protects(evaluate func(hcl.Expression) (cty.Value, hcl.Diagnostics)) (bool, hcl.Diagnostics) {
+	e := &evaluation{arguments: r.arguments, evaluate: evaluate}
+	protects := r.arguments["prevent_destroy"] != nil && e.flag("enabled", true) && e.flag("prevent_destroy", false)
+	return protects, e.diags
+}
+
 type evaluation struct {
 	arguments hcl.Attributes
 	evaluate  func(hcl.Expression) (cty.Value, hcl.Diagnostics)

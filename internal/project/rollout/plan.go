@@ -175,15 +175,16 @@ func (p *Part) lateIn(own *plan.Plan) []addr.Object {
 	return approval.LateDeletes(own, p.others.contest(p.Path, own))
 }
 
-// Early counts the deletes that cannot wait for the root's readers, though those change. It leaves out replacements.
-func (p *Part) Early() int {
+// Early lists the deletes that cannot wait for the root's readers, though those change. It leaves out replacements that delete first.
+func (p *Part) Early() []addr.Object {
 	if p.others == nil || !p.Planned() {
-		return 0
+		return nil
 	}
-	early := -len(p.Late)
+	var early []addr.Object
 	for _, c := range p.Plan().Changes {
-		if c.Action == plan.Delete || c.Action == plan.CreateThenDelete && !c.KeepsOld {
-			early++
+		_, waits := slices.BinarySearchFunc(p.Late, c.Addr, addr.Object.Compare)
+		if !waits && (c.Action == plan.Delete || c.Action == plan.CreateThenDelete && !c.KeepsOld) {
+			early = append(early, c.Addr)
 		}
 	}
 	return early

@@ -111,9 +111,9 @@ func Remarks(whole *rollout.Plan) []string {
 			remarks = append(remarks,
 				fmt.Sprintf("In %s, %s will wait until its readers are applied.", part.Path, paint.Count(n, "delete")))
 		}
-		if n := part.Early(); n > 0 {
-			remarks = append(remarks, fmt.Sprintf("In %s, %s cannot wait for its readers, as other changes may need that done first.",
-				part.Path, paint.Count(n, "delete")))
+		if early := part.Early(); early != nil {
+			remarks = append(remarks, fmt.Sprintf("In %s, %s cannot wait for its readers, as other changes may need that done first: %s.",
+				part.Path, paint.Count(len(early), "delete"), strings.Join(diag.Clip(early, mostDeletesNamed), ", ")))
 		}
 		if part.Planned() && part.Plan().Record.Workspace != "default" {
 			workspace := part.Plan().Record.Workspace
@@ -134,6 +134,8 @@ func Remarks(whole *rollout.Plan) []string {
 
 // mostRootsNamed keeps a sentence readable. The JSON plan has them all.
 const mostRootsNamed = 40
+
+const mostDeletesNamed = 10
 
 func names(roots []string) string { return strings.Join(diag.Clip(roots, mostRootsNamed), ", ") }
 

@@ -16,40 +16,78 @@ import (
 	"github.com/loam-iac/loam/internal/state"
 )
 
-// unseenMoves finds the moves between roots of which only one half is in a plan: the other root has none, or the object is
-// that of a pending create. It has an error for each root that must not go on.
+// unseenMoves finds the moves between roots of which only one half is in a plan: the other root has none or is left out, or the
+// object is that of a pending create. It has an error for each root that must not go on.
 func (p *planning) unseenMoves() map[*Part]hcl.Diagnostics {
 	var planned []*Part
-	var unplanned []*member
+	var unplanned, leftOut []*member
 	for _, m := range p.members {
 		switch part := m.result.part; {
-		case part == nil:
-		case part.Planned():
+		case part != nil && part.Planned():
 			planned = append(planned, part)
-		case m.Tree != nil:
+		case m.Tree == nil:
+		case part != nil:
 			unplanned = append(unplanned, m)
+		case p.Elsewhere == nil && !m.Skipped():
+			leftOut = append(leftOut, m)
 		}
 	}
 	strays := strayIndex{}
 	for _, part := range planned {
 		strays.add(part.Path, strayCreates(part.Plan().Prior, part.Saved.Tree))
 	}
-	if len(planned) == 0 || len(unplanned)+len(strays) == 0 {
+	if len(planned) == 0 || len(unplanned)+len(leftOut)+len(strays) == 0 {
 		return nil
 	}
-	halves := indexHalves(planned)
+	arriving := map[*Part][]addr.Block{}
+	for _, part := range planned {
+		if blocks := arrivingBlocks(part); len(blocks) > 0 {
+			arriving[part] = blocks
+		}
+	}
+	halves := indexHalves(planned, arriving)
 	reasons := map[*Part][]string{}
+	var marks []mark
 	for _, m := range unplanned {
 		held := p.peekAtUnplanned(m)
 		strays.add(m.Path, strayCreates(held, m.Tree))
+		marks = append(marks, marksOf(m, held)...)
 		halves.meet(m, held, reasons)
+	}
+	if len(arriving) > 0 {
+		marks = append(marks, p.peekAtLeftOut(leftOut, strays)...)
 	}
 	refusals := map[*Part]hcl.Diagnostics{}
 	for _, part := range planned {
-		refusals[part] = slices.Concat(refuseHalfMoves(reasons[part]), strays.refuse(part.Path, arrivingBlocks(part)))
+		refusals[part] = slices.Concat(
+			refuseHalfMoves(reasons[part]), refuseUnfinished(marks, part.Path, arriving[part]), strays.refuse(part.Path, arriving[part]))
 	}
 	maps.DeleteFunc(refusals, func(_ *Part, diags hcl.Diagnostics) bool { return len(diags) == 0 })
 	return refusals
+}
+
+// peekAtLeftOut adds the stray creates of some roots, and gives their marks. It passes over a state that cannot be read,
+// since whoever picks one root often has no right to the others.
+func (p *planning) peekAtLeftOut(roots []*member, strays strayIndex) []mark {
+	blocks := make([][]addr.Block, len(roots))
+	marks := make([][]mark, len(roots))
+	inOrder(make([][]int32, len(roots)), func(i int32) {
+		m := roots[i]
+		defer p.enter(m.Tree)()
+		if s := p.peek(m); s != nil {
+			blocks[i] = slices.DeleteFunc(strayCreates(s, m.Tree), m.mayHide)
+			marks[i] = marksOf(m, s)
+		}
+	})
+	for i, m := range roots {
+		strays.add(m.Path, blocks[i])
+	}
+	return slices.Concat(marks...)
+}
+
+// mayHide reports whether a block may be in a module of the root that is not installed.
+func (m *member) mayHide(block addr.Block) bool {
+	return len(m.Uninstalled) > 0 && m.Tree.Find(block.Module) == nil
 }
 
 // peekAtUnplanned takes a state that cannot be read for an empty one, so that any block of the root may be new there.
@@ -80,14 +118,14 @@ func heldBlocks(s *state.State) map[addr.Block]bool {
 // halves has the planned roots that each block leaves, and those that it arrives in.
 type halves struct{ leaving, arriving map[addr.Block][]*Part }
 
-func indexHalves(planned []*Part) halves {
+func indexHalves(planned []*Part, arriving map[*Part][]addr.Block) halves {
 	h := halves{map[addr.Block][]*Part{}, map[addr.Block][]*Part{}}
 	for _, part := range planned {
 		for _, c := range departures(part) {
 			block := c.Addr.Block()
 			h.leaving[block] = slices.Compact(append(h.leaving[block], part))
 		}
-		for _, block := range arrivingBlocks(part) {
+		for _, block := range arriving[part] {
 			h.arriving[block] = append(h.arriving[block], part)
 		}
 	}
@@ -105,30 +143,42 @@ func (h halves) meet(m *member, s *state.State, reasons map[*Part][]string) {
 			reasons[part] = append(reasons[part], block.String()+" would be destroyed, and "+m.Path+" has such a block")
 		}
 	}
-	marks := map[string]bool{}
-	for _, record := range s.Objects {
-		marks[record.Moving] = true
-	}
 	for block, parts := range h.arriving {
-		uninstalled := len(m.Uninstalled) > 0 && m.Tree.Find(block.Module) == nil
-		gone := held[block] && m.Tree.Block(block) == nil && !uninstalled
+		if !held[block] || m.Tree.Block(block) != nil || m.mayHide(block) {
+			continue
+		}
 		for _, part := range parts {
-			if gone {
-				reasons[part] = append(reasons[part], block.String()+" would be created, and "+m.Path+" has its objects but no such block")
-			} else if leadsTo(marks, m.Path, part.Path) {
-				reasons[part] = append(reasons[part], block.String()+" would be created, and a move from "+m.Path+" is unfinished")
-			}
+			reasons[part] = append(reasons[part], block.String()+" would be created, and "+m.Path+" has its objects but no such block")
 		}
 	}
 }
 
-func leadsTo(marks map[string]bool, source, target string) bool {
-	for mark := range marks {
-		if mark != "" && transfer.Leads(mark, filepath.FromSlash(source), filepath.FromSlash(target)) {
-			return true
+// mark is an unfinished move, as the state of a root has it.
+type mark struct{ root, text string }
+
+func marksOf(m *member, s *state.State) []mark {
+	found := map[mark]bool{}
+	for _, record := range s.Objects {
+		if record.Moving != "" {
+			found[mark{m.Path, record.Moving}] = true
 		}
 	}
-	return false
+	return slices.SortedFunc(maps.Keys(found), func(a, b mark) int { return cmp.Compare(a.text, b.text) })
+}
+
+// refuseUnfinished is for the target of a move that was cut short before it was marked. Its block may have any name.
+func refuseUnfinished(marks []mark, root string, arriving []addr.Block) hcl.Diagnostics {
+	if len(arriving) == 0 {
+		return nil
+	}
+	for _, m := range marks {
+		if transfer.Leads(m.text, filepath.FromSlash(m.root), filepath.FromSlash(root)) {
+			return diag.Error(nil, "A move to this root is unfinished",
+				"These would be created, and a move from %s is unfinished:%s\n\nIn that root, first run: %s",
+				m.root, diag.List(arriving), m.text)
+		}
+	}
+	return nil
 }
 
 func refuseHalfMoves(reasons []string) hcl.Diagnostics {

@@ -69,11 +69,31 @@ type HandedChange struct {
 	TakesAlong []string `json:"takes_along,omitempty"`
 	// Crosses marks an object whose block has left the root, or is new in it.
 	Crosses bool `json:"block_gone_or_new,omitempty"`
+	// NameDigest is equal for one object in two roots. It is set where one is deleted, new or imported, and its name is no secret.
+	NameDigest string `json:"name_digest,omitempty"`
 }
 
 func (c HandedChange) leaves() bool { return c.Crosses && c.Actions[0] == "delete" }
 
 func (c HandedChange) arrives() bool { return c.Imports || c.Crosses && !c.leaves() }
+
+// trace is something by which one object can be known in two roots, and which way it goes.
+type trace struct {
+	address, nameDigest string
+	leaves              bool
+}
+
+// traces has the surest first.
+func (c HandedChange) traces() []trace {
+	var traces []trace
+	if c.NameDigest != "" {
+		traces = append(traces, trace{nameDigest: c.NameDigest, leaves: !c.arrives()})
+	}
+	if c.leaves() || c.arrives() {
+		traces = append(traces, trace{address: c.Address, leaves: c.leaves()})
+	}
+	return traces
+}
 
 // HandedOutput is an output that changes.
 type HandedOutput struct {
@@ -88,7 +108,7 @@ func (h *Handoff) unsettled() bool {
 	return len(h.Changes)+len(h.Runs)+len(h.Deferred)+len(h.Outputs) > 0
 }
 
-func handedChanges(part *Part) []HandedChange {
+func handedChanges(part *Part, digests map[addr.Object]string) []HandedChange {
 	crosses := map[addr.Object]bool{}
 	for _, c := range slices.Concat(departures(part), arrivals(part)) {
 		crosses[c.Addr] = true
@@ -100,6 +120,7 @@ func handedChanges(part *Part) []HandedChange {
 		c := HandedChange{
 			Address: at.Instance.String(), Deposed: at.Deposed, Actions: g.Action.Verbs(),
 			Imports: g.Imports, Adopts: g.Adopts, Missing: g.Missing, TakesAlong: g.TakesAlong, Crosses: crosses[at],
+			NameDigest: digests[at],
 		}
 		if g.From != at.Instance {
 			c.From = g.From.String()

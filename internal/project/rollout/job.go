@@ -50,14 +50,14 @@ func (r *Rollout) PlanJob(job Job, secrets *secret.Set) (*Plan, hcl.Diagnostics)
 	if whole == nil || whole.Errored() {
 		return whole, diags
 	}
-	h, err := handoffOf(m, secrets)
+	h, err := handoffOf(m, job.Estate.Env.Dir, secrets)
 	if err == nil {
 		err = h.write(job.Estate.Env, job.Folder)
 	}
 	return whole, diag.Failure("Handoff cannot be written", err)
 }
 
-func handoffOf(m *member, secrets *secret.Set) (*Handoff, error) {
+func handoffOf(m *member, top string, secrets *secret.Set) (*Handoff, error) {
 	part := m.result.part
 	own := part.Plan()
 	if len(own.Carried) > 0 {
@@ -66,7 +66,7 @@ func handoffOf(m *member, secrets *secret.Set) (*Handoff, error) {
 	secrets.Add(own.Exposed)
 	h := &Handoff{
 		Version: HandoffVersion, Root: m.Path, Identity: m.identity, Lineage: own.Prior.Lineage, Serial: own.Prior.Serial,
-		Timestamp: own.Timestamp, Changes: handedChanges(part), Runs: map[string]int{},
+		Timestamp: own.Timestamp, Changes: handedChanges(part, nameDigests(m, top, secrets)), Runs: map[string]int{},
 	}
 	h.CanWait = len(approval.LateDeletes(own, func(*plan.Change) bool { return false })) > 0
 	made := claims{}
@@ -173,25 +173,33 @@ func refuseLosingState(e *estate.Estate, root *estate.Root) hcl.Diagnostics {
 		"The root %s keeps its state in the checkout, which no later job gets. Give it a remote backend.", root.Path)
 }
 
-// refuseHandedMoves is refuseMoves for jobs, which know only each other's addresses.
+// refuseHandedMoves is refuseMoves for jobs, which know only each other's addresses and digests of names.
 func refuseHandedMoves(own *Handoff, all map[string]*Handoff) hcl.Diagnostics {
-	leaving := map[string]bool{}
+	// sought has the root's own addresses, by what the other half of a move would look like.
+	sought := map[trace]string{}
 	for _, c := range own.Changes {
-		if c.leaves() || c.arrives() {
-			leaving[c.Address] = c.leaves()
+		for _, t := range c.traces() {
+			t.leaves = !t.leaves
+			sought[t] = c.Address
 		}
 	}
 	var commands []string
 	for _, path := range slices.Sorted(maps.Keys(all)) {
+		if path == own.Root {
+			continue
+		}
 		for _, c := range all[path].Changes {
-			leaves, found := leaving[c.Address]
-			if found && (leaves && c.arrives() || !leaves && c.leaves()) {
-				source, target := own.Root, path
-				if !leaves {
-					source, target = target, source
-				}
-				at, _ := addr.ParseTarget(c.Address) // it was read when the handoff was
-				commands = append(commands, transfer.Command(source, target, at, at))
+			traces := c.traces()
+			i := slices.IndexFunc(traces, func(t trace) bool { return sought[t] != "" })
+			if i < 0 {
+				continue
+			}
+			here, _ := addr.ParseTarget(sought[traces[i]]) // both were read when the handoffs were
+			there, _ := addr.ParseTarget(c.Address)
+			if traces[i].leaves {
+				commands = append(commands, transfer.Command(path, own.Root, there, here))
+			} else {
+				commands = append(commands, transfer.Command(own.Root, path, here, there))
 			}
 		}
 	}
@@ -200,7 +208,8 @@ func refuseHandedMoves(own *Handoff, all map[string]*Handoff) hcl.Diagnostics {
 	}
 	return diag.Error(nil, "Objects would be destroyed by a move between roots",
 		"Their blocks have left one root and are in another, which would make or import them. To keep the objects, move them first:%s\n\n"+
-			"To destroy them and make others, say so with a removed block that has destroy = true in the root that they leave.",
+			"To destroy them and make others, first run a pipeline that only destroys them, or say so with a removed block "+
+			"that has destroy = true in the root that they leave.",
 		diag.List(commands))
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
@@ -49,12 +50,18 @@ func arrivals(part *Part) []crossing {
 	return arriving
 }
 
-// place is equal for two descriptions of one object, and empty where that cannot be told.
-func (c crossing) place() string {
-	v := c.After
+// object is what leaves or arrives.
+func (c crossing) object() cty.Value {
 	if c.Action == plan.Delete {
-		v = c.Before
+		return c.Before
 	}
+	return c.After
+}
+
+// place is equal for two descriptions of one object, and empty where that cannot be told.
+func (c crossing) place() string { return c.placeOf(c.object()) }
+
+func (c crossing) placeOf(v cty.Value) string {
 	p := c.Plan()
 	if place := p.Folder.Place(p.Schema(c.Change), v); place != "" && twin.Possible(c.Provider.Provider) {
 		return c.Addr.Type + " " + place

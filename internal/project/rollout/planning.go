@@ -67,6 +67,8 @@ type result struct {
 	stored map[string]state.Output
 	// secretive is set for a job, and has the outputs that may be made from a secret with no mark.
 	secretive map[string]bool
+	// secretiveBlock says the same of a block.
+	secretiveBlock func(addr.Block) bool
 	// waits is what the order was at its turn.
 	waits []int32
 	// met are the states that it reads, and had read at its last apply, by their identities.
@@ -299,7 +301,8 @@ func (p *planning) planRun(m *member, r *result, run *project.Run, said hcl.Diag
 		return said
 	}
 	if p.Elsewhere != nil {
-		r.secretive = secretiveOutputs(run.Program, own)
+		r.secretiveBlock = secretiveBlocks(run.Program, own)
+		r.secretive = run.Program.OutputsReading(r.secretiveBlock)
 	}
 	if p.Mode != plan.Destroy {
 		r.forecast = new(own.Forecast(slices.Collect(maps.Keys(run.Program.Tree.Outputs))))

@@ -12,8 +12,9 @@ import (
 	"github.com/loam-iac/loam/internal/lang/ref"
 )
 
-// secretiveOutputs goes by references, since a secret that has lost its mark cannot be known again once a function has reworked it.
-func secretiveOutputs(compiled *program.Program, p *plan.Plan) map[string]bool {
+// secretiveBlocks picks those that may hold something made from a secret with no mark. It goes by references, since such a
+// secret cannot be known again once a function has reworked it.
+func secretiveBlocks(compiled *program.Program, p *plan.Plan) func(addr.Block) bool {
 	exposing := map[addr.Block]bool{}
 	for _, text := range p.Exposed {
 		if !ref.IsRemoteState(text.From.Resource) {
@@ -40,7 +41,14 @@ func secretiveOutputs(compiled *program.Program, p *plan.Plan) map[string]bool {
 			note(c.Addr, sensitive)
 		}
 	}
-	return compiled.OutputsReading(func(b addr.Block) bool {
-		return exposing[b] || slices.ContainsFunc(compiled.Dependencies(b), func(other addr.Block) bool { return exposing[other] })
-	})
+	exposes := func(b addr.Block) bool { return exposing[b] }
+	rested := map[addr.Block]bool{}
+	for at, record := range p.Prior.Objects {
+		if slices.ContainsFunc(record.Dependencies, exposes) {
+			rested[at.Block()] = true
+		}
+	}
+	return func(b addr.Block) bool {
+		return exposing[b] || rested[b] || slices.ContainsFunc(compiled.Dependencies(b), exposes)
+	}
 }

@@ -19,7 +19,7 @@ func TestTofuWritesTheSameManifest(t *testing.T) {
 	if out, err := exec.Command("tofu", "get").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	want, err := os.ReadFile(manifestPath(".terraform"))
+	want, err := os.ReadFile(ManifestPath(".terraform"))
 	ok(t, err)
 	_, _, err = NewInstalled(sys.Env{}, ".terraform").Find("module.a", source, "~> 1.0", ".")
 	ok(t, err)
@@ -31,7 +31,7 @@ func TestTofuWritesTheSameManifest(t *testing.T) {
 	_, _, err = in.Find("module.a.module.up", "../", "", dir)
 	ok(t, err)
 	ok(t, in.Save(true))
-	if got, err := os.ReadFile(manifestPath(".terraform")); string(got) != string(want) {
+	if got, err := os.ReadFile(ManifestPath(".terraform")); string(got) != string(want) {
 		t.Errorf("got %s (%v), want %s", got, err, want)
 	}
 }

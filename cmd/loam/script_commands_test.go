@@ -96,6 +96,9 @@ func nowhere(ts *testscript.TestScript, neg bool, args []string) {
 			return err
 		}
 		data, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // a run in the background has renamed it
+		}
 		if archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data))); err == nil {
 			for _, member := range archive.File {
 				r, err := member.Open()

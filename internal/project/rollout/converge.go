@@ -9,6 +9,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/state/history"
 )
 
 // mostLoopRounds ends roots that keep changing each other's outputs.
@@ -42,7 +43,7 @@ func (p *planning) repeat(latest map[string]Outcome, approve func(*Plan) bool) h
 			return stuck
 		}
 		if whole.NeedsApproval() && !approve(whole) {
-			return nil
+			return p.giveUp(history.Cancelled)
 		}
 		outcomes := p.firstPass(whole)
 		if outcomes == nil {

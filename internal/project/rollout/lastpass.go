@@ -92,7 +92,7 @@ func (r *Rollout) deleteLate(part *Part, run *project.Run, diags hcl.Diagnostics
 			r.Progress.RootApplying(part, p)
 			result, more = run.Apply(r.ctx, p)
 		}
-		diags = slices.Concat(diags, more, run.Carry.Close(), r.close(run))
+		diags = slices.Concat(diags, more, r.closeCarried(carried{run.Carry, run}))
 	}
 	r.Progress.RootApplied(part, result, diags)
 	return !diags.HasErrors()

@@ -16,6 +16,7 @@ import (
 	"github.com/loam-iac/loam/internal/engine/session"
 	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/project/estate"
+	"github.com/loam-iac/loam/internal/state/history"
 )
 
 // Settings say how each root is run.
@@ -78,12 +79,25 @@ func (r *Rollout) Abort() {
 
 // Close ends the roots that were kept open for a further round, or that a panic has left open.
 func (r *Rollout) Close() hcl.Diagnostics {
-	var diags hcl.Diagnostics
-	for root := range r.carried {
-		diags = append(diags, r.release(root)...)
+	outcome := history.Failed
+	if r.ctx.Err() != nil {
+		outcome = history.Cancelled
 	}
+	diags := r.giveUp(outcome)
 	for run := range r.open {
 		diags = append(diags, r.close(run)...)
+	}
+	return diags
+}
+
+// giveUp releases the roots whose further round will not come, and has their histories say why.
+func (r *Rollout) giveUp(outcome history.Outcome) hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	for root, c := range r.carried {
+		if c.run != nil {
+			c.run.State.Conclude(outcome)
+		}
+		diags = append(diags, r.release(root)...)
 	}
 	return diags
 }
@@ -127,7 +141,16 @@ func (r *Rollout) release(root string) hcl.Diagnostics {
 	if c.run == nil {
 		return nil
 	}
-	return append(c.Close(), r.close(c.run)...)
+	return r.closeCarried(c)
+}
+
+// closeCarried closes a run, after what its rounds have kept open.
+func (r *Rollout) closeCarried(c carried) hcl.Diagnostics {
+	diags := c.Close()
+	if diags.HasErrors() {
+		c.run.State.Conclude(history.Failed)
+	}
+	return append(diags, r.close(c.run)...)
 }
 
 // Each does some work for each of some roots, side by side as far as memory allows.

@@ -3,6 +3,7 @@ package store
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
@@ -48,14 +49,21 @@ func TestAJournalMovesWithItsFolder(t *testing.T) {
 	ok(t, err)
 	enter(t, "before")
 	f.crash(1, 2)
-	enter(t, root)
+	ok(t, os.Chdir(root)) // t.Chdir would keep the folder open, and Windows would not rename it
 	ok(t, os.Rename("before", "after"))
 	enter(t, "after")
 	f.says(f.open("Recovered", importTwo).Close())
 	f.holds(f.stored(), "[1]")
 }
 
+func needLinks(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs the right to make symbolic links")
+	}
+}
+
 func TestAJournalIsFoundUnderAnySpellingOfItsFile(t *testing.T) {
+	needLinks(t)
 	for _, spell := range []func() (string, error){
 		func() (string, error) { return filepath.Abs(stateFile) },
 		func() (string, error) { return ".terraform/../" + stateFile, nil },

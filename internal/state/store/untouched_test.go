@@ -150,6 +150,7 @@ func TestAStateFileThatIsRewrittenUnderItsLock(t *testing.T) {
 }
 
 func TestTheBackupHarmsNoOtherFile(t *testing.T) {
+	needLinks(t)
 	f := newFolder(t, false)
 	f.apply(made(0, "a"))
 	before := read(t, stateFile)

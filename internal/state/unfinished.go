@@ -128,6 +128,16 @@ type Owed struct {
 	CallerGone bool   `json:"caller_gone,omitzero"`
 }
 
+// CauseOf is the Cause of an action that an event of an instance sets off.
+func CauseOf(event string, trigger addr.Instance) string { return event + " of " + trigger.String() }
+
+// Trigger is the instance that the Cause names.
+func (d Owed) Trigger() (addr.Instance, bool) {
+	_, text, _ := strings.Cut(d.Cause, " of ")
+	trigger, err := addr.ParseInstance(text)
+	return trigger, err == nil
+}
+
 // None reports whether nothing is unfinished.
 func (u Unfinished) None() bool { return len(u.Pending)+len(u.Owed) == 0 }
 

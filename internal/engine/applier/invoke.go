@@ -48,7 +48,7 @@ func (a *applier) invoke(task *eval.Task, invocations []*plan.Invocation) bool {
 			}
 		}), inv.Action))
 		if failed && !goesOn {
-			if inv.Event != "" {
+			if inv.Event != "" && (tainted || !a.holdsUpRollout(inv)) {
 				a.waive(invocations[i:]) // the error has named them
 			}
 			return false
@@ -56,6 +56,11 @@ func (a *applier) invoke(task *eval.Task, invocations []*plan.Invocation) bool {
 		a.pay(inv)
 	}
 	return true
+}
+
+// holdsUpRollout reports whether a failed action stays owed, so that no retry goes on to the next unit without it.
+func (a *applier) holdsUpRollout(inv *plan.Invocation) bool {
+	return a.progress[addr.Object{Instance: inv.Trigger}].rolled
 }
 
 // taint marks the object that has set off an action, and reports whether that is recorded.

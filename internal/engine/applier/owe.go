@@ -31,7 +31,7 @@ func causeOf(inv *plan.Invocation) string {
 	if inv.Event == "" {
 		return ""
 	}
-	return inv.Event + " of " + inv.Trigger.String()
+	return state.CauseOf(inv.Event, inv.Trigger)
 }
 
 // causesPaid keeps -invoke for one caller from paying what is owed for others.

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hashicorp/hcl/v2"
-
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/engine/plan"
@@ -108,21 +106,16 @@ func (a *applier) announcements(rolls []plan.Roll) map[int32]func() {
 	return announce
 }
 
-// unrolled names the replacements that a broken rollout has not reached and that the next plan will not have, as their trigger is spent.
-func (a *applier) unrolled(s *plan.Schedule) hcl.Diagnostics {
-	var flags []string
+// noteRolled marks the changes that are in a rollout of several batches.
+func (a *applier) noteRolled(s *plan.Schedule) {
 	for _, roll := range s.Rolls {
+		if len(roll.Batches) == 1 {
+			continue
+		}
 		for _, step := range slices.Concat(roll.Steps...) {
-			c := s.Steps[step].Change
-			if s.Steps[step].Kind == plan.MakeStep && c.Reason == plan.ReplaceTriggered && !a.progress[c.Addr].made.Load() {
-				flags = append(flags, "-replace='"+c.Addr.String()+"'")
+			if c := s.Steps[step].Change; c != nil {
+				a.progress[c.Addr].rolled = true
 			}
 		}
 	}
-	if flags == nil {
-		return nil
-	}
-	return diag.Warning(nil, "The rollout will not go on by itself",
-		"replace_triggered_by set it off, and holds only for the run in which its trigger changes. If the next plan lacks these "+
-			"replacements, give it:\n  %s", strings.Join(flags, "\n  "))
 }

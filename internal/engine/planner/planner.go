@@ -209,7 +209,7 @@ func (p *planner) plan(ctx context.Context, in session.Input, from *state.State,
 			result.Schedule, more = schedule.Build(result)
 			for _, roll := range result.Schedule.Rolls {
 				result.Rulings[roll.Rule].Batches = roll.Batches
-				more = append(more, p.checkAbsentUnits(result, roll)...)
+				more = append(more, p.checkUnfinishedUnits(result, roll)...)
 			}
 		}
 		diags = append(diags, more...)

@@ -1,7 +1,9 @@
 package planner
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -10,11 +12,11 @@ import (
 	"github.com/loam-iac/loam/internal/engine/plan"
 )
 
-// checkAbsentUnits refuses to disturb working units while another is down and this plan does not mend it.
-// Otherwise each retry after a lost run would take down one more.
-func (p *planner) checkAbsentUnits(result *plan.Plan, roll plan.Roll) hcl.Diagnostics {
-	disturbs := slices.ContainsFunc(roll.Batches, func(b plan.Batch) bool { return !b.Down })
-	if !disturbs || len(result.Deferred) == 0 {
+// checkUnfinishedUnits refuses to disturb working units while another is down and this plan does not mend it, or while the
+// plan lacks a part of them. The schedule sees only what is in the plan, so it would go on to the next unit all the same.
+func (p *planner) checkUnfinishedUnits(result *plan.Plan, roll plan.Roll) hcl.Diagnostics {
+	standing := slices.DeleteFunc(slices.Clone(roll.Batches), func(b plan.Batch) bool { return b.Down })
+	if len(standing) == 0 {
 		return nil
 	}
 	rule := result.Rules[roll.Rule]
@@ -23,31 +25,133 @@ func (p *planner) checkAbsentUnits(result *plan.Plan, roll plan.Roll) hcl.Diagno
 			"The rule at %s keeps some of %s up while others change, but %s:%s\n\n%s, or lift the rule for this change.",
 			rule.Place(), rule.Label, but, list, remedy)
 	}
-	if p.holdsUnit(result, rule.Pattern) {
+	units := p.unitsOf(result, rule.Pattern)
+	if units.anyHeld() {
 		return refuse("a unit may be down while these creates are held", diag.List(result.Held), "Run `loam recover` to settle them first")
 	}
-	if tainted := p.taintedAndDeferred(result, rule.Pattern); tainted != nil {
+	if tainted := units.taintedAndDeferred(); tainted != nil {
 		return refuse("these are tainted, and are left for a later round", diag.List(tainted), "First apply them with -target")
+	}
+	if len(units.names) <= rule.Rolling {
+		return nil
+	}
+	if late := units.partsAmong(p.deferredBlocks()); late != nil {
+		return refuse("these may be parts of its units, and would not be done before the next unit begins, as they are deferred",
+			diag.List(late), "First apply or recover what they wait for. If that is the units themselves, give them keys that are known")
+	}
+	if owed := units.owedActions(); owed != nil {
+		return refuse("an earlier rollout has stopped at these actions", diag.List(owed),
+			"Run them with -invoke, or call them off with `loam recover -retry ACTION`")
+	}
+	if left := units.partsAmong(p.blocksLeftOut()); left != nil && len(standing) > 1 {
+		return refuse("these may be parts of its units, and the run leaves them out", diag.List(left), "Take them in, or only one batch")
 	}
 	return nil
 }
 
-// holdsUnit reports whether a held create may be part of a unit. It is deferred, and so is a unit that rests on it.
-func (p *planner) holdsUnit(result *plan.Plan, units addr.Pattern) bool {
-	waits := func(d plan.Deferral) bool { return units.Matches(d.Addr.Instance()) }
-	follows := func(held addr.Instance) bool {
-		return slices.ContainsFunc(p.Program.Dependencies(held.Block()), units.MatchesBlock)
-	}
-	return len(result.Held) > 0 && (slices.ContainsFunc(result.Deferred, waits) || slices.ContainsFunc(result.Held, follows))
+// units are those of one rolling rule, whether they change or not.
+type units struct {
+	*planner
+	result  *plan.Plan
+	pattern addr.Pattern
+	names   map[addr.Target]bool
+	// within has the units that have objects of each block. Two are as many as matter.
+	within map[addr.Block][]addr.Target
 }
 
-func (p *planner) taintedAndDeferred(result *plan.Plan, units addr.Pattern) []addr.Object {
+func (p *planner) unitsOf(result *plan.Plan, pattern addr.Pattern) units {
+	u := units{p, result, pattern, map[addr.Target]bool{}, map[addr.Block][]addr.Target{}}
+	for _, o := range p.objects {
+		if name, found := pattern.Match(o.addr.Instance); found {
+			u.names[name] = true
+			u.within[o.addr.Block()] = twoAtMost(u.within[o.addr.Block()], name)
+		}
+	}
+	return u
+}
+
+func twoAtMost(names []addr.Target, more ...addr.Target) []addr.Target {
+	for _, name := range more {
+		if len(names) < 2 && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// mayBePart reports whether an instance of a block may depend on one unit and on no other.
+func (u units) mayBePart(b addr.Block) bool {
+	var read []addr.Target
+	for _, dependency := range u.Program.Dependencies(b) {
+		read = twoAtMost(read, u.within[dependency]...)
+	}
+	if len(read) < 2 {
+		return len(read) == 1
+	}
+	d := u.Program.Block(b)
+	return d.Repeats() || d.Module.Repeats()
+}
+
+func (u units) partsAmong(blocks map[addr.Block]bool) []addr.Block {
+	parts := slices.DeleteFunc(slices.Collect(maps.Keys(blocks)), func(b addr.Block) bool {
+		return b.Mode != addr.Managed && b.Mode != addr.Data || !u.mayBePart(b)
+	})
+	if len(parts) == 0 {
+		return nil
+	}
+	slices.SortFunc(parts, func(a, b addr.Block) int { return strings.Compare(a.String(), b.String()) })
+	return parts
+}
+
+// anyHeld reports whether a held create may be part of a unit. It is deferred, and so is a unit that rests on it.
+func (u units) anyHeld() bool {
+	waits := func(d plan.Deferral) bool { return u.pattern.Matches(d.Addr.Instance()) }
+	follows := func(held addr.Instance) bool {
+		return slices.ContainsFunc(u.Program.Dependencies(held.Block()), u.pattern.MatchesBlock)
+	}
+	return len(u.result.Held) > 0 && (slices.ContainsFunc(u.result.Deferred, waits) || slices.ContainsFunc(u.result.Held, follows))
+}
+
+func (u units) taintedAndDeferred() []addr.Object {
 	var down []addr.Object
-	for _, a := range result.Undecided() {
-		o := p.at[a]
-		if o != nil && o.record.Tainted && a.Deposed == "" && units.Matches(a.Instance) {
+	for _, a := range u.result.Undecided() {
+		o := u.at[a]
+		if o != nil && o.record.Tainted && a.Deposed == "" && u.pattern.Matches(a.Instance) {
 			down = append(down, a)
 		}
 	}
 	return down
+}
+
+// owedActions are those of units that no change in this plan sets off again.
+func (u units) owedActions() []string {
+	var owed []string
+	for _, debt := range u.state.Owed {
+		trigger, named := debt.Trigger()
+		at := addr.Object{Instance: trigger}
+		if c := u.result.Change(at); !named || u.at[at] == nil || c != nil && c.Action != plan.NoOp {
+			continue
+		}
+		if u.pattern.Matches(trigger) || u.mayBePart(trigger.Block()) {
+			owed = append(owed, diag.Printable(debt.Action+", at "+debt.Cause))
+		}
+	}
+	return owed
+}
+
+// blocksLeftOut are those that have objects, of which -target or -exclude lets none into the run.
+func (p *planner) blocksLeftOut() map[addr.Block]bool {
+	if !p.Partial() {
+		return nil
+	}
+	left := map[addr.Block]bool{}
+	for _, o := range p.objects {
+		a := o.addr.Instance
+		out := p.entries[o.addr] == nil && (len(p.targets) > 0 && !p.targets.Contains(a) || p.excludes.Contains(a))
+		if others, seen := left[a.Block()]; !seen || others {
+			left[a.Block()] = out
+		}
+	}
+	maps.DeleteFunc(left, func(_ addr.Block, out bool) bool { return !out })
+	return left
 }

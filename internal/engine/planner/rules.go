@@ -40,7 +40,7 @@ func (p *planner) checkRules() {
 			p.ev.Report(diag.Warning(&r.Range, "Rule matches nothing in this root", "No object here matches %s.%s", r.Label, hint))
 		} else if !r.Inherited {
 			p.ev.Report(diag.Error(&r.Range, "Rule matches nothing",
-				"Nothing in the configuration or in state matches %s.%s Mend its address and its keys, or remove it. "+
+				"Nothing in the configuration, or in state after any moves, matches %s.%s Mend its address and its keys, or remove it. "+
 					"For a key that only some workspaces have, set enabled.", r.Label, hint))
 		}
 	}

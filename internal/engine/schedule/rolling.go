@@ -48,7 +48,7 @@ func (b *builder) newRoll(t ties, rule int) *roll {
 	r := &roll{rule: b.plan.Rules[rule], ofChange: make([]int32, len(b.plan.Changes)), ofStep: map[int32]int32{}}
 	r.Rule = rule
 	for n, units := range batch(b.findUnits(t, r.rule.Pattern), r.rule.Rolling) {
-		summary := plan.Batch{Down: units[0].condition == down}
+		summary := plan.Batch{Down: !units[0].condition.standing()}
 		r.Steps = append(r.Steps, nil)
 		for _, u := range units {
 			summary.Units = append(summary.Units, u.name)

@@ -42,10 +42,15 @@ type condition uint8
 const (
 	// down: what the rule names is missing or tainted, or no change touches anything that works.
 	down condition = iota
+	// unchecked: only reads and conditions are left, as after a rollout that they have stopped.
+	unchecked
 	tainted
 	incomplete
 	healthy
 )
+
+// standing reports whether a unit works, at least in part, and is disturbed by its changes.
+func (c condition) standing() bool { return c > unchecked }
 
 // unit is an instance that a rolling rule names, with the changes that depend on it and on no other.
 type unit struct {
@@ -82,10 +87,11 @@ func (b *builder) findUnits(t ties, pattern addr.Pattern) []*unit {
 			u.steps = append(u.steps, b.stepsOfChange(i)...)
 		}
 	}
-	units = slices.DeleteFunc(units, func(u *unit) bool { return !slices.ContainsFunc(u.changes, b.alters) })
 	for _, u := range units {
 		u.condition = b.conditionOf(u, named)
 	}
+	disturbs := slices.ContainsFunc(units, func(u *unit) bool { return u.condition.standing() })
+	units = slices.DeleteFunc(units, func(u *unit) bool { return u.condition == unchecked && (!disturbs || len(u.steps) == 0) })
 	slices.SortStableFunc(units, func(a, b *unit) int { return cmp.Compare(a.condition, b.condition) })
 	return units
 }
@@ -105,6 +111,9 @@ func (b *builder) stepsOfChange(i int32) []int32 {
 }
 
 func (b *builder) conditionOf(u *unit, named []int32) condition {
+	if !slices.ContainsFunc(u.changes, b.alters) {
+		return unchecked
+	}
 	worst := healthy
 	stands := false
 	disturbs := false
@@ -132,7 +141,7 @@ func batch(units []*unit, size int) [][]*unit {
 	var batches [][]*unit
 	for _, u := range units {
 		last := len(batches) - 1
-		if last < 0 || batches[last][0].condition != u.condition || u.condition != down && len(batches[last]) == size {
+		if last < 0 || batches[last][0].condition != u.condition || u.condition.standing() && len(batches[last]) == size {
 			batches = append(batches, nil)
 			last++
 		}

@@ -86,7 +86,9 @@ func batchLines(batches []plan.Batch) []string {
 		if b.Checks > 0 {
 			remark += ", " + paint.Count(b.Checks, "read")
 		}
-		if b.Down {
+		if b.Changes == 0 {
+			remark += "; together, as they are only checked"
+		} else if b.Down {
 			remark += "; together, as they are missing or tainted, or only gain objects"
 		}
 		lines = append(lines, fmt.Sprintf("  %d. %s (%s)", i+1, strings.Join(diag.Clip(b.Units, addressesNamed), ", "), remark))

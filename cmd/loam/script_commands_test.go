@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,6 +30,35 @@ var scriptCommands = map[string]func(ts *testscript.TestScript, neg bool, args [
 	"holds":    holds,
 	"example":  addExample,
 	"checkout": checkout,
+	"faulty":   faulty,
+}
+
+// faulty serves one state at $STATE_URL. While the file .hang exists it never answers, and writes .asked. While .refuse
+// exists it takes no write.
+func faulty(ts *testscript.TestScript, _ bool, _ []string) {
+	dir := ts.MkAbs(".")
+	exists := func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case exists(".hang"):
+			_ = os.WriteFile(filepath.Join(dir, ".asked"), []byte(r.Method), 0o644) // the script awaits it
+			<-r.Context().Done()
+		case r.Method == http.MethodGet:
+			http.ServeFile(w, r, filepath.Join(dir, ".served"))
+		case exists(".refuse"):
+			w.WriteHeader(http.StatusForbidden)
+		default:
+			data, err := io.ReadAll(r.Body)
+			if err != nil || os.WriteFile(filepath.Join(dir, ".served"), data, 0o644) != nil {
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+		}
+	}))
+	ts.Defer(server.Close)
+	ts.Setenv("STATE_URL", server.URL+"/state")
 }
 
 // status N COMMAND... runs a command that must exit with N.

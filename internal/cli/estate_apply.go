@@ -48,6 +48,10 @@ func planEstate(a *app, o plan.Options) {
 	if !a.report(diags) || whole == nil {
 		return
 	}
+	if a.ctx.Err() != nil {
+		a.report(rollout.Interrupted())
+		return
+	}
 	path := a.cmd.String("out")
 	if path != "" && a.report(whole.Save(p.Estate, path, a.secrets.Mask)) && a.status == statusOK && whole.Unsettled() {
 		a.ui.Note(fmt.Sprintf("Saved the plan to: %s\nTo make just these changes, run: loam apply %[1]q", path))

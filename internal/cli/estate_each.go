@@ -31,7 +31,7 @@ func initEstate(a *app) {
 			return
 		}
 		if a.cmd.Bool("last-pass") {
-			roots = job.Due()
+			roots = job.LastPassRoots()
 		}
 	}
 	p.noteStrays(a)

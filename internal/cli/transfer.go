@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/project/estate"
 	"github.com/loam-iac/loam/internal/project/transfer"
@@ -38,20 +40,42 @@ func moveToRoot(a *app) {
 	if !ok || !there.report(diags) || !a.report(transfer.CheckRoots(a.ctx, sourceDir, targetDir, ends[1])) {
 		return
 	}
-	editState(a, "state-mv", func(_ *workdir.Dir, source *workdir.State) (success string) {
-		editState(there, "state-mv", func(_ *workdir.Dir, target *workdir.State) string {
+	var success string
+	unfinished := false
+	withEnd(a, &unfinished, func(source *workdir.State) {
+		withEnd(there, &unfinished, func(target *workdir.State) {
 			move := transfer.Move{
 				Source: transfer.End{Store: source, Folder: sourceDir.Env.Dir, Workspace: sourceDir.Workspace, Address: ends[0]},
 				Target: transfer.End{Store: target, Folder: targetDir.Env.Dir, Workspace: targetDir.Workspace, Address: ends[1]},
 			}
 			if a.report(move.CheckRules(sourceDir, targetDir)) {
-				success = makeMove(a, workspaceChange(sourceDir, targetDir), move)
+				success, unfinished = makeMove(a, workspaceChange(sourceDir, targetDir), move)
 			}
-			return ""
 		})
-		a.status = max(a.status, there.status)
-		return success
 	})
+	if a.status == statusOK && there.status == statusOK && success != "" {
+		a.ui.Note(success)
+	}
+}
+
+// withEnd holds the state of one root open for a move. If that is left unfinished, the store's own advice for a failed write
+// is dropped: no apply or push finishes a move.
+func withEnd(a *app, unfinished *bool, work func(*workdir.State)) {
+	dir, ok := a.openDir()
+	if !ok {
+		return
+	}
+	dir.StampBackup = true
+	access := a.access("state-mv")
+	access.Write = !a.cmd.Bool("dry-run")
+	s, ok := a.openStateIn(dir, access)
+	if !ok {
+		return
+	}
+	defer func() {
+		a.report(slices.DeleteFunc(s.Close(), func(d *hcl.Diagnostic) bool { return *unfinished && d.Summary == "Cannot store the state" }))
+	}()
+	work(s)
 }
 
 // workspaceChange is for the message, since each folder has its own selection and one is easily forgotten.
@@ -62,20 +86,20 @@ func workspaceChange(source, target *workdir.Dir) string {
 	return fmt.Sprintf(", from the workspace %q here to the workspace %q there", source.Workspace, target.Workspace)
 }
 
-func makeMove(a *app, workspaces string, m transfer.Move) (success string) {
+func makeMove(a *app, workspaces string, m transfer.Move) (success string, unfinished bool) {
 	steps, n, err := m.Steps()
 	if a.fail(nothingMoved, err) {
-		return ""
+		return "", false
 	}
 	what := fmt.Sprintf("%q to %q in %s", m.Source.Address, m.Target.Address, a.cmd.String("to-root")) + workspaces
 	if a.cmd.Bool("dry-run") {
-		return "Would move " + what
+		return "Would move " + what, false
 	}
 	for _, step := range steps {
 		if err := step.Make(); err != nil {
 			a.refuse("The move is unfinished", "%s. Run this command again to finish it.", err)
-			return ""
+			return "", true
 		}
 	}
-	return fmt.Sprintf("Move %s\nSuccessfully moved %d object(s).", what, n)
+	return fmt.Sprintf("Move %s\nSuccessfully moved %d object(s).", what, n), false
 }

@@ -50,6 +50,9 @@ type Root struct {
 	Faults hcl.Diagnostics
 	// Sharing is the one of those that says that another root has the same state, if any has.
 	Sharing hcl.Diagnostics
+
+	// declared is the backend that init would set up.
+	declared workdir.Backend
 }
 
 // Skipped reports whether loam.hcl keeps the root out of every run.

@@ -13,6 +13,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/base/value"
+	"github.com/loam-iac/loam/internal/project/workdir"
 	"github.com/loam-iac/loam/internal/provider/builtin"
 	"github.com/loam-iac/loam/internal/state/backend"
 	"github.com/loam-iac/loam/internal/state/backend/catalog"
@@ -33,6 +34,7 @@ func (r *Root) locate(o *Opener, overrides []string) {
 			r.Faults = diag.Tidy(append(r.Faults, diag.Errors(diags)...))
 			return
 		}
+		r.declared = workdir.Backend{Type: t.Name, Config: backend.ToJSON(settings)}
 		if saved, err := dir.SavedBackend(); err == nil && len(overrides) == 0 && saved.Describes(t, block) {
 			settings = asInitialised(t, saved.Config, settings, len(dir.Declared.BackendConfig) > 0)
 		}

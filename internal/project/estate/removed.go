@@ -13,6 +13,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/lang/bound"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/project/loamfile"
@@ -68,7 +69,10 @@ func (e *Estate) formerRoot(ctx context.Context, d differences, folder string) (
 	}
 	files := map[string][]byte{}
 	for _, name := range slices.DeleteFunc(names, func(name string) bool { return !config.IsFile(name) }) {
-		files[path.Base(name)], _ = git(ctx, env, "cat-file", "blob", d.commit+":"+name) // a folder of such a name has no text
+		files[path.Base(name)], err = d.formerText(ctx, env, name)
+		if err != nil {
+			return nil, err
+		}
 	}
 	m, _ := config.NewSnapshotParser(files).Settings(".") // what was broken then may still have had a state
 	if m.Backend != nil {
@@ -77,8 +81,24 @@ func (e *Estate) formerRoot(ctx context.Context, d differences, folder string) (
 		}
 		return m, nil
 	}
-	if len(files) > 0 && !config.NewParser(e.Env).HasFiles(folder) && e.wasNamed(ctx, d, fromTop) {
-		return m, nil
+	if len(files) == 0 || config.NewParser(e.Env).HasFiles(folder) {
+		return nil, nil
+	}
+	if named, err := d.wasNamed(ctx, env, fromTop); !named {
+		return nil, err
+	}
+	return m, nil
+}
+
+// formerText is empty for what was no file at the commit. The name is from the top of the repository, where env is.
+func (d differences) formerText(ctx context.Context, env sys.Env, name string) ([]byte, error) {
+	text, err := git(ctx, env, "cat-file", "blob", d.commit+":"+name)
+	if err == nil {
+		return text, nil
+	}
+	entry, listErr := git(ctx, env, "ls-tree", d.commit, "--", name)
+	if kind, _, _ := strings.Cut(string(entry), "\t"); listErr != nil || strings.Contains(kind, " blob ") {
+		return nil, err
 	}
 	return nil, nil
 }
@@ -91,15 +111,15 @@ func (e *Estate) wasCalled(ctx context.Context, d differences, folder string) bo
 }
 
 // wasNamed reports whether a root block matched a folder at the commit. The folder's path is from the top of the repository.
-func (e *Estate) wasNamed(ctx context.Context, d differences, folder string) bool {
+func (d differences) wasNamed(ctx context.Context, env sys.Env, folder string) (bool, error) {
 	for above := folder; ; above = filepath.Dir(above) {
-		text, err := git(ctx, e.Env.In(d.top), "cat-file", "blob", d.commit+":"+filepath.ToSlash(filepath.Join(above, loamfile.Name)))
-		below, _ := filepath.Rel(above, folder) // both are from the top
-		if err == nil && loamfile.Names(text, filepath.ToSlash(below)) {
-			return true
+		text, err := d.formerText(ctx, env, filepath.ToSlash(filepath.Join(above, loamfile.Name)))
+		if err != nil {
+			return false, err
 		}
-		if above == "." {
-			return false
+		below, _ := filepath.Rel(above, folder) // both are from the top
+		if named := loamfile.Names(text, filepath.ToSlash(below)); named || above == "." {
+			return named, nil
 		}
 	}
 }

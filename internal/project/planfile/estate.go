@@ -26,9 +26,10 @@ var ErrEstate = errors.New("it is a plan of several roots")
 type Estate struct {
 	Version int `json:"version"`
 	// Roots are in the order that they are applied in.
-	Roots    []Root         `json:"roots"`
-	LeftOut  []string       `json:"left_out,omitempty"`
-	Messages []plan.Message `json:"messages,omitempty"`
+	Roots     []Root         `json:"roots"`
+	LeftOut   []string       `json:"left_out,omitempty"`
+	Unchecked []string       `json:"unchecked,omitempty"`
+	Messages  []plan.Message `json:"messages,omitempty"`
 }
 
 // Root is one part of an Estate. Roots are named by their paths.

@@ -117,7 +117,9 @@ func (r *Rollout) checkFresh(p *Plan) bool {
 		faults[i] = diag.Errors(diags)
 	})
 	fresh := true
+	readers := r.recheckReaders(p)
 	for i, diags := range faults {
+		diags = append(diags, readers[p.Parts[i]]...)
 		if diags.HasErrors() {
 			fresh = false
 			r.Progress.RootApplied(p.Parts[i], applier.Result{}, diags)

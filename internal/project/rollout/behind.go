@@ -11,35 +11,18 @@ import (
 	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/lang/ref"
 	"github.com/loam-iac/loam/internal/project/estate"
-	"github.com/loam-iac/loam/internal/project/workdir"
 	"github.com/loam-iac/loam/internal/provider/builtin"
 	"github.com/loam-iac/loam/internal/provider/schema"
 	"github.com/loam-iac/loam/internal/state"
 )
 
-// peek reads a root's state with no lock. It is nil if that fails.
-func (p *planning) peek(m *member) *state.State {
-	if m.faults.HasErrors() {
-		return nil
-	}
-	s, diags := m.Dir.OpenState(p.ctx, m.Tree.Module, workdir.Access{})
-	if diags.HasErrors() {
-		return nil
-	}
-	current := s.State()
-	if s.Close().HasErrors() {
-		return nil
-	}
-	return current
-}
-
 // isBehind reports whether a reader has yet to follow outputs that are applied already, as after a run that failed midway.
 // It notes the reader's own outputs, for those that read it.
 func (p *planning) isBehind(m *member, r *result) bool {
 	defer p.enter(m.Tree)()
-	s := p.peek(m)
-	if s == nil {
-		return false
+	s, err := m.Peek(p.ctx)
+	if err != nil {
+		return true // so its own plan says what is wrong, and deletes go on waiting for it
 	}
 	r.stored = s.Outputs
 	return slices.ContainsFunc(p.order.Waits[m.number], func(i int32) bool {

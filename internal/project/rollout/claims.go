@@ -35,14 +35,20 @@ func (all claims) addNamed(kind, name, root string) {
 	all.add(claim{kind: kind}, root)
 }
 
+// takes reports whether a change makes an object or renames one, and gives the name if that is known.
+func takes(p *plan.Plan, c *plan.Change) (name string, taken bool) {
+	if !c.Action.Creates() && c.Action != plan.Update {
+		return "", false
+	}
+	name = p.Folder.Name(p.Schema(c), c.After)
+	return name, c.Action != plan.Update || name != p.Folder.Name(p.Schema(c), c.Before)
+}
+
 func (all claims) addPart(part *Part) {
 	p := part.Plan()
 	for _, c := range p.Changes {
-		if !c.Action.Creates() && c.Action != plan.Update {
-			continue
-		}
-		switch name := p.Folder.Name(p.Schema(c), c.After); {
-		case c.Action == plan.Update && name == p.Folder.Name(p.Schema(c), c.Before):
+		switch name, taken := takes(p, c); {
+		case !taken:
 		case name == "":
 			all.addKind(c.Addr.Type, part.Path)
 		default:
@@ -89,15 +95,24 @@ func blocksOf(deferred []plan.Deferral, root *config.Tree) []addr.Block {
 
 // contest picks the deletes of a root whose objects another root may be about to make. Were such a delete to wait, it
 // could take the new object with it.
-func (all claims) contest(root string, p *plan.Plan) func(*plan.Change) bool {
-	byOther := func(c claim) bool { return len(all[c]) > 1 || len(all[c]) == 1 && all[c][0] != root }
+func (all claims) contest(root string, p *plan.Plan, spell func(string) string) func(*plan.Change) bool {
 	return func(c *plan.Change) bool {
 		if !twin.Possible(c.Provider.Provider) {
 			return false
 		}
-		if name := p.Folder.Name(p.Schema(c), c.Before); name != "" {
-			return byOther(claim{name: name}) || byOther(claim{kind: c.Addr.Type, nameless: true})
+		name := p.Folder.Name(p.Schema(c), c.Before)
+		if name != "" && spell != nil {
+			name = spell(name)
 		}
-		return byOther(claim{kind: c.Addr.Type})
+		return all.mayTake(root, c.Addr.Type, name)
 	}
+}
+
+// mayTake reports whether another root may make an object that one deletes. The name is empty if it is not known.
+func (all claims) mayTake(root, kind, name string) bool {
+	byOther := func(c claim) bool { return len(all[c]) > 1 || len(all[c]) == 1 && all[c][0] != root }
+	if name != "" {
+		return byOther(claim{name: name}) || byOther(claim{kind: kind, nameless: true})
+	}
+	return byOther(claim{kind: kind})
 }

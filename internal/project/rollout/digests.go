@@ -36,7 +36,7 @@ func nameDigests(m *member, top string, secrets *secret.Set) map[addr.Object]str
 		if m.result.secretiveBlock(c.Addr.Block()) {
 			continue
 		}
-		if place := c.placeOf(c.withoutSecrets(secrets)); place != "" {
+		if place := c.placeOf(c.withoutSecrets(c.object(), secrets)); place != "" {
 			place = strings.Replace(place, " "+top+string(filepath.Separator), " ", 1)
 			digests[c.Addr] = fmt.Sprintf("%.16x", sha256.Sum256([]byte(place)))
 		}
@@ -45,8 +45,8 @@ func nameDigests(m *member, top string, secrets *secret.Set) map[addr.Object]str
 }
 
 // withoutSecrets is the object with null for each attribute that holds a secret, since a guess can be checked against a digest.
-func (c crossing) withoutSecrets(secrets *secret.Set) cty.Value {
-	v, sensitive, ephemeral := value.Unmark(c.object())
+func (c crossing) withoutSecrets(object cty.Value, secrets *secret.Set) cty.Value {
+	v, sensitive, ephemeral := value.Unmark(object)
 	paths := slices.Concat(sensitive, ephemeral, secrets.Paths(v, nil))
 	if !v.IsKnown() || v.IsNull() || slices.ContainsFunc(paths, func(path cty.Path) bool { return len(path) == 0 }) {
 		return cty.NullVal(v.Type())

@@ -45,6 +45,10 @@ type Handoff struct {
 	Outputs  map[string]HandedOutput `json:"outputs,omitempty"`
 	// Makes are the types of which the root makes or renames an object, now or in a later round.
 	Makes []string `json:"makes,omitempty"`
+	// Names has digests of the names that it takes, for each of those types of which all are known and no secret.
+	Names map[string][]string `json:"makes_names,omitempty"`
+	// Frees are the deletes that can wait unless another root takes their names.
+	Frees []FreedName `json:"frees,omitempty"`
 	// CanWait marks a plan with deletes that can wait for a last pass.
 	CanWait bool `json:"deletes_can_wait,omitempty"`
 	// Strays are the blocks that are gone from the root, and have a pending create.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
-	"github.com/loam-iac/loam/internal/engine/approval"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/engine/session"
@@ -51,10 +50,19 @@ func (r *Rollout) PlanJob(job Job, secrets *secret.Set) (*Plan, hcl.Diagnostics)
 		return whole, diags
 	}
 	h, err := handoffOf(m, job.Estate.Env.Dir, secrets)
-	if err == nil {
-		err = h.write(job.Estate.Env, job.Folder)
+	if err != nil {
+		return whole, diag.Failure("Handoff cannot be written", err)
 	}
-	return whole, diag.Failure("Handoff cannot be written", err)
+	if refusal := refuseHandedStrays(h, job.Elsewhere); refusal != nil {
+		m.result.part.fail(refusal)
+		return whole, nil
+	}
+	whole.Diags = append(whole.Diags, p.warnOfEarlyDeletes(m, h)...)
+	whole.Messages = plan.Messages(whole.Diags)
+	if r.ctx.Err() != nil {
+		return nil, Interrupted()
+	}
+	return whole, diag.Failure("Handoff cannot be written", h.write(job.Estate.Env, job.Folder))
 }
 
 func handoffOf(m *member, top string, secrets *secret.Set) (*Handoff, error) {
@@ -68,15 +76,7 @@ func handoffOf(m *member, top string, secrets *secret.Set) (*Handoff, error) {
 		Version: HandoffVersion, Root: m.Path, Identity: m.identity, Lineage: own.Prior.Lineage, Serial: own.Prior.Serial,
 		Timestamp: own.Timestamp, Changes: handedChanges(part, nameDigests(m, top, secrets)), Runs: map[string]int{},
 	}
-	h.CanWait = len(approval.LateDeletes(own, func(*plan.Change) bool { return false })) > 0
-	made := claims{}
-	made.addPart(part)
-	for c := range made {
-		if c.kind != "" && !c.nameless {
-			h.Makes = append(h.Makes, c.kind)
-		}
-	}
-	slices.Sort(h.Makes)
+	h.noteClaims(m, top, secrets)
 	read := maps.Clone(m.result.met)
 	maps.Copy(read, m.result.former)
 	delete(read, "")
@@ -151,7 +151,8 @@ func (r *Rollout) ApplyJob(job Job) ([]Outcome, hcl.Diagnostics) {
 		} else if excess := refuseExcess(own.approved, part.Plan()); excess != nil {
 			part.fail(excess)
 		} else if job.holdsDeletes()[root.Path] {
-			part.holdDeletes(job.claims())
+			part.spell = func(name string) string { return claimDigest(name, job.Estate.Env.Dir) }
+			part.holdDeletes(handedClaims(job.Elsewhere))
 		}
 	}
 	whole.LeftOut = nil
@@ -213,17 +214,6 @@ func refuseHandedMoves(own *Handoff, all map[string]*Handoff) hcl.Diagnostics {
 		diag.List(commands))
 }
 
-// claims has only types, as a handoff has no names.
-func (job Job) claims() claims {
-	all := claims{}
-	for path, h := range job.Elsewhere {
-		for _, kind := range h.Makes {
-			all.addKind(kind, path)
-		}
-	}
-	return all
-}
-
 // outline is a plan with a part for each handoff, which has only its place among the others.
 func (job Job) outline() *Plan {
 	owners := map[string]string{}
@@ -271,11 +261,42 @@ func (job Job) holdsDeletes() map[string]bool {
 	return holding
 }
 
-// Due are the roots that the last pass has work for. Those that a deferred reader still needs wait for a later pipeline.
-func (job Job) Due() []*estate.Root {
+// due are the roots that the last pass has work for. Those that a deferred reader still needs wait for a later pipeline.
+func (job Job) due() []*estate.Root {
 	holding := job.holdsDeletes()
 	needed := job.readBy(func(h *Handoff) bool { return len(h.Deferred) > 0 })
 	return slices.DeleteFunc(slices.Clone(job.Estate.Roots), func(r *estate.Root) bool { return !holding[r.Path] || needed[r.Path] })
+}
+
+// LastPassRoots are those that are due and all that read them, whose states the last pass checks.
+func (job Job) LastPassRoots() []*estate.Root {
+	whole := job.outline()
+	var starts []int32
+	due := job.dueParts(whole)
+	for i := range due {
+		if due[i] {
+			starts = append(starts, int32(i))
+		}
+	}
+	var roots []*estate.Root
+	for i, reached := range whole.reads().Reversed().Reach(starts) {
+		if reached || due[i] {
+			roots = append(roots, job.Estate.Root(whole.Parts[i].Path))
+		}
+	}
+	return roots
+}
+
+func (job Job) dueParts(whole *Plan) []bool {
+	roots := map[string]bool{}
+	for _, root := range job.due() {
+		roots[root.Path] = true
+	}
+	due := make([]bool, len(whole.Parts))
+	for i, part := range whole.Parts {
+		due[i] = roots[part.Path]
+	}
+	return due
 }
 
 // LastPassJob makes the deletes that the apply jobs have left. It must come after all of those have succeeded.
@@ -294,13 +315,15 @@ func (r *Rollout) LastPassJob(job Job) hcl.Diagnostics {
 		}
 	}
 	whole := job.outline()
-	roots := map[string]bool{}
-	for _, root := range job.Due() {
-		roots[root.Path] = true
-	}
-	due := make([]bool, len(whole.Parts))
+	due := job.dueParts(whole)
+	doubts := r.doubtReceipts(job.LastPassRoots(), receipts)
+	held := whole.readBy(func(i int) bool { return doubts[whole.Parts[i].Path] != "" })
+	var waiting []string
 	for i, part := range whole.Parts {
-		due[i] = roots[part.Path]
+		if due[i] && held[i] {
+			due[i] = false
+			waiting = append(waiting, part.Path)
+		}
 	}
 	job.AllowDeferral = true
 	r.deleteInOrder(whole, due, func(i int32) bool {
@@ -311,7 +334,13 @@ func (r *Rollout) LastPassJob(job Job) hcl.Diagnostics {
 		run, diags := r.openForLastPass(root, h, receipts[part.Path])
 		return r.deleteLate(part, run, diags, leftover{job.Options, h.Timestamp, h.later, h.approved})
 	})
-	return nil
+	if waiting == nil {
+		return nil
+	}
+	return diag.Error(nil, "Readers may still need what would be deleted",
+		"These roots may not be as their apply jobs left them:%s\n\nSo the deletes of %s were not made. If a state cannot be read, "+
+			"put that right and run this job again. Otherwise start a new pipeline.",
+		diag.List(slices.Sorted(maps.Values(doubts))), strings.Join(waiting, ", "))
 }
 
 func (r *Rollout) openForLastPass(root *estate.Root, h *Handoff, applied receipt) (*project.Run, hcl.Diagnostics) {

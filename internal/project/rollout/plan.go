@@ -12,6 +12,7 @@ import (
 	"github.com/loam-iac/loam/internal/engine/approval"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/project"
+	"github.com/loam-iac/loam/internal/project/estate"
 	"github.com/loam-iac/loam/internal/project/planfile"
 	"github.com/loam-iac/loam/internal/project/workdir"
 )
@@ -22,10 +23,14 @@ type Plan struct {
 	Parts []*Part
 	// LeftOut are the roots that were not picked. What reads them has their stored outputs.
 	LeftOut []string
+	// Unchecked are the roots with no plan whose states could not be searched for objects that this plan makes.
+	Unchecked []string
 	// Diags are about the estate as a whole.
 	Diags hcl.Diagnostics
 	// Messages is what a saved plan has of Diags.
 	Messages []plan.Message
+
+	opener *estate.Opener
 }
 
 // Part is one root in a plan.
@@ -41,6 +46,8 @@ type Part struct {
 
 	// others is set for a root with a reader that is about to change, or may be. It has what the other roots make.
 	others claims
+	// spell gives a name as others has it. It is nil if that has them plain.
+	spell func(name string) string
 }
 
 // Plan is the root's own, or nil.
@@ -172,7 +179,7 @@ func (p *Part) lateIn(own *plan.Plan) []addr.Object {
 	if p.others == nil {
 		return nil
 	}
-	return approval.LateDeletes(own, p.others.contest(p.Path, own))
+	return approval.LateDeletes(own, p.others.contest(p.Path, own, p.spell))
 }
 
 // Early lists the deletes that cannot wait for the root's readers, though those change. It leaves out replacements that delete first.

@@ -158,10 +158,19 @@ func (p *planning) plan() (*Plan, hcl.Diagnostics) {
 			}
 		})
 		if p.ctx.Err() != nil {
-			return nil, diag.Error(nil, "Planning was interrupted", "Nothing has been changed.")
+			return nil, Interrupted()
 		}
 	}
-	return p.assemble(), nil
+	whole := p.assemble()
+	if p.ctx.Err() != nil {
+		return nil, Interrupted() // the checks of other roots may have been cut short
+	}
+	return whole, nil
+}
+
+// Interrupted is the error of a plan that an interrupt has met.
+func Interrupted() hcl.Diagnostics {
+	return diag.Error(nil, "Planning was interrupted", "Nothing has been changed.")
 }
 
 // takeInNewLinks reports whether a root has read another that it was not ordered after. It then has another turn.
@@ -226,7 +235,7 @@ func (p *planning) turn(m *member) *result {
 	if p.ctx.Err() == nil {
 		p.planRoot(m, r)
 	} else {
-		r.part.fail(diag.Error(nil, "Planning was interrupted", "Nothing has been changed."))
+		r.part.fail(Interrupted())
 	}
 	return r
 }
@@ -352,7 +361,7 @@ func (p *planning) assemble() *Plan {
 	if p.Mode == plan.Destroy {
 		order = p.destroyOrder()
 	}
-	whole := &Plan{}
+	whole := &Plan{opener: p.Estate.Opener}
 	for _, i := range order.Sequence {
 		m := p.members[i]
 		part := m.result.part
@@ -374,10 +383,14 @@ func (p *planning) assemble() *Plan {
 	} else {
 		p.refuseBreakingReaders()
 		// All judge the same plans, since a root that one refuses would hide its half of a move from the other.
-		unseen := p.unseenMoves()
+		unseen, unchecked := p.unseenMoves()
 		shared := deletesOfKept(whole)
 		early := earlyTakers(whole)
-		whole.Diags = slices.Concat(refuseMoves(whole), p.warnOfReadersLeftOut())
+		whole.Diags = slices.Concat(refuseMoves(whole), p.warnOfReadersLeftOut(), warnOfUnchecked(unchecked))
+		for _, u := range unchecked {
+			whole.Unchecked = append(whole.Unchecked, u.root)
+		}
+		slices.Sort(whole.Unchecked)
 		for part, refusal := range unseen {
 			part.fail(refusal)
 		}

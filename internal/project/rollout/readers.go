@@ -36,6 +36,7 @@ func (p *planning) refuseRemovedOutputs(m *member, f plan.Forecast) hcl.Diagnost
 				places = append(places, reader.Path)
 			}
 		}
+		diags = append(diags, p.warnOfUnreadReaders(name)...)
 		if places != nil {
 			diags = append(diags, diag.Error(nil, outputIsRead,
 				"The plan removes the output %q, or makes it null, and these roots read it:%s\n\nKeep it, or take it out of them too.",
@@ -43,6 +44,22 @@ func (p *planning) refuseRemovedOutputs(m *member, f plan.Forecast) hcl.Diagnost
 		}
 	}
 	return diags
+}
+
+// warnOfUnreadReaders is for open links that name an output which goes, where no state tells whose output they mean.
+func (p *planning) warnOfUnreadReaders(output string) hcl.Diagnostics {
+	var paths []string
+	for _, reader := range p.openReaders()[nil] {
+		if reader.link.Needs(output) && p.Elsewhere == nil {
+			paths = append(paths, reader.Path)
+		}
+	}
+	if paths == nil {
+		return nil
+	}
+	return diag.Warning(nil, "Output may still be read",
+		"The plan removes the output %q, or makes it null. These roots read one of that name, and their states cannot be read to tell "+
+			"whose:%s\n\nPick them too, to find out.", output, diag.List(slices.Compact(paths)))
 }
 
 // refuseBreakingReaders is for readers that name no output, of which only a plan can tell whether they need one that goes.
@@ -85,6 +102,48 @@ func (p *planning) warnOfReadersLeftOut() hcl.Diagnostics {
 
 // refuseLeavingReaders keeps a root from being destroyed while one that is left out has objects that may rest on it.
 func (p *planning) refuseLeavingReaders() {
+	for part, refusal := range p.leavingReaders() {
+		part.fail(refusal)
+	}
+}
+
+// recheckReaders is refuseLeavingReaders for a destroy that is about to begin, as a reader may have been applied since its plan.
+func (r *Rollout) recheckReaders(whole *Plan) map[*Part]hcl.Diagnostics {
+	if whole.Mode() != plan.Destroy {
+		return nil
+	}
+	e, _ := whole.opener.Survey(r.ctx, nil) // what matters of its faults is that a root is not found
+	refusals := map[*Part]hcl.Diagnostics{}
+	request := Request{Estate: e}
+	for _, part := range whole.Parts {
+		var root *estate.Root
+		if e != nil {
+			root = e.Root(part.Path)
+		}
+		if root != nil {
+			request.Picked = append(request.Picked, root)
+		}
+		if (root == nil || root.Faults.HasErrors() && !root.Place.Complete()) && part.Unsettled() && whole.LeftOut != nil {
+			refusals[part] = diag.Error(nil, "Readers cannot be checked", "The files here no longer say where this root's state is, "+
+				"so the roots that read it cannot be found. Give the variables that the plan had, or see what `loam roots` says.")
+		}
+	}
+	if e == nil || len(refusals) > 0 {
+		return refusals
+	}
+	parts := map[string]*Part{}
+	for _, part := range whole.Parts {
+		parts[part.Path] = part
+	}
+	p := r.newPlanning(request)
+	for _, m := range p.members {
+		m.result = &result{part: parts[m.Path]}
+	}
+	return p.leavingReaders()
+}
+
+func (p *planning) leavingReaders() map[*Part]hcl.Diagnostics {
+	refusals := map[*Part]hcl.Diagnostics{}
 	staying := map[*member]bool{}
 	// stays reports whether a root that is left out has objects, or passes outputs on to one that has.
 	var stays func(m *member) bool
@@ -94,8 +153,8 @@ func (p *planning) refuseLeavingReaders() {
 			return known
 		}
 		staying[m] = false
-		s := p.peek(m)
-		staying[m] = s == nil || estate.HoldsObjects(s) || slices.ContainsFunc(readersOf(m), func(r reading) bool {
+		s, err := m.Peek(p.ctx)
+		staying[m] = err != nil || estate.HoldsObjects(s) || slices.ContainsFunc(readersOf(m), func(r reading) bool {
 			return stays(r.member)
 		})
 		return staying[m]
@@ -112,12 +171,13 @@ func (p *planning) refuseLeavingReaders() {
 			}
 		}
 		if behind != nil {
-			part.fail(diag.Error(nil, leavesReaders,
+			refusals[part] = diag.Error(nil, leavesReaders,
 				"These roots read this one, or may, and are not part of the destroy. They or their own readers have objects, or a state "+
 					"that cannot be read:%s\n\nPick them too, or take their links out and apply them "+
-					"first.", diag.List(slices.Compact(behind))))
+					"first.", diag.List(slices.Compact(behind)))
 		}
 	}
+	return refusals
 }
 
 // refuseLeavingPending keeps all that a root with a pending create reads, directly or not. The create may have made an
@@ -160,7 +220,7 @@ func pendingCreates(part *Part) []string {
 }
 
 // findOpenReaders goes by state for the open links of the roots that are not planned. It gives them by the roots that they
-// read, and under nil those of a root whose state cannot be read.
+// read, and under nil those of a root whose state cannot be read, or does not tell.
 func (p *planning) findOpenReaders() map[*member][]reading {
 	readers := map[*member][]reading{}
 	for _, m := range p.members {
@@ -173,10 +233,12 @@ func (p *planning) findOpenReaders() map[*member][]reading {
 		if len(open) == 0 {
 			continue
 		}
-		s := p.peek(m)
+		s, unreadable := m.Peek(p.ctx)
 		providers, err := m.Dir.Providers()
-		if s == nil || err != nil {
-			readers[nil] = append(readers[nil], reading{member: m})
+		if unreadable != nil || err != nil {
+			for _, link := range open {
+				readers[nil] = append(readers[nil], reading{m, link})
+			}
 			continue
 		}
 		sources := newSources(providers)
@@ -185,10 +247,12 @@ func (p *planning) findOpenReaders() map[*member][]reading {
 			if !isOpen {
 				continue
 			}
+			identity := ""
 			if last, found := recordedRead(s.Objects[at]); found {
-				if feeder := p.owners[sources.identityOf(p.ctx, last)]; feeder != nil {
-					readers[feeder] = append(readers[feeder], reading{m, link})
-				}
+				identity = sources.identityOf(p.ctx, last)
+			}
+			if feeder := p.owners[identity]; feeder != nil || identity == "" {
+				readers[feeder] = append(readers[feeder], reading{m, link})
 			}
 		}
 		_ = providers.Close() // it has started none

@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
+	"github.com/loam-iac/loam/internal/project/estate"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -50,6 +52,23 @@ func (job Job) receipt(root string) (receipt, hcl.Diagnostics) {
 			"%s has no receipt from the root %s. Its apply job must succeed first, and pass that folder on.", job.Folder, root)
 	}
 	return found, nil
+}
+
+// doubtReceipts has a line, by path, for each root whose stored state is not known to be the one of its receipt.
+func (r *Rollout) doubtReceipts(roots []*estate.Root, receipts map[string]receipt) map[string]string {
+	var mu sync.Mutex
+	doubts := map[string]string{}
+	r.Each(roots, func(root *estate.Root) {
+		s, err := root.Peek(r.ctx)
+		mu.Lock()
+		defer mu.Unlock()
+		if applied := receipts[root.Path]; err != nil {
+			doubts[root.Path] = root.Path + ": " + err.Error()
+		} else if s.Lineage != applied.Lineage || s.Serial != applied.Serial {
+			doubts[root.Path] = root.Path + ": its state has changed since"
+		}
+	})
+	return doubts
 }
 
 // checkState refuses a state that is not the one which an earlier job of the pipeline saw or left.

@@ -35,7 +35,7 @@ func (p *Plan) Save(e *estate.Estate, path string, mask func(string) string) hcl
 
 // Bytes is the plan's file. Each root's part is sealed as that root's own plan would be. Mask hides the secrets in a text.
 func (p *Plan) Bytes(mask func(string) string) ([]byte, hcl.Diagnostics) {
-	saved := planfile.Estate{LeftOut: p.LeftOut, Messages: maskedMessages(p.Messages, mask)}
+	saved := planfile.Estate{LeftOut: p.LeftOut, Unchecked: p.Unchecked, Messages: maskedMessages(p.Messages, mask)}
 	for _, part := range p.Parts {
 		root := part.Root
 		root.Errors = maskedMessages(root.Errors, mask)
@@ -77,7 +77,7 @@ func Read(ctx context.Context, opener *estate.Opener, data []byte) (*Plan, hcl.D
 	if err != nil {
 		return nil, nil, err
 	}
-	p := &Plan{LeftOut: saved.LeftOut, Messages: saved.Messages}
+	p := &Plan{LeftOut: saved.LeftOut, Unchecked: saved.Unchecked, Messages: saved.Messages, opener: opener}
 	var faults hcl.Diagnostics
 	var trees []*config.Tree
 	for _, root := range saved.Roots {

@@ -17,8 +17,9 @@ import (
 )
 
 // unseenMoves finds the moves between roots of which only one half is in a plan: the other root has none or is left out, or the
-// object is that of a pending create. It has an error for each root that must not go on.
-func (p *planning) unseenMoves() map[*Part]hcl.Diagnostics {
+// object is that of a pending create. It has an error for each root that must not go on, and gives the roots that a
+// new object could have come from unnoticed.
+func (p *planning) unseenMoves() (map[*Part]hcl.Diagnostics, []unread) {
 	var planned []*Part
 	var unplanned, leftOut []*member
 	for _, m := range p.members {
@@ -37,7 +38,7 @@ func (p *planning) unseenMoves() map[*Part]hcl.Diagnostics {
 		strays.add(part.Path, strayCreates(part.Plan().Prior, part.Saved.Tree))
 	}
 	if len(planned) == 0 || len(unplanned)+len(leftOut)+len(strays) == 0 {
-		return nil
+		return nil, nil
 	}
 	arriving := map[*Part][]addr.Block{}
 	for _, part := range planned {
@@ -47,15 +48,22 @@ func (p *planning) unseenMoves() map[*Part]hcl.Diagnostics {
 	}
 	halves := indexHalves(planned, arriving)
 	reasons := map[*Part][]string{}
-	var marks []mark
-	for _, m := range unplanned {
-		held := p.peekAtUnplanned(m)
-		strays.add(m.Path, strayCreates(held, m.Tree))
-		marks = append(marks, marksOf(m, held)...)
-		halves.meet(m, held, reasons)
-	}
+	others := unplanned
 	if len(arriving) > 0 {
-		marks = append(marks, p.peekAtLeftOut(leftOut, strays)...)
+		others = slices.Concat(unplanned, leftOut)
+	}
+	found := make([]findings, len(others))
+	unchecked := p.look(others, func(i int, s *state.State) { found[i] = findingsIn(others[i], s) })
+	if len(arriving) == 0 {
+		unchecked = nil
+	}
+	var marks []mark
+	for i, m := range others {
+		strays.add(m.Path, found[i].strays)
+		marks = append(marks, found[i].marks...)
+		if m.result.part != nil {
+			halves.meet(m, found[i].held, reasons)
+		}
 	}
 	refusals := map[*Part]hcl.Diagnostics{}
 	for _, part := range planned {
@@ -63,37 +71,29 @@ func (p *planning) unseenMoves() map[*Part]hcl.Diagnostics {
 			refuseHalfMoves(reasons[part]), refuseUnfinished(marks, part.Path, arriving[part]), strays.refuse(part.Path, arriving[part]))
 	}
 	maps.DeleteFunc(refusals, func(_ *Part, diags hcl.Diagnostics) bool { return len(diags) == 0 })
-	return refusals
+	return refusals, unchecked
 }
 
-// peekAtLeftOut adds the stray creates of some roots, and gives their marks. It passes over a state that cannot be read,
-// since whoever picks one root often has no right to the others.
-func (p *planning) peekAtLeftOut(roots []*member, strays strayIndex) []mark {
-	blocks := make([][]addr.Block, len(roots))
-	marks := make([][]mark, len(roots))
-	inOrder(make([][]int32, len(roots)), func(i int32) {
-		m := roots[i]
-		defer p.enter(m.Tree)()
-		if s := p.peek(m); s != nil {
-			blocks[i] = slices.DeleteFunc(strayCreates(s, m.Tree), m.mayHide)
-			marks[i] = marksOf(m, s)
-		}
-	})
-	for i, m := range roots {
-		strays.add(m.Path, blocks[i])
+// findings are what the state of a root with no plan says of moves. One that cannot be read holds no block, so any may be new there.
+type findings struct {
+	held   map[addr.Block]bool
+	strays []addr.Block
+	marks  []mark
+}
+
+func findingsIn(m *member, s *state.State) findings {
+	found := findings{strays: strayCreates(s, m.Tree), marks: marksOf(m, s)}
+	if m.result.part == nil {
+		found.strays = slices.DeleteFunc(found.strays, m.mayHide)
+	} else {
+		found.held = heldBlocks(s)
 	}
-	return slices.Concat(marks...)
+	return found
 }
 
 // mayHide reports whether a block may be in a module of the root that is not installed.
 func (m *member) mayHide(block addr.Block) bool {
 	return len(m.Uninstalled) > 0 && m.Tree.Find(block.Module) == nil
-}
-
-// peekAtUnplanned takes a state that cannot be read for an empty one, so that any block of the root may be new there.
-func (p *planning) peekAtUnplanned(m *member) *state.State {
-	defer p.enter(m.Tree)()
-	return cmp.Or(p.peek(m), state.New())
 }
 
 // arrivingBlocks are those of which a root makes a new object, or may make its first in a later round.
@@ -133,8 +133,7 @@ func indexHalves(planned []*Part, arriving map[*Part][]addr.Block) halves {
 }
 
 // meet adds a reason for each half whose other half may be in a root that has no plan.
-func (h halves) meet(m *member, s *state.State, reasons map[*Part][]string) {
-	held := heldBlocks(s)
+func (h halves) meet(m *member, held map[addr.Block]bool, reasons map[*Part][]string) {
 	for block, parts := range h.leaving {
 		if m.Tree.Block(block) == nil || held[block] {
 			continue

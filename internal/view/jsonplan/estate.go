@@ -25,6 +25,7 @@ func Estate(out io.Writer, whole *rollout.Plan, version string) error {
 			}
 		})
 		w.Key("left_out").Strings(whole.LeftOut)
+		w.Key("unchecked").Strings(whole.Unchecked)
 		w.Key("roots").Object(func() {
 			for _, part := range whole.Parts {
 				if part.Planned() {

@@ -126,8 +126,15 @@ func Remarks(whole *rollout.Plan) []string {
 	if steady > 0 && steady < len(whole.Parts) {
 		remarks = append(remarks, fmt.Sprintf("Nothing changes in %s.", paint.Count(steady, "other root")))
 	}
-	if whole.LeftOut != nil {
-		remarks = append(remarks, "Left out, and read as stored: "+names(whole.LeftOut)+".")
+	stored := slices.DeleteFunc(slices.Clone(whole.LeftOut), func(path string) bool {
+		_, unchecked := slices.BinarySearch(whole.Unchecked, path)
+		return unchecked
+	})
+	if len(stored) > 0 {
+		remarks = append(remarks, "Left out, and read as stored: "+names(stored)+".")
+	}
+	if whole.Unchecked != nil {
+		remarks = append(remarks, "Not checked for objects that this plan would make again: "+names(whole.Unchecked)+".")
 	}
 	return remarks
 }

@@ -1,0 +1,66 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/spawn"
+	"github.com/loam-iac/loam/internal/state"
+)
+
+// lookTime is all that the roots which have no plan may hold up those that have one.
+const lookTime = 10 * time.Second
+
+// unread is a root whose state a check has had to do without.
+type unread struct {
+	root  string
+	cause error
+}
+
+// look reads the states of some roots side by side, and gives the roots for which that fails. See is called for the others.
+func (p *planning) look(roots []*member, see func(i int, s *state.State)) []unread {
+	ctx, cancel := context.WithTimeout(p.ctx, lookTime)
+	defer cancel()
+	causes := make([]error, len(roots))
+	var group spawn.ErrGroup
+	group.SetLimit(int(p.atOnce()))
+	for i, m := range roots {
+		group.Go(func() error {
+			switch s, err := m.Peek(ctx); {
+			case err == nil:
+				see(i, s)
+			case ctx.Err() != nil:
+				causes[i] = errors.New("no answer within " + lookTime.String())
+			default:
+				causes[i] = err
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
+	var failed []unread
+	for i, cause := range causes {
+		if cause != nil {
+			failed = append(failed, unread{roots[i].Path, cause})
+		}
+	}
+	return failed
+}
+
+// warnOfUnchecked does not refuse, since whoever picks one root often has no right to the others.
+func warnOfUnchecked(roots []unread) hcl.Diagnostics {
+	if len(roots) == 0 {
+		return nil
+	}
+	var lines []string
+	for _, u := range roots {
+		lines = append(lines, u.root+": "+u.cause.Error())
+	}
+	return diag.Warning(nil, "Some roots could not be checked",
+		"The plan makes new objects, and the states of these roots cannot be read:%s\n\nIf a block has come from one of them, "+
+			"its object may exist already, and would be made twice. In that case, run `loam plan` in that root first.", diag.List(lines))
+}

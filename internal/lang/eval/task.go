@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"runtime"
 	"runtime/debug"
 	"sync"
 
@@ -57,8 +58,23 @@ func (t *Task) force(c *cell) *cell {
 	}
 	t.waiting = c
 	ev.mu.Unlock()
-	t.Idle(func() { <-c.finished })
+	t.await(c)
 	return c
+}
+
+// yieldsBeforeIdle is enough for most cells that call no provider.
+const yieldsBeforeIdle = 2
+
+// await first lets others run. The cell's owner may only be waiting for a processor, and a worker hired in this task's
+// place would go ahead of it, soon wait for it too, and hire the next.
+func (t *Task) await(c *cell) {
+	for range yieldsBeforeIdle {
+		runtime.Gosched()
+		if c.done.Load() {
+			return
+		}
+	}
+	t.Idle(func() { <-c.finished })
 }
 
 // Idle runs something that mostly waits, while other work goes on in the task's place.

@@ -43,6 +43,7 @@ func versionCommands(a *app) []*cli.Command {
 			Flags: editFlags(a, approve(), stateFlag(),
 				countFlag("keep", "leave the newest `N` earlier versions"),
 				boolFlag("records", "remove the records of runs too"),
+				boolFlag("last-copies", "remove even copies of another lineage, or ahead of the state"),
 			),
 		}), runStatePrune),
 	}
@@ -135,13 +136,13 @@ func runStateRestore(a *app) {
 		case !r.Needed:
 			return "The state is already as that version has it."
 		}
-		a.ui.Note(past.Restoration(r, label))
+		a.ui.Note(past.Restoration(r))
 		if !access.Write || !a.agreed("auto-approve", "Do you want to restore this version?") {
 			return ""
 		}
 		a.fail("State cannot be stored", s.Restore(r))
 		return fmt.Sprintf("Restored the version %s as serial %d. Run \"loam plan\" to see how it fits what exists.",
-			label, s.State().Serial)
+			r.Label, s.State().Serial)
 	})
 }
 
@@ -159,14 +160,41 @@ func runStatePrune(a *app) {
 		what += " but the newest " + strconv.Itoa(keep)
 	}
 	editState(a, "state-prune", func(_ *workdir.Dir, s *workdir.State) string {
-		if !a.agreed("auto-approve", "Do you want to remove "+what+"? Its .backup files go too. This cannot be undone.") {
+		const summary = "History cannot be pruned"
+		scope := store.Scope{Keep: keep, Records: records, LastCopies: a.cmd.Bool("last-copies")}
+		p, err := s.Pruning(scope)
+		if a.fail(summary, err) {
 			return ""
 		}
-		pruned, err := s.Prune(keep, records)
-		if a.fail("History cannot be pruned", err) {
+		describePruning(a, p, scope)
+		if !a.agreed("auto-approve", "Do you want to remove "+what+"? This cannot be undone.") {
+			return ""
+		}
+		pruned, err := s.Prune(p)
+		if a.fail(summary, err) {
 			return ""
 		}
 		return fmt.Sprintf("Removed %s and %s. The present state is as it was.",
 			paint.Count(pruned.Versions, "earlier version"), paint.Count(pruned.Backups, "backup file"))
 	})
+}
+
+func describePruning(a *app, p *store.Pruning, scope store.Scope) {
+	list := func(title string, names []string) {
+		for _, name := range names {
+			title += "\n  " + paint.Line(name)
+		}
+		if len(names) > 0 {
+			a.ui.Note(title)
+		}
+	}
+	list("These files go too:", p.Files)
+	if p.Former != "" {
+		a.ui.Note("The history that a migration left beside " + paint.Line(p.Former) + " is pruned too.")
+	}
+	if scope.LastCopies {
+		list("These may be the last record of objects, and are not spared:", p.LastCopies)
+	} else {
+		list("These may be the last record of objects, and stay unless you add -last-copies:", p.LastCopies)
+	}
 }

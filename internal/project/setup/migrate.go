@@ -197,6 +197,8 @@ func (m *migration) compare(t *transfer) (needed bool, err error) {
 	if held.Empty() {
 		if held.Lineage != "" {
 			m.leftovers = append(m.leftovers, leftover{transfer: *t, empty: true})
+		} else if !m.emptied[t.from] {
+			return false, m.checkLost(*t)
 		}
 		return false, m.checkMoved(*t)
 	}
@@ -234,6 +236,35 @@ func (m *migration) checkMoved(t transfer) error {
 	return err
 }
 
+// checkLost refuses a local state that is missing though its history ends with objects, unless the new backend has a state
+// in its place.
+func (m *migration) checkLost(t transfer) error {
+	if _, isFile := t.source.(backend.File); !isFile || t.alike {
+		return nil
+	}
+	lost := false
+	err := m.with(m.from, t.from, workdir.Access{Past: true}, func(s *workdir.State) error {
+		past, err := s.Past()
+		if err != nil {
+			lost = errors.Is(err, encryption.ErrOtherKey)
+		} else if n := len(past.Versions); n > 0 {
+			lost = past.Versions[n-1].Objects > 0
+		}
+		return nil
+	})
+	if err != nil || !lost {
+		return err
+	}
+	present, err := m.readTarget(t.to)
+	if err == nil && present.Lineage == "" {
+		err = fmt.Errorf("%[1]s is missing but has a history, and the %[2]s backend has no state for the workspace %[3]q, "+
+			"so objects may exist that nothing else records. To take them along, go back to the earlier backend settings and "+
+			`run "loam state restore" first. To start from nothing, move %[1]s.history away`,
+			t.source.Location(), name(m.to), t.to)
+	}
+	return err
+}
+
 // with works on an open state.
 func (m *migration) with(b workdir.Backend, workspace string, access workdir.Access, work func(*workdir.State) error) error {
 	s, diags := m.dir.OpenStateAt(m.ctx, b, workspace, m.keys, access)
@@ -253,7 +284,7 @@ func (m *migration) with(b workdir.Backend, workspace string, access workdir.Acc
 	if err == nil && diags.HasErrors() {
 		return diags
 	}
-	m.warnings = diag.Tidy(append(m.warnings, diags...))
+	m.warnings = diag.Tidy(store.WithoutOutdated(append(m.warnings, diags...)))
 	return err
 }
 
@@ -400,6 +431,9 @@ func turnIntoBackup(file backend.File, cipher *encryption.Cipher) error {
 	data, err := env.ReadFile(file.Path())
 	if err == nil {
 		data, _, err = cipher.Open(bom.Trim(data))
+	}
+	if err == nil {
+		err = store.SpareBackup(file, cipher, data)
 	}
 	if err == nil {
 		data, err = cipher.Seal(data)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/state/backend"
 	"github.com/loam-iac/loam/internal/state/backend/local"
 	"github.com/loam-iac/loam/internal/state/history"
 	"github.com/loam-iac/loam/internal/state/store"
@@ -29,6 +30,9 @@ func (d *Dir) history(workspace string, access Access, secrets *secret.Set) *sto
 	}
 	if slot, err := (&local.Backend{Env: d.Env}).Slot(workspace); err == nil && d.StateFiles.State == "" {
 		h.Former = slot.Location()
+		if archived, ok := slot.(backend.Archived); ok {
+			h.FormerRoom = archived.Archive()
+		}
 	}
 	// What a killed test leaves in the data folder is only there to be destroyed.
 	if file := d.StateFiles.State; file != "" && SameFile(d.Env, filepath.Dir(file), d.DataDir) {

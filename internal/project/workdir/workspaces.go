@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/hashicorp/hcl/v2"
@@ -90,16 +91,18 @@ func (c *Connection) Create(ctx context.Context, name string, seed *state.State,
 	return slices.Concat(diags, diag.Failure(summary, err), s.Close())
 }
 
-// Delete removes a workspace. One that still manages objects is refused, unless forced.
+// Delete removes a workspace. One that still manages objects, or may have the last record of some, is refused, unless forced.
 func (c *Connection) Delete(ctx context.Context, name string, force bool, access Access) hcl.Diagnostics {
 	access.Overwrite = force
 	access.AnyVersion = true
+	access.Past = true
 	s, diags := c.open(ctx, name, access)
 	if diags.HasErrors() {
 		return diags
 	}
 	managed := slices.DeleteFunc(s.State().Addrs(), func(o addr.Object) bool { return o.Mode != addr.Managed })
 	pending := slices.DeleteFunc(s.State().Pending, func(p state.Pending) bool { return p.Verb != state.Creating })
+	last, unreadable := s.LastCopies()
 	// Some backends cannot delete what is locked.
 	diags = append(diags, s.Close()...)
 	if diags.HasErrors() {
@@ -114,6 +117,16 @@ func (c *Connection) Delete(ctx context.Context, name string, force bool, access
 		return append(diags, diag.Error(nil, "Workspace is not empty",
 			"%q still manages objects (%d), such as %s. Destroy them first, or add -force to leave them running with no record.",
 			name, len(managed), managed[0])...)
+	}
+	if unreadable != nil && !force {
+		return append(diags, diag.Error(nil, "Workspace may not be empty",
+			"%q may have the last record of objects, as %s.\n\nTo delete it all the same, add -force.", name, unreadable)...)
+	}
+	if len(last) > 0 && !force {
+		return append(diags, diag.Error(nil, "Workspace may not be empty",
+			"The state of %q is missing, or has not come from these, which may be the last record of objects: %s.\n\n"+
+				"To bring one back, select the workspace and see `loam state versions`. To delete them all the same, add -force.",
+			name, strings.Join(last, ", "))...)
 	}
 	if err := c.DeleteWorkspace(ctx, name); err != nil {
 		return append(diags, diag.Failure("Workspace cannot be deleted", err)...)

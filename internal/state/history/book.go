@@ -104,13 +104,23 @@ func (x *index) keep(v Version) {
 	x.Versions = append(x.Versions, v)
 }
 
-// trim leaves so many versions beside that of the present state, which goes too if none is wanted.
-func (x *index) trim(earlier int) {
-	most := min(earlier, len(x.Versions))
+// trim leaves so many versions beside those that are spared and that of the present state, which goes too if none is wanted.
+func (x *index) trim(earlier int, spared []Version) {
+	most := earlier
 	if earlier > 0 && x.Last != nil && x.version(x.Last.Hash) >= 0 {
 		most++
 	}
-	x.Versions = x.Versions[max(0, len(x.Versions)-most):]
+	var left []Version
+	for _, v := range slices.Backward(x.Versions) {
+		if slices.ContainsFunc(spared, func(other Version) bool { return other.Hash == v.Hash }) {
+			left = append(left, v)
+		} else if most > 0 {
+			left = append(left, v)
+			most--
+		}
+	}
+	slices.Reverse(left)
+	x.Versions = left
 }
 
 // Book is one state's history. Its methods must be called one at a time.

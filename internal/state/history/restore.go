@@ -67,8 +67,9 @@ type Restoration struct {
 	// RecordsLacking is set where some records are damaged, so that there may be more of those.
 	RecordsLacking bool
 	Outputs        []string
-	// Serial is that of the version.
+	// Serial and Label are those of the version.
 	Serial uint64
+	Label  string
 	// Needed is false if the present state is the same.
 	Needed bool
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
 	"github.com/loam-iac/loam/internal/state/encryption"
 )
@@ -15,7 +16,8 @@ func (w *Writer) ResealIsDue() bool {
 	return w.Exists() && (w.Reseal || w.stale || w.index.Reseal || w.index.Protection != w.Protection)
 }
 
-// reseal writes every page and version anew. What is damaged, or has a key that is no longer given, is dropped.
+// reseal writes every page and version anew. What is damaged, or has a key that is no longer given, is dropped,
+// unless it is a last copy.
 func (w *Writer) reseal(ctx context.Context) error {
 	err := w.list(ctx)
 	if err == nil && !w.index.Reseal {
@@ -24,9 +26,13 @@ func (w *Writer) reseal(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	last := w.LastCopies(w.Base.State)
 	// Each old copy goes before the next is made, so that this needs hardly any room.
 	for _, old := range w.index.blobs() {
 		fresh, err := w.copyFrom(ctx, &w.shelf, old)
+		if err == nil && fresh == (blob{}) && slices.ContainsFunc(last, func(v Version) bool { return v.Blob == old }) {
+			continue
+		}
 		if err == nil {
 			err = w.update(ctx, func(x *index) { x.exchange(old, fresh) })
 		}
@@ -42,6 +48,12 @@ func (w *Writer) reseal(ctx context.Context) error {
 		x.Reseal = false
 		x.Protection = w.Protection
 	})
+}
+
+// SealAnew is for a history that a state has left behind, and that no run writes.
+func (b *Book) SealAnew(ctx context.Context, present *state.State) error {
+	w := Writer{Book: b, Opening: Opening{Base: Stored{State: present}}, Protection: b.index.Protection}
+	return w.reseal(ctx)
 }
 
 // copyFrom gives the zero blob for one that can never be read.
@@ -87,12 +99,30 @@ func (b *Book) Erase(ctx context.Context) error {
 	return err
 }
 
-// Prune leaves so many earlier versions, and says how many of those it has removed.
-func (b *Book) Prune(ctx context.Context, earlier int) (removed int, err error) {
+// Prune leaves so many earlier versions beside those that are spared, and says how many it has removed.
+func (b *Book) Prune(ctx context.Context, earlier int, spared []Version) (removed int, err error) {
+	return b.shrink(ctx, func(x *index) { x.trim(earlier, spared) })
+}
+
+// Clear removes all but the versions that are spared, and says how many earlier ones that were.
+func (b *Book) Clear(ctx context.Context, spared []Version) (removed int, err error) {
+	if len(spared) == 0 {
+		removed = len(b.Earlier())
+		return removed, b.Erase(ctx)
+	}
+	return b.shrink(ctx, func(x *index) {
+		x.trim(0, spared)
+		x.Open = nil
+		x.Runs = nil
+		x.Pages = nil
+	})
+}
+
+func (b *Book) shrink(ctx context.Context, change func(*index)) (removed int, err error) {
 	before := len(b.Earlier())
 	err = b.list(ctx)
 	if err == nil && b.Exists() {
-		err = b.update(ctx, func(x *index) { x.trim(earlier) })
+		err = b.update(ctx, change)
 	}
 	if err != nil {
 		return 0, err
@@ -100,8 +130,8 @@ func (b *Book) Prune(ctx context.Context, earlier int) (removed int, err error) 
 	return before - len(b.Earlier()), b.sweep(ctx, b.index.blobs())
 }
 
-// Inherit takes in the history of the state that is about to replace the base. What the Writer's own has stays, and the
-// base is the newest version. It follows CatchUp.
+// Inherit takes in the history of the state that is about to replace the base. What the Writer's own has stays. The base
+// is the newest version, unless the other state has gone on from it. It follows CatchUp.
 func (w *Writer) Inherit(ctx context.Context, source *Book, o Opening) error {
 	theirs, err := source.runs(ctx)
 	ours, ownErr := w.runs(ctx)
@@ -138,7 +168,8 @@ func (w *Writer) Inherit(ctx context.Context, source *Book, o Opening) error {
 		for _, v := range versions {
 			x.keep(v)
 		}
-		if i := x.version(w.Base.Hash); i >= 0 {
+		slices.SortStableFunc(x.Versions, func(a, b Version) int { return a.Kept.Compare(b.Kept) })
+		if i := x.version(w.Base.Hash); i >= 0 && !markOf(o.Base.State).Covers(markOf(w.Base.State)) {
 			x.keep(x.Versions[i])
 		}
 	})

@@ -17,6 +17,8 @@ type Writer struct {
 	Opening
 	// Keep is how many earlier versions are wanted.
 	Keep int
+	// Spared stay too.
+	Spared []Version
 	// Protection is how the server is told to guard what is written. Reseal has all written anew even if that is as it was.
 	Protection string
 	Reseal     bool
@@ -171,7 +173,7 @@ func (w *Writer) End(ctx context.Context, record func() Record, result func() St
 		if x.Last == nil || x.Last.Hash == w.Base.Hash {
 			x.Last = stored.stamp()
 		}
-		x.trim(w.Keep)
+		x.trim(w.Keep, w.Spared)
 	})
 	if err == nil && notKept != nil {
 		return Partial{notKept}
@@ -187,9 +189,9 @@ func (w *Writer) Tidy(ctx context.Context) error {
 	}
 	var err error
 	trimmed := w.index.clone()
-	trimmed.trim(w.Keep)
+	trimmed.trim(w.Keep, w.Spared)
 	if len(trimmed.Versions) < len(w.index.Versions) {
-		err = w.update(ctx, func(x *index) { x.trim(w.Keep) })
+		err = w.update(ctx, func(x *index) { x.trim(w.Keep, w.Spared) })
 	}
 	if err == nil && w.ResealIsDue() {
 		err = w.reseal(ctx)

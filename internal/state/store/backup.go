@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -17,6 +19,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
+	"github.com/loam-iac/loam/internal/state/history"
 )
 
 // baseText is the state that the run started from. Its text is as a rule too large to keep through a run, so the file is read
@@ -43,7 +46,11 @@ func (s *Store) backUp(plain func() []byte) error {
 	if path == "" {
 		return nil
 	}
-	sealed, err := s.opts.Encryption.Seal(plain())
+	text := plain()
+	sealed, err := s.opts.Encryption.Seal(text)
+	if err == nil && s.file != nil {
+		err = SpareBackup(s.file, s.opts.Encryption, text)
+	}
 	if err == nil {
 		err = durable.ReplaceLazily(env, path, sealed)
 	}
@@ -51,6 +58,58 @@ func (s *Store) backUp(plain func() []byte) error {
 		return fmt.Errorf("cannot write the backup: %w", err)
 	}
 	return nil
+}
+
+// SpareBackup comes before a file's usual backup is replaced by the state next. If that has not come from the backup, as
+// when an older state was put back, the backup is saved under a name of its own.
+func SpareBackup(file backend.File, cipher Cipher, next []byte) error {
+	env, path := file.Env(), file.Path()+".backup"
+	if file.BackupPath() != path {
+		return nil
+	}
+	held := markOfFile(env.Path(path))
+	if held.Lineage == "" || markOfText(next).Covers(held) {
+		return nil
+	}
+	data, err := env.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if plain := openCopy(data, cipher); plain != nil {
+		if s, err := state.Decode(plain); err == nil && s.Empty() {
+			return nil
+		}
+		data, err = cipher.Seal(plain)
+		if err != nil {
+			return err
+		}
+	}
+	for stamp := time.Now().Unix(); ; stamp++ {
+		name := fmt.Sprintf("%s.%d.backup", file.Path(), stamp)
+		if _, err := env.Stat(name); err != nil {
+			return durable.Replace(env, name, data)
+		}
+	}
+}
+
+func markOfText(text []byte) history.Mark {
+	lineage, serial := SerialOf(braced(bom.Trim(text)))
+	return history.Mark{Lineage: lineage, Serial: serial}
+}
+
+// markOfFile is zero for a file that cannot be read, or does not say.
+func markOfFile(path string) history.Mark {
+	const headingSize = 64 << 10
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return history.Mark{}
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return history.Mark{}
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	head, _ := io.ReadAll(io.LimitReader(file, headingSize))
+	return markOfText(head)
 }
 
 // goodBackup is the path of a backup that may record objects, or empty.
@@ -107,20 +166,46 @@ func (s *Store) backups() (paths []string) {
 	return paths
 }
 
+// rescues are the files in which runs have saved this state when they could not store it. No prune takes those.
+func (s *Store) rescues() []string {
+	paths := []string{s.opts.Env.Path(s.erroredName()), s.opts.Env.Path(s.paths.rescued)}
+	return slices.DeleteFunc(paths, func(path string) bool { return s.lineage == "" || markOfFile(path).Lineage != s.lineage })
+}
+
 // readBackup takes a plain state even where the settings do not. It gives nil for a key that is no longer given.
 func (s *Store) readBackup(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
+	return openCopy(data, s.opts.Encryption), nil
+}
+
+func openCopy(data []byte, cipher Cipher) []byte {
 	data = bom.Trim(data)
-	if plain, _, err := s.opts.Encryption.Open(data); err == nil {
-		return plain, nil
+	if plain, _, err := cipher.Open(data); err == nil {
+		return plain
 	}
 	if _, err := state.Decode(data); err == nil {
-		return data, nil
+		return data
 	}
-	return nil, nil
+	return nil
+}
+
+// formerHistory is the history of this state that is left from before the folder had a backend, or nil.
+func (s *Store) formerHistory() *history.Book {
+	h := s.opts.History
+	if h == nil || h.FormerRoom == nil || s.lineage == "" {
+		return nil
+	}
+	if s.file != nil && durable.RealPath(s.opts.Env, h.Former) == s.file.Identity() {
+		return nil
+	}
+	book := history.NewBook(h.FormerRoom, history.TakingPlain{Cipher: s.opts.Encryption}, nil)
+	if book.Load(s.ctx) != nil || !book.IsOf(s.lineage) {
+		return nil // what cannot be read is not known to be of this state
+	}
+	return book
 }
 
 // reseal leaves a file as it is if read gives nothing.
@@ -138,24 +223,17 @@ func (s *Store) reseal(path string, read func(string) ([]byte, error)) error {
 
 func (s *Store) resealBackups() hcl.Diagnostics {
 	var failures []error
-	for _, path := range s.backups() {
+	for _, path := range slices.Concat(s.backups(), s.rescues()) {
 		failures = append(failures, s.reseal(path, s.readBackup))
 	}
 	for _, path := range s.damagedCopies() {
 		failures = append(failures, s.reseal(path, s.readDamaged))
 	}
+	if former := s.formerHistory(); former != nil {
+		failures = append(failures, former.SealAnew(s.ctx, s.State()))
+	}
 	if err := errors.Join(failures...); err != nil {
 		return diag.Warning(nil, "Backups are still readable the old way", "They could not be sealed anew, so delete them: %s.", err)
 	}
 	return nil
-}
-
-func (s *Store) removeBackups() (removed int, _ error) {
-	for _, path := range slices.Concat(s.backups(), s.damagedCopies()) {
-		if err := durable.Remove(s.opts.Env, path); err != nil {
-			return removed, err
-		}
-		removed++
-	}
-	return removed, nil
 }

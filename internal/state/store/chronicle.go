@@ -26,6 +26,8 @@ type History struct {
 	Reading bool
 	// Former is the file that the state would be in with no backend. A migration leaves backups beside that.
 	Former string
+	// FormerRoom is where that file has its history, which stays if a migration cannot take it along. It may be nil.
+	FormerRoom backend.Annex
 	// Command and Options are as in history.Run.
 	Command string
 	Options []string
@@ -54,7 +56,7 @@ type chronicle struct {
 	load, ready, begin func() error
 	begun              atomic.Bool
 	writer             history.Writer
-	// erased is set if a history under another key was given up.
+	// erased is set if a plain history of an encrypted state was given up.
 	erased bool
 	// described gives the run's record if it ends with the state final, and packed the text of that, compressed.
 	final     *state.State
@@ -160,15 +162,16 @@ func (s *Store) loadHistory() error {
 	return c.writer.Load(s.ctx)
 }
 
-// readyHistory is for a run that is going to write. Where another tool has changed the state's key, the history can be
-// neither read nor sealed anew, and must not stay. Only a state that the history is of shows that the key is right. One
-// that was begun anew does not, and the history may then have the last copy of the state that was lost.
+// readyHistory is for a run that is going to write. Where the state was encrypted without its history, that must not stay plain.
 func (s *Store) readyHistory() error {
 	c := &s.chronicle
 	err := c.load()
-	if errors.Is(err, encryption.ErrOtherKey) && c.writer.Found.State != nil && !c.writer.OnlyOthers(c.writer.Found.State.Lineage) {
-		err = c.writer.Erase(s.ctx)
-		c.erased = err == nil
+	if errors.Is(err, encryption.ErrOtherKey) && c.writer.Found.State != nil {
+		var failure error
+		c.erased, failure = c.writer.EraseIfSuperseded(s.ctx, c.writer.Found.State)
+		if c.erased || failure != nil {
+			err = failure
+		}
 	}
 	if err == nil && c.recovered && !s.opts.History.Off {
 		err = c.writer.CatchUp(s.ctx, s.runSoFar(), nil, nil)

@@ -120,14 +120,23 @@ func (s *Store) historyWarnings(err error, unsealed bool) (diags hcl.Diagnostics
 	c := &s.chronicle
 	if c.erased {
 		diags = diag.Warning(nil, "History was started anew",
-			"The encryption of %s was changed by another tool. Its history could not be read with the new settings, and was "+
-				"removed so that it does not stay readable the old way.", s.slot.Location())
+			"%s is encrypted, but its history was not. That had nothing newer than the state, and was removed so that it does "+
+				"not stay readable.", s.slot.Location())
 	}
 	_, partial := errors.AsType[history.Partial](err)
 	exists := c.writer.Exists() || slices.ContainsFunc(c.listed, history.IsItem)
 	switch {
 	case err == nil, errors.Is(err, backend.ErrNoRoom) && !exists:
 		return diags
+	case errors.Is(err, encryption.ErrOtherKey) && c.writer.Exists():
+		what := "It may have versions that are newer than this state"
+		if c.writer.OnlyOthers(s.lineage) {
+			what = "It has versions of another state that was here"
+		}
+		return append(diags, diag.Warning(nil, "History is incomplete",
+			"The state is stored, but the history of %s is left as it was: %s.\n\n%s, perhaps the last copies. To see them, give "+
+				"their method as a fallback, and run `loam state versions`. To give them up, run `loam state prune -records -last-copies`.",
+			s.slot.Location(), err, what)...)
 	case unsealed && exists:
 		return append(diags, diag.Warning(nil, "Earlier versions are still readable the old way",
 			"The state is stored, but its history could not be sealed anew: %s.\n\n"+
@@ -137,10 +146,7 @@ func (s *Store) historyWarnings(err error, unsealed bool) (diags hcl.Diagnostics
 			"The state and the record of this run are stored, but a copy beside %s is not: %s.", s.slot.Location(), err)...)
 	}
 	advice := ""
-	if errors.Is(c.load(), encryption.ErrOtherKey) && c.writer.OnlyOthers(s.lineage) {
-		advice = "\n\nIt has versions of another state that was here, perhaps the last copies. To see them, give their method as " +
-			"a fallback, and run `loam state versions`. To give them up, run `loam state prune -records`."
-	} else if c.load() != nil && c.writer.Exists() {
+	if c.load() != nil && c.writer.Exists() {
 		advice = "\n\nIf it stays unreadable, start it anew with `loam state prune -records`."
 	}
 	return append(diags, diag.Warning(nil, "History is incomplete",

@@ -97,6 +97,8 @@ func (s *Store) Restoration(label string) (history.Restoration, error) {
 	lacking := err != nil
 	r, err := history.Restore(s.State(), earlier, past.Versions, runs)
 	r.RecordsLacking = lacking
+	v, _ := history.Find(past.Versions, label, past.PresentHash) // it has been read
+	r.Label = history.Label(past.Versions, v)
 	return r, err
 }
 
@@ -104,52 +106,6 @@ func (s *Store) Restoration(label string) (history.Restoration, error) {
 func (s *Store) Restore(r history.Restoration) error {
 	s.Explain(Purpose{Options: []string{strconv.FormatUint(r.Serial, 10)}})
 	return s.Replace(r.Next)
-}
-
-// Pruned counts what Prune has removed.
-type Pruned struct{ Versions, Backups int }
-
-// Prune removes all earlier versions but so many, and the backups of a local state. With records, it removes the whole
-// history, even one that cannot be read. It leaves a record of its own.
-func (s *Store) Prune(keep int, records bool) (pruned Pruned, err error) {
-	c := &s.chronicle
-	if !s.opts.Write {
-		return pruned, errReadOnly
-	}
-	if !s.Exists() && !records {
-		return pruned, fmt.Errorf("there is no state at %s, so its versions and backups may be the last copies. "+
-			`To bring it back, see "loam state versions". To remove them all the same, add -records`, s.slot.Location())
-	}
-	pruned.Backups, err = s.removeBackups()
-	if err == nil {
-		err = s.checkRoom()
-	}
-	if err != nil {
-		return pruned, err
-	}
-	c.tasks.Wait()
-	err = c.ready()
-	if records {
-		pruned.Versions = len(c.writer.Earlier())
-		err = c.writer.Erase(s.ctx)
-		c.load = func() error { return nil }
-		c.ready = c.load
-	} else if err != nil {
-		return pruned, fmt.Errorf("the history cannot be read: %w. To remove all of it, add -records", err)
-	}
-	if err != nil {
-		return pruned, err
-	}
-	c.writer.Keep = 0 // so that the record brings no version along
-	if s.Exists() || c.writer.Exists() {
-		s.startRecord()
-		s.awaitRecord()
-	}
-	c.writer.Keep = keep
-	if !records {
-		pruned.Versions, err = c.writer.Prune(s.ctx, keep)
-	}
-	return pruned, err
 }
 
 // Inherit takes in the history of a state that is about to replace this one. carried is false if that has none.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -39,8 +40,28 @@ func (l *loader) recovered() hcl.Diagnostics {
 	case found.damage != nil:
 		next += " What it held is kept in " + l.damagedPath(found) + "."
 	}
-	return diag.Warning(nil, "Recovered from an interrupted run", "The state at %s %s from the journal %s. %s",
+	diags := diag.Warning(nil, "Recovered from an interrupted run", "The state at %s %s from the journal %s. %s",
 		l.slot.Location(), what, cmp.Or(strings.Join(l.sources, " and "), "in the backend"), next)
+	diags[0].Extra = recoveryNote{l.slot.Identity(), l.opts.Write}
+	return diags
+}
+
+// recoveryNote marks the warning that a state was recovered.
+type recoveryNote struct {
+	identity string
+	stored   bool
+}
+
+// WithoutOutdated is for a command that opens a state more than once. It drops the warning that a recovery is not stored yet,
+// if another says that it is.
+func WithoutOutdated(diags hcl.Diagnostics) hcl.Diagnostics {
+	return slices.DeleteFunc(slices.Clone(diags), func(d *hcl.Diagnostic) bool {
+		r, ok := d.Extra.(recoveryNote)
+		return ok && !r.stored && slices.ContainsFunc(diags, func(other *hcl.Diagnostic) bool {
+			later, _ := other.Extra.(recoveryNote)
+			return later == recoveryNote{r.identity, true}
+		})
+	})
 }
 
 func (s *Store) notRestored(err error) hcl.Diagnostics {

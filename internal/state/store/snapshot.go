@@ -372,14 +372,17 @@ func (s *Store) saveErrored() (path string) {
 	if err != nil {
 		return ""
 	}
-	name := "errored.tfstate"
-	if s.supplied() { // one folder serves many of these, and an outage fails them all
-		name = "errored-" + hash([]byte(s.slot.Identity()))[:12] + ".tfstate"
-	}
-	for _, path := range []string{name, filepath.Join(s.opts.Env.TempDir(), "errored-"+hash(sealed)+".tfstate")} {
+	for _, path := range []string{s.erroredName(), filepath.Join(s.opts.Env.TempDir(), "errored-"+hash(sealed)+".tfstate")} {
 		if durable.Replace(s.opts.Env, path, sealed) == nil {
 			return path
 		}
 	}
 	return ""
+}
+
+func (s *Store) erroredName() string {
+	if s.supplied() { // one folder serves many of these, and an outage fails them all
+		return "errored-" + hash([]byte(s.slot.Identity()))[:12] + ".tfstate"
+	}
+	return "errored.tfstate"
 }

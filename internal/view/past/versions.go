@@ -41,9 +41,9 @@ func LeftOut(r history.Restoration) string {
 }
 
 // Restoration names all that a restore would change, however much that is: each may be an object that costs money.
-func Restoration(r history.Restoration, label string) string {
+func Restoration(r history.Restoration) string {
 	var t paint.Text
-	t.Putln(paint.Plain, fmt.Sprintf("The version %s will be stored as serial %d. No real object is changed.", label, r.Next.Serial))
+	t.Putln(paint.Plain, fmt.Sprintf("The version %s will be stored as serial %d. No real object is changed.", r.Label, r.Next.Serial))
 	list := func(title string, objects []addr.Object) {
 		if len(objects) > 0 {
 			t.Add("\n", title, "\n")

@@ -1,0 +1,77 @@
+package history
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/loam-iac/loam/internal/state"
+	"github.com/loam-iac/loam/internal/state/backend"
+)
+
+// Covers reports whether a state is the other, or comes after it in the same lineage.
+func (m Mark) Covers(other Mark) bool { return m.Lineage == other.Lineage && m.Serial >= other.Serial }
+
+// LastCopies lists the versions that may be the last record of objects, as the present state has not come from them: those
+// of another lineage, and those ahead of it or of an older state that was put back. The present state is nil if it is missing.
+func (b *Book) LastCopies(present *state.State) (last []Version) {
+	lowest := markOf(present)
+	for _, v := range slices.Backward(b.index.Versions) {
+		if lowest.Covers(v.Mark) {
+			lowest = v.Mark
+		} else if v.Objects > 0 {
+			last = append(last, v)
+		}
+	}
+	return last
+}
+
+// IsOf reports whether a state of this lineage has been recorded.
+func (b *Book) IsOf(lineage string) bool {
+	return b.index.Last != nil && b.index.Last.Lineage == lineage ||
+		slices.ContainsFunc(b.index.Versions, func(v Version) bool { return v.Lineage == lineage })
+}
+
+// sparedName marks a history that was once ahead of its state, whose serial will pass it in time. It is named as a piece
+// is, so the first run that can read the history removes it.
+const sparedName = piecePrefix + pageTag + "-spared"
+
+// EraseIfSuperseded is for a history that the settings cannot open. It goes only if it is plain, which must not outlive
+// encryption, and has no last copy. Of one under another key, that cannot be known.
+func (b *Book) EraseIfSuperseded(ctx context.Context, present *state.State) (erased bool, err error) {
+	plain := NewBook(b.room, noCipher{}, nil)
+	err = plain.list(ctx)
+	if err == nil {
+		err = plain.Load(ctx)
+	}
+	if errors.Is(err, ErrDamaged) || plain.known[sparedName] {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	if len(plain.LastCopies(present)) > 0 {
+		_, err = b.putItem(ctx, sparedName, []byte("\n"), backend.Absent)
+		return false, err
+	}
+	err = b.Erase(ctx)
+	return err == nil, err
+}
+
+type noCipher struct{}
+
+func (noCipher) Seal(plain []byte) ([]byte, error) { return plain, nil }
+
+func (noCipher) Open(data []byte) (plain []byte, stale bool, err error) { return data, false, nil }
+
+// TakingPlain is a Cipher that also opens a history that is not sealed.
+type TakingPlain struct{ Cipher }
+
+// Open knows a plain item by the first bytes of gzip.
+func (t TakingPlain) Open(data []byte) (plain []byte, stale bool, err error) {
+	if bytes.HasPrefix(data, []byte{0x1f, 0x8b}) {
+		return data, false, nil
+	}
+	return t.Cipher.Open(data)
+}

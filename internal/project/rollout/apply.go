@@ -77,7 +77,13 @@ func (r *Rollout) firstPass(p *Plan) []Outcome {
 	r.Progress.Applying(p)
 	outcomes := make([]Outcome, len(p.Parts))
 	waits := p.waits()
-	inOrder(waits, func(i int32) {
+	yields := p.graph(func(part *Part) []string { return part.YieldsTo })
+	for _, part := range p.Parts {
+		if own := part.Plan(); own != nil {
+			r.held.notePlanned(part.Path, own.Folder, own.Prior, approval.Of(own))
+		}
+	}
+	inOrder(p.graph(func(part *Part) []string { return slices.Concat(part.After, part.YieldsTo) }), func(i int32) {
 		o := &outcomes[i]
 		o.Part = p.Parts[i]
 		if !o.Planned() {
@@ -86,6 +92,12 @@ func (r *Rollout) firstPass(p *Plan) []Outcome {
 		if j := slices.IndexFunc(waits[i], func(other int32) bool { return !outcomes[other].Applied }); j >= 0 {
 			o.SkippedFor = outcomes[waits[i][j]].culprit()
 			return
+		}
+		for _, freer := range yields[i] {
+			if other := outcomes[freer]; !other.Applied && other.stillToFree(o.Part) {
+				o.SkippedFor = other.culprit()
+				return
+			}
 		}
 		defer r.enter(o.Saved.Tree)()
 		if r.ctx.Err() == nil {
@@ -147,6 +159,7 @@ func (r *Rollout) applyRoot(o *Outcome, again bool) {
 		result, more = r.applyRun(o, run, again)
 		diags = slices.Concat(diags, more, r.setAside(o, kept, diags.HasErrors() || more.HasErrors()))
 		o.left = run.State.State()
+		r.held.noteBegun(o.Path, o.Plan().Folder, o.left, approval.Of(o.Plan()))
 	}
 	o.Failed = diags.HasErrors()
 	o.Applied = !o.Failed
@@ -169,8 +182,7 @@ func (r *Rollout) applyRun(o *Outcome, run *project.Run, again bool) (applier.Re
 	if len(late) > 0 {
 		p = approval.WithoutDeletes(p, late)
 	}
-	r.Progress.RootApplying(o.Part, p)
-	result, diags := run.Apply(r.ctx, p)
+	result, diags := r.carryOut(o.Part, run, p)
 	if !diags.HasErrors() && len(p.Held) > 0 {
 		diags = append(diags, p.HeldError()...)
 	}

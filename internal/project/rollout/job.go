@@ -115,6 +115,7 @@ func (h *Handoff) keys() []string {
 
 // ApplyJob plans the job's root again, on what is stored, and applies that if it does no more than its handoff says.
 func (r *Rollout) ApplyJob(job Job) ([]Outcome, hcl.Diagnostics) {
+	r.job = &job
 	root := job.Picked[0]
 	own := job.Elsewhere[root.Path]
 	for _, other := range job.Estate.Roots {
@@ -301,6 +302,7 @@ func (job Job) dueParts(whole *Plan) []bool {
 
 // LastPassJob makes the deletes that the apply jobs have left. It must come after all of those have succeeded.
 func (r *Rollout) LastPassJob(job Job) hcl.Diagnostics {
+	r.job = &job
 	receipts := map[string]receipt{}
 	for _, root := range job.Estate.Roots {
 		if root.Skipped() {

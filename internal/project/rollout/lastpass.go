@@ -89,8 +89,7 @@ func (r *Rollout) deleteLate(part *Part, run *project.Run, diags hcl.Diagnostics
 		p, more := r.planWithin(run, l.options, l.later, l.approved.Deletes())
 		if !more.HasErrors() {
 			p.Outputs = nil // the readers have gone by those that are stored
-			r.Progress.RootApplying(part, p)
-			result, more = run.Apply(r.ctx, p)
+			result, more = r.carryOut(part, run, p)
 		}
 		diags = slices.Concat(diags, more, r.closeCarried(carried{run.Carry, run}))
 	}

@@ -22,12 +22,12 @@ type unread struct {
 }
 
 // look reads the states of some roots side by side, and gives the roots for which that fails. See is called for the others.
-func (p *planning) look(roots []*member, see func(i int, s *state.State)) []unread {
-	ctx, cancel := context.WithTimeout(p.ctx, lookTime)
+func (r *Rollout) look(roots []*member, see func(i int, s *state.State)) []unread {
+	ctx, cancel := context.WithTimeout(r.ctx, lookTime)
 	defer cancel()
 	causes := make([]error, len(roots))
 	var group spawn.ErrGroup
-	group.SetLimit(int(p.atOnce()))
+	group.SetLimit(int(r.atOnce()))
 	for i, m := range roots {
 		group.Go(func() error {
 			switch s, err := m.Peek(ctx); {

@@ -43,6 +43,8 @@ type Part struct {
 	Diags hcl.Diagnostics
 	// Late are the deletes that wait for a last pass, after the root's readers have applied.
 	Late []addr.Object
+	// YieldsTo are applied before it only because they free a name that it may take.
+	YieldsTo []string
 
 	// others is set for a root with a reader that is about to change, or may be. It has what the other roots make.
 	others claims

@@ -399,6 +399,7 @@ func (p *planning) assemble() *Plan {
 	p.refuseUnmatchedRules()
 	whole.Messages = plan.Messages(whole.Diags)
 	whole.blockFollowers()
+	whole.orderTakers()
 	whole.findLateDeletes()
 	return whole
 }

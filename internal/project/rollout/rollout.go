@@ -46,6 +46,9 @@ type Rollout struct {
 	room *semaphore.Weighted
 	// budget is the size of room.
 	budget int64
+	held   holdings
+	// job is set while one job of a pipeline is applied.
+	job *Job
 
 	mu   sync.Mutex
 	open map[*project.Run]bool
@@ -64,7 +67,7 @@ func New(ctx context.Context, s Settings) *Rollout {
 	budget := memoryBudget()
 	return &Rollout{
 		Settings: s, ctx: ctx, budget: budget, room: semaphore.NewWeighted(budget),
-		open: map[*project.Run]bool{}, carried: map[string]carried{},
+		open: map[*project.Run]bool{}, carried: map[string]carried{}, held: holdings{roots: map[string]*holding{}},
 	}
 }
 

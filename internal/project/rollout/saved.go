@@ -113,6 +113,7 @@ func Read(ctx context.Context, opener *estate.Opener, data []byte) (*Plan, hcl.D
 	} else {
 		maps.Copy(declared, opener.Given()) // a root that has no part may be the one that declares them
 	}
+	p.orderTakers()
 	p.findLateDeletes()
 	return p, diag.Tidy(faults), nil
 }

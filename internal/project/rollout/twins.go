@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/twin"
@@ -60,6 +61,14 @@ func (c crossing) worldKey() string {
 	return c.Plan().Folder.WorldKey(c.Plan().Schema(c.Change), c.Before)
 }
 
+const inTwoRoots = "Objects are in two roots"
+
+// forgetFor is the command that leaves an object to another root, which has it at some address.
+func (c crossing) forgetFor(there addr.Object, root string) string {
+	words := []string{"loam", "-chdir=" + filepath.ToSlash(c.Path), "state", "rm", c.Addr.Instance.String()}
+	return fmt.Sprintf("%s # it is %s in %s", shellescape.QuoteCommand(words), there, root)
+}
+
 // deletesOfKept has an error for each root that would delete an object which another keeps or imports. Roots often have
 // objects of one name in different accounts, so a name counts only for an import.
 func deletesOfKept(whole *Plan) map[*Part]hcl.Diagnostics {
@@ -84,14 +93,12 @@ func deletesOfKept(whole *Plan) map[*Part]hcl.Diagnostics {
 			found = found && !twin.Distinct(c.Before, other.Before)
 		}
 		if found {
-			words := []string{"loam", "-chdir=" + filepath.ToSlash(c.Path), "state", "rm", c.Addr.Instance.String()}
-			command := shellescape.QuoteCommand(words)
-			reasons[c.Part] = append(reasons[c.Part], fmt.Sprintf("%s # it is %s in %s", command, other.Addr, other.Path))
+			reasons[c.Part] = append(reasons[c.Part], c.forgetFor(other.Addr, other.Path))
 		}
 	}
 	refusals := map[*Part]hcl.Diagnostics{}
 	for part, list := range reasons {
-		refusals[part] = diag.Error(nil, "Objects are in two roots",
+		refusals[part] = diag.Error(nil, inTwoRoots,
 			"This root would delete objects that another keeps or imports. To leave them to that one, forget them here:%s\n\n"+
 				"To delete them all the same, apply this root by itself, with -root.", diag.List(list))
 	}

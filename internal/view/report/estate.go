@@ -103,6 +103,10 @@ func Remarks(whole *rollout.Plan) []string {
 		case !part.Unsettled():
 			steady++
 		}
+		if part.YieldsTo != nil {
+			remarks = append(remarks, fmt.Sprintf("%s is applied after %s, as it may take a name that a delete there frees.",
+				part.Path, names(part.YieldsTo)))
+		}
 		if part.Planned() && part.Loops != nil {
 			remarks = append(remarks, fmt.Sprintf("%s is in a loop, and is planned on the stored outputs of %s. If those change, it needs "+
 				"another round.", part.Path, names(part.Loops)))

@@ -63,7 +63,7 @@ func (a *app) enter(folder string) error {
 	if log := a.env.Get("TF_LOG_PATH"); log != "" {
 		a.env = a.env.With("TF_LOG_PATH=" + a.env.Path(log))
 	}
-	a.env = a.env.In(dir)
+	a.env = a.env.In(folder)
 	a.parser = config.NewParser(a.env)
 	return nil
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/project/planfile"
 	"github.com/loam-iac/loam/internal/project/rollout"
@@ -93,20 +95,23 @@ func showEstate(a *app, whole *rollout.Plan) {
 	if a.wantsJSON() {
 		a.answered("Plan cannot be shown", jsonplan.Estate(a.jsonStream(), whole, spokenDialect(a.program).version))
 	}
+	var text bytes.Buffer
+	var record []byte
 	var err error
 	switch {
 	case a.cmd.Bool("json"):
 	case a.cmd.Bool("markdown"):
-		err = report.EstateMarkdown(a.env.Stdout, whole, a.reportOptions())
+		err = report.EstateMarkdown(&text, whole, a.reportOptions())
 	case a.cmd.Bool("html"):
-		err = page.WriteEstate(a.env.Stdout, whole, a.cmd.Bool("show-sensitive"))
+		err = page.WriteEstate(&text, whole, a.cmd.Bool("show-sensitive"))
 	default:
-		err = report.Estate(a.env.Stdout, whole, a.reportOptions())
-		if err == nil {
-			a.write(a.env.Stderr, report.EstateRecord(whole, a.reportOptions()))
-		}
+		err = report.Estate(&text, whole, a.reportOptions())
+		record = report.EstateRecord(whole, a.reportOptions())
 	}
-	a.answered("Plan cannot be shown", err)
+	if !a.fail("Plan cannot be shown", err) {
+		a.printAbout(text.Bytes(), whole.Plans()...)
+		a.write(a.env.Stderr, record)
+	}
 }
 
 func showPlan(a *app, saved *project.Saved) {
@@ -114,20 +119,35 @@ func showPlan(a *app, saved *project.Saved) {
 	if a.wantsJSON() {
 		a.answered("Plan cannot be shown", jsonplan.Plan(a.jsonStream(), p, tree, spokenDialect(a.program).version))
 	}
+	var text bytes.Buffer
+	var record []byte
 	var err error
 	switch {
 	case a.cmd.Bool("json"):
 	case a.cmd.Bool("markdown"):
-		err = report.Markdown(a.env.Stdout, p, tree, a.reportOptions())
+		err = report.Markdown(&text, p, tree, a.reportOptions())
 	case a.cmd.Bool("html"):
-		err = page.Write(a.env.Stdout, p, tree, a.cmd.Bool("show-sensitive"))
+		err = page.Write(&text, p, tree, a.cmd.Bool("show-sensitive"))
 	default:
-		err = report.Plan(a.env.Stdout, p, tree, a.reportOptions())
-		if err == nil {
-			a.write(a.env.Stderr, report.Record(p, a.reportOptions()))
-		}
+		err = report.Plan(&text, p, tree, a.reportOptions())
+		record = report.Record(p, a.reportOptions())
 	}
-	a.answered("Plan cannot be shown", err)
+	if !a.fail("Plan cannot be shown", err) {
+		a.printAbout(text.Bytes(), p)
+		a.write(a.env.Stderr, record)
+	}
+}
+
+// printAbout prints a view of some plans, without the secrets that their addresses hold.
+func (a *app) printAbout(text []byte, plans ...*plan.Plan) {
+	secrets := &secret.Set{}
+	for _, p := range plans {
+		secrets.Add(p.Exposed)
+	}
+	if !a.cmd.Bool("show-sensitive") {
+		text = secrets.MaskKeys(text)
+	}
+	a.print(text)
 }
 
 func showConfig(a *app) {

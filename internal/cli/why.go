@@ -58,9 +58,9 @@ func runWhy(a *app) {
 	switch {
 	case a.fail("No change to explain", err):
 	case a.cmd.Bool("json") || a.cmd.IsSet("o"):
-		a.print(answer.JSON())
+		a.printAbout(answer.JSON(), p)
 	default:
-		a.print(answer.Text(a.viewOptions().Color))
+		a.printAbout(answer.Text(a.viewOptions().Color), p)
 	}
 }
 
@@ -117,9 +117,9 @@ func whyEstate(a *app, target addr.Target, path string, data []byte) {
 	switch {
 	case a.fail("No change to explain", err):
 	case a.cmd.Bool("json"):
-		a.print(answer.JSON())
+		a.printAbout(answer.JSON(), whole.Plans()...)
 	default:
-		a.print(answer.Text(a.viewOptions().Color))
+		a.printAbout(answer.Text(a.viewOptions().Color), whole.Plans()...)
 	}
 }
 

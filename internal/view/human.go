@@ -38,11 +38,11 @@ type terminal struct {
 // Human is the view for people.
 func Human(o Options) UI {
 	h := &human{Options: o, terminal: &terminal{text: paint.Text{Color: o.Color}}}
-	h.out = o.Out
+	h.out = o.shown(o.Out)
 	h.tick = h.remind
 	if o.Live {
 		h.live = newFooter(o.Out, o.Color)
-		h.out = h.live
+		h.out = o.shown(h.live)
 		h.tick = h.redraw
 	}
 	return h
@@ -184,7 +184,7 @@ func (h *human) Plan(p *plan.Plan, root *config.Tree) {
 	defer h.mu.Unlock()
 	h.crowded = true
 	if h.clear() == nil {
-		h.err = report.Plan(h.Out, p, root, h.Report())
+		h.err = report.Plan(h.shown(h.Out), p, root, h.Report())
 	}
 }
 

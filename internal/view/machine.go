@@ -39,7 +39,7 @@ type lines struct {
 // JSON is the view for programs. The version message comes before its first other one.
 func JSON(o Options) *Machine {
 	m := &Machine{options: o, lines: &lines{shown: map[string]*plan.Plan{}}}
-	m.out = o.Out
+	m.out = o.shown(o.Out)
 	m.tick = m.remind
 	return m
 }

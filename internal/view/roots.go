@@ -63,9 +63,12 @@ func (h *human) Within(root string, source func(string) []byte) UI {
 func (h *human) Estate(whole *rollout.Plan) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	for _, p := range whole.Plans() {
+		h.Secrets.Add(p.Exposed)
+	}
 	h.crowded = true
 	if h.clear() == nil {
-		h.err = report.Estate(h.Out, whole, h.Report())
+		h.err = report.Estate(h.shown(h.Out), whole, h.Report())
 	}
 }
 

@@ -84,6 +84,14 @@ func (o Options) masked(e event.Event) event.Event {
 	return e
 }
 
+// shown is where a view writes, by way of out.
+func (o Options) shown(out io.Writer) io.Writer {
+	if o.ShowSensitive {
+		return out
+	}
+	return o.Secrets.MaskingKeys(out)
+}
+
 // WantsColor follows the -no-color flag and the NO_COLOR variable.
 func WantsColor(env sys.Env, noColor bool) bool { return !noColor && env.Get("NO_COLOR") == "" }
 

@@ -20,6 +20,8 @@ import (
 type Env struct {
 	// Dir is the absolute path against which relative ones are resolved.
 	Dir string
+	// Spelled is how Dir was named to In, before links were followed. It is empty if In has not been used.
+	Spelled string
 	// Stdin, Stdout and Stderr may be nil where nothing is asked or shown.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -71,6 +73,7 @@ func nameOf(variable string) string {
 
 // In is the same surroundings in another folder, which may be given relative to this one.
 func (e Env) In(dir string) Env {
+	e.Spelled = e.Abs(dir)
 	// Links are followed as the system would, so that ".." means there what it does on disk.
 	physical, err := filepath.EvalSymlinks(e.Path(dir))
 	if err == nil {

@@ -135,6 +135,11 @@ func (p *planner) carried(result *plan.Plan) []string {
 	for _, follower := range result.Followers {
 		needs = append(needs, fmt.Sprintf("%s is deferred, and a change in this round replaces it", follower.Addr.Block()))
 	}
+	for _, a := range result.Undecided() {
+		if p.replace[a.Instance] {
+			needs = append(needs, fmt.Sprintf("%s is deferred, and -replace names it", a.Instance))
+		}
+	}
 	sharing := p.Program.SharingEphemerals(slices.Collect(maps.Keys(p.deferredBlocks())))
 	for _, c := range result.Changes {
 		if c.Action.Makes() && sharing[c.Addr.Block()] {

@@ -36,6 +36,9 @@ func (p *planner) checkRules() {
 		}
 		p.rulings[i].Unmatched = true
 		hint := diag.Suggest(r.Label, blockNames(blocks))
+		if i := slices.IndexFunc(p.objects, func(o *object) bool { return r.Pattern.Matches(o.from) }); i >= 0 {
+			hint = " " + p.objects[i].from.String() + " moves to " + p.objects[i].addr.String() + ", and the rule must follow it."
+		}
 		if r.Inherited && hint != "" {
 			p.ev.Report(diag.Warning(&r.Range, "Rule matches nothing in this root", "No object here matches %s.%s", r.Label, hint))
 		} else if !r.Inherited {

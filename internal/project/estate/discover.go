@@ -65,7 +65,7 @@ var storageBlock = regexp.MustCompile(`(?m)^[^#/\n]*\b(backend\s+"|cloud\s*\{)|"
 func (o *Opener) examine(folder string) candidate {
 	dir, diags := o.Open(folder)
 	c := candidate{path: folder, real: dir.Env.Dir}
-	_, c.unreadable = o.shared.Files.For(dir.Env.Dir)
+	_, c.unreadable = o.shared.Files.For(dir.Env)
 	m, faults := dir.Parser.Module(".")
 	hidden := faults.HasErrors() && slices.ContainsFunc(slices.Collect(maps.Values(dir.Parser.ModuleSources())), storageBlock.Match)
 	if m.Backend == nil && !dir.Declared.Named && !hidden {

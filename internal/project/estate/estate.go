@@ -102,7 +102,7 @@ func (o *Opener) FromRoot(root sys.Env, file string) string {
 // Survey finds the roots. Overrides are values of -backend-config for each. A fault of one root is in that root,
 // and an error here means that the estate as a whole cannot be worked on.
 func (o *Opener) Survey(ctx context.Context, overrides []string) (*Estate, hcl.Diagnostics) {
-	if _, diags := o.shared.Files.For(o.Env.Dir); diags.HasErrors() {
+	if _, diags := o.shared.Files.For(o.Env); diags.HasErrors() {
 		return nil, diags
 	}
 	folders, err := configFolders(ctx, o.Env)

@@ -2,6 +2,7 @@
 package loamfile
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/lang/config"
 )
@@ -68,14 +70,17 @@ type Reader struct {
 
 // NewReader is for a command that works in the folder of env, and was started in cwd.
 func NewReader(env sys.Env, cwd string) *Reader {
-	return &Reader{env: env, cwd: cwd, parser: config.NewParser(env)}
+	return &Reader{env: env.In("."), cwd: env.In(cwd).Dir, parser: config.NewParser(env)}
 }
 
-// For gives the settings of the root in a folder, whose path is absolute. Later blocks and nearer files win.
-func (r *Reader) For(root string) (Settings, hcl.Diagnostics) {
+// For gives the settings of the root in a folder. They go by where that really is, as its state does, and not by the
+// links that lead there. Later blocks and nearer files win.
+func (r *Reader) For(env sys.Env) (Settings, hcl.Diagnostics) {
 	s := Settings{History: History{Keep: defaultKeep}}
-	var diags hcl.Diagnostics
-	for _, folder := range slices.Backward(r.foldersAbove(root)) {
+	root := env.In(".").Dir
+	folders := r.foldersAbove(root)
+	diags := r.refuseBypass(cmp.Or(env.Spelled, env.Dir), folders)
+	for _, folder := range slices.Backward(folders) {
 		s.Files = append(s.Files, filepath.Join(folder, Name))
 		f, more := r.file(folder)
 		diags = append(diags, more...)
@@ -105,6 +110,24 @@ func Matches(pattern, path string) bool {
 	return pattern == path || doublestar.MatchUnvalidated(pattern, path)
 }
 
+// refuseBypass is for a root that is reached by a link, from under a file that is not among those of its folders.
+// Whoever goes that way would believe the file to hold.
+func (r *Reader) refuseBypass(spelled string, folders []string) hcl.Diagnostics {
+	root := folders[0]
+	if spelled == root || r.env.In(spelled).Dir != root {
+		return nil
+	}
+	for _, folder := range r.foldersAbove(spelled) {
+		path := filepath.Join(folder, Name)
+		if _, err := os.Lstat(path); err == nil && !slices.Contains(folders, r.env.In(folder).Dir) {
+			return diag.Error(nil, "A link leads out from under "+Name,
+				"%s is a link to %s, for which %s does not hold. If it should, move it above that folder. If not, run loam by that path.",
+				spelled, root, path)
+		}
+	}
+	return nil
+}
+
 // foldersAbove goes from a root up to the top of its repository or, with none, to the folder that loam runs in.
 func (r *Reader) foldersAbove(root string) []string {
 	var folders []string
@@ -114,7 +137,7 @@ func (r *Reader) foldersAbove(root string) []string {
 		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
 			return folders
 		}
-		if folder == r.env.Dir || folder == r.cwd {
+		if real := r.env.In(folder).Dir; real == r.env.Dir || real == r.cwd {
 			outermost = len(folders) - 1
 		}
 		if filepath.Dir(folder) == folder {

@@ -78,6 +78,17 @@ func (p *Part) block(by *Part) {
 	p.BlockedBy = cmp.Or(by.BlockedBy, by.Path)
 }
 
+// Plans are those of the roots that have one.
+func (p *Plan) Plans() []*plan.Plan {
+	var plans []*plan.Plan
+	for _, part := range p.Parts {
+		if part.Planned() {
+			plans = append(plans, part.Plan())
+		}
+	}
+	return plans
+}
+
 func (p *Plan) part(path string) *Part {
 	return p.Parts[slices.IndexFunc(p.Parts, func(part *Part) bool { return part.Path == path })]
 }

@@ -103,7 +103,7 @@ func openAlone(env sys.Env, cwd, top string, parser *config.Parser, variables []
 
 // Open is the function of that name, for one root of several.
 func (s *Shared) Open(env sys.Env, cwd string, parser *config.Parser, variables []inputs.Flag) (*Dir, hcl.Diagnostics) {
-	declared, diags := s.Files.For(env.Dir)
+	declared, diags := s.Files.For(env)
 	if forced := env.Get(WorkspaceVariable); forced != "" && declared.Workspace != "" && forced != declared.Workspace {
 		diags = append(diags, diag.Error(nil, "Invalid workspace", "%s gives this root the workspace %q, and %s is %q. Unset that.",
 			loamfile.Name, declared.Workspace, WorkspaceVariable, forced)...)

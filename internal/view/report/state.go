@@ -81,7 +81,10 @@ func objects(s *state.State, addrs []addr.Object, schemas Schemas, secrets *secr
 		}
 		p.Body(0, diff.Change{Schema: resource.Block, Before: v, After: v, Whole: true})
 	}
-	return p.Buf, nil
+	if o.ShowSensitive {
+		return p.Buf, nil
+	}
+	return secrets.MaskKeys(p.Buf), nil
 }
 
 // Outputs is a `name = value` for each output.

@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/project/estate"
 	"github.com/loam-iac/loam/internal/project/transfer"
 	"github.com/loam-iac/loam/internal/project/workdir"
+	"github.com/loam-iac/loam/internal/state/store"
 )
 
 const nothingMoved = "Nothing was moved"
@@ -73,7 +74,7 @@ func withEnd(a *app, unfinished *bool, work func(*workdir.State)) {
 		return
 	}
 	defer func() {
-		a.report(slices.DeleteFunc(s.Close(), func(d *hcl.Diagnostic) bool { return *unfinished && d.Summary == "Cannot store the state" }))
+		a.report(slices.DeleteFunc(s.Close(), func(d *hcl.Diagnostic) bool { return *unfinished && store.IsNotStored(d) }))
 	}()
 	work(s)
 }

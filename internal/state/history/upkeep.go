@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/loam-iac/loam/internal/state"
@@ -132,6 +133,7 @@ func (b *Book) shrink(ctx context.Context, change func(*index)) (removed int, er
 
 // Inherit takes in the history of the state that is about to replace the base. What the Writer's own has stays. The base
 // is the newest version, unless the other state has gone on from it. It follows CatchUp.
+// It fails, with the rest taken in, if a version cannot be read, so that the source is kept.
 func (w *Writer) Inherit(ctx context.Context, source *Book, o Opening) error {
 	theirs, err := source.runs(ctx)
 	ours, ownErr := w.runs(ctx)
@@ -147,6 +149,7 @@ func (w *Writer) Inherit(ctx context.Context, source *Book, o Opening) error {
 		return err
 	}
 	var versions []Version
+	unreadable := 0
 	for _, v := range source.index.Versions {
 		if w.index.version(v.Hash) >= 0 {
 			continue
@@ -157,12 +160,14 @@ func (w *Writer) Inherit(ctx context.Context, source *Book, o Opening) error {
 		}
 		if v.Blob != (blob{}) {
 			versions = append(versions, v)
+		} else {
+			unreadable++
 		}
 	}
 	if w.Base.State == nil || w.Base.State.Empty() {
 		w.from = o.Base.State
 	}
-	return w.update(ctx, func(x *index) {
+	err = w.update(ctx, func(x *index) {
 		x.Pages = pages
 		x.Runs = nil
 		for _, v := range versions {
@@ -173,6 +178,10 @@ func (w *Writer) Inherit(ctx context.Context, source *Book, o Opening) error {
 			x.keep(x.Versions[i])
 		}
 	})
+	if err == nil && unreadable > 0 {
+		return fmt.Errorf("%d of the versions are damaged, or have a key that is not given", unreadable)
+	}
+	return err
 }
 
 func (s *shelf) putPages(ctx context.Context, runs []Run) (pages []blob, _ error) {

@@ -84,12 +84,34 @@ func SpareBackup(file backend.File, cipher Cipher, next []byte) error {
 			return err
 		}
 	}
+	return saveStamped(env, file.Path(), data)
+}
+
+// saveStamped writes a backup of the file at a path, under a name that no other has.
+func saveStamped(env sys.Env, path string, data []byte) error {
 	for stamp := time.Now().Unix(); ; stamp++ {
-		name := fmt.Sprintf("%s.%d.backup", file.Path(), stamp)
+		name := fmt.Sprintf("%s.%d.backup", path, stamp)
 		if _, err := env.Stat(name); err != nil {
 			return durable.Replace(env, name, data)
 		}
 	}
+}
+
+// spareErrored comes before the file of an earlier failed write is replaced by the state next. That may be another
+// workspace's, or have lost its journal, so it is saved unless next has all its objects.
+func (s *Store) spareErrored(next *state.State) error {
+	data, err := s.opts.Env.ReadFile(s.erroredName())
+	if err != nil {
+		return nil //nolint:nilerr // as a rule there is none
+	}
+	earlier, err := state.Decode(openCopy(data, s.opts.Encryption))
+	lacks := func(u state.Update) bool {
+		return next.Objects[u.Addr] == nil || next.Objects[u.Addr].RemoteID() != u.Object.RemoteID()
+	}
+	if err == nil && earlier != nil && earlier.Lineage == next.Lineage && !slices.ContainsFunc(earlier.Records(), lacks) {
+		return nil
+	}
+	return saveStamped(s.opts.Env, s.erroredName(), data)
 }
 
 func markOfText(text []byte) history.Mark {
@@ -168,7 +190,7 @@ func (s *Store) backups() (paths []string) {
 
 // rescues are the files in which runs have saved this state when they could not store it. No prune takes those.
 func (s *Store) rescues() []string {
-	paths := []string{s.opts.Env.Path(s.erroredName()), s.opts.Env.Path(s.paths.rescued)}
+	paths := append(backupsOf(s.opts.Env, s.erroredName()), s.opts.Env.Path(s.erroredName()), s.opts.Env.Path(s.paths.rescued))
 	return slices.DeleteFunc(paths, func(path string) bool { return s.lineage == "" || markOfFile(path).Lineage != s.lineage })
 }
 

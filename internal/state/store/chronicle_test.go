@@ -337,3 +337,26 @@ func TestLargeRunsKeepTheirOrderAmongSmallOnes(t *testing.T) {
 		t.Errorf("the runs have %v changes, want %v", sizes, want)
 	}
 }
+
+// A history that counts as carried is removed where it was, though a version that cannot be read here may have its key elsewhere.
+func TestAHistoryWithAnUnreadableVersionIsNotCarried(t *testing.T) {
+	for _, spoilt := range []bool{false, true} {
+		from := newShelved(t)
+		to := newShelved(t)
+		from.run(t, 5, numberedUpdate(0, 0))
+		for name := range from.items {
+			if spoilt && strings.HasPrefix(name, "history-") {
+				delete(from.items, name)
+			}
+		}
+		from.run(t, 5, numberedUpdate(0, 1))
+		source := openWithHistory(t, from, from.dir, true, 5)
+		target := openWithHistory(t, to, to.dir, true, 5)
+		carried, err := target.Inherit(source)
+		if carried == spoilt || (err != nil) != spoilt {
+			t.Errorf("with a spoilt version: %t; carried: %t, %v", spoilt, carried, err)
+		}
+		source.Close()
+		target.Close()
+	}
+}

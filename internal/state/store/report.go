@@ -215,7 +215,18 @@ func (s *Store) notStored(cause, journalErr error, shared bool, copied string) h
 			copied, push,
 		)
 	}
-	return diag.Error(nil, "Cannot store the state", "Writing %s failed: %s.\n\n%s", s.slot.Location(), cause, advice)
+	diags := diag.Error(nil, "Cannot store the state", "Writing %s failed: %s.\n\n%s", s.slot.Location(), cause, advice)
+	diags[0].Extra = notStored{}
+	return diags
+}
+
+// notStored is the Extra of the error for a failed last write.
+type notStored struct{}
+
+// IsNotStored reports whether a diagnostic is the one that says how to go on after a failed last write.
+func IsNotStored(d *hcl.Diagnostic) bool {
+	_, is := hcl.DiagnosticExtra[notStored](d)
+	return is
 }
 
 func (s *Store) supplied() bool {

@@ -372,7 +372,11 @@ func (s *Store) saveErrored() (path string) {
 	if err != nil {
 		return ""
 	}
-	for _, path := range []string{s.erroredName(), filepath.Join(s.opts.Env.TempDir(), "errored-"+hash(sealed)+".tfstate")} {
+	paths := []string{s.erroredName(), filepath.Join(s.opts.Env.TempDir(), "errored-"+hash(sealed)+".tfstate")}
+	if s.spareErrored(whole) != nil {
+		paths = paths[1:]
+	}
+	for _, path := range paths {
 		if durable.Replace(s.opts.Env, path, sealed) == nil {
 			return path
 		}

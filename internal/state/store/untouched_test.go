@@ -175,3 +175,28 @@ func TestARemoteStateIsBackedUpOnRequest(t *testing.T) {
 	f.Backend = &local.Backend{State: "kept"}
 	f.holds(f.stored(), "[0]")
 }
+
+func TestAnErroredStateIsKeptWhileItAloneHasAnObject(t *testing.T) {
+	f := newFolder(t, true)
+	f.Lock = false
+	f.apply(made(0, "a"))
+	failToStore := func(key int, warnings ...string) []string {
+		s := f.open(warnings...)
+		ok(t, s.Record(made(key, "a")))
+		f.answering(http.MethodPost, page)
+		f.says(s.Close(), "Cannot store the state")
+		f.server.Gateway = nil
+		spared, err := filepath.Glob("errored.tfstate.*.backup")
+		ok(t, err)
+		return spared
+	}
+	failToStore(1)
+	if spared := failToStore(2, "Recovered"); spared != nil {
+		t.Errorf("a file that the next one covers is kept: %v", spared)
+	}
+	before := read(t, "errored.tfstate")
+	ok(t, os.RemoveAll(".terraform"))
+	if spared := failToStore(3); len(spared) != 1 || !bytes.Equal(read(t, spared[0]), before) {
+		t.Errorf("the only record of an object is not kept: %v", spared)
+	}
+}

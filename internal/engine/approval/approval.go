@@ -9,7 +9,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
-	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/provider/schema"
 )
@@ -23,8 +22,9 @@ type Grant struct {
 	Imports, Adopts, Missing bool
 	// TakesAlong names what may go with the object.
 	TakesAlong []string
-	// After is the value that was shown, or cty.NilVal if only the action was passed on.
-	After cty.Value
+	// After is the value that was shown, or cty.NilVal if it was not passed on. Arguments may then stand for it.
+	After     cty.Value
+	Arguments Arguments
 }
 
 // Approval is the most that a plan may do.
@@ -32,6 +32,10 @@ type Approval struct {
 	Grants map[addr.Object]Grant
 	// Runs counts how often each action may run.
 	Runs map[addr.Instance]int
+	// Outputs has those whose values are held.
+	Outputs map[string]Digest
+	// Checkout is where the plan is made again, if the digests are from elsewhere.
+	Checkout Checkout
 }
 
 // Of is the approval of a plan as it stands.
@@ -66,13 +70,18 @@ func (a Approval) Excess(p *plan.Plan) []string {
 		if !doesSomething(c) {
 			continue
 		}
-		if fault := a.grantFor(c.Addr).excess(c, p.Schema(c)); fault != "" {
+		if fault := a.grantFor(c.Addr).excess(c, p.Schema(c), a.Checkout); fault != "" {
 			excess = append(excess, c.Addr.String()+" "+fault)
 		}
 	}
 	for _, missing := range p.Missing {
 		if g := a.grantFor(missing); !g.Missing && g.Action != plan.Delete {
 			excess = append(excess, missing.String()+" is not found, and would be forgotten")
+		}
+	}
+	for _, o := range p.Outputs {
+		if shown := a.Outputs[o.Name]; shown != Free && !shown.matches(a.Checkout.Digest(o.After)) {
+			excess = append(excess, "output."+o.Name+" would get another value than was shown")
 		}
 	}
 	runs := maps.Clone(a.Runs)
@@ -103,7 +112,7 @@ var deeds = [...]string{
 	plan.ForgetThenCreate: "forgotten and then created",
 }
 
-func (g Grant) excess(c *plan.Change, sch *schema.Resource) string {
+func (g Grant) excess(c *plan.Change, sch *schema.Resource, checkout Checkout) string {
 	switch less := c.Action == plan.NoOp || (c.Action == plan.Update || c.Action == plan.Create) && g.Action.Replaces(); {
 	case c.Action != g.Action && !less:
 		return fmt.Sprintf("would be %s, and was to be %s", deeds[c.Action], deeds[g.Action])
@@ -119,30 +128,8 @@ func (g Grant) excess(c *plan.Change, sch *schema.Resource) string {
 			return "would take " + name + " along"
 		}
 	}
-	if name := g.otherArgument(c, sch); name != "" {
+	if name := g.otherArgument(c, sch, checkout); name != "" {
 		return "would get another " + name + " than was shown"
 	}
 	return ""
-}
-
-// otherArgument finds an argument that was known and is now different, as after an edit to a file that it reads.
-// What a provider may fill in is left out, since that depends on the action.
-func (g Grant) otherArgument(c *plan.Change, sch *schema.Resource) string {
-	if !c.Action.Makes() || g.After == cty.NilVal || g.After.IsNull() || sch == nil {
-		return ""
-	}
-	shown, _, _ := value.Unmark(g.After)
-	now, _, _ := value.Unmark(c.After)
-	for _, name := range slices.Sorted(maps.Keys(sch.Block.Attributes)) {
-		attr := sch.Block.Attributes[name]
-		if !attr.Computed && attr.Type != cty.NilType && differs(shown.GetAttr(name), now.GetAttr(name)) {
-			return name
-		}
-	}
-	return ""
-}
-
-// differs compares values that are both known. Providers are free with null and empty, so a null matches anything.
-func differs(was, now cty.Value) bool {
-	return value.Known(was) && value.Known(now) && !was.IsNull() && !now.IsNull() && !value.Equal(was, now)
 }

@@ -43,6 +43,8 @@ type Handoff struct {
 	Runs     map[string]int          `json:"action_runs,omitempty"`
 	Deferred []string                `json:"deferred,omitempty"`
 	Outputs  map[string]HandedOutput `json:"outputs,omitempty"`
+	// OutputDigests has each output that is known and no secret, whether it changes or not.
+	OutputDigests map[string]approval.Digest `json:"output_digests,omitempty"`
 	// Makes are the types of which the root makes or renames an object, now or in a later round.
 	Makes []string `json:"makes,omitempty"`
 	// Names has digests of the names that it takes, for each of those types of which all are known and no secret.
@@ -75,6 +77,8 @@ type HandedChange struct {
 	Crosses bool `json:"block_gone_or_new,omitempty"`
 	// NameDigest is equal for one object in two roots. It is set where one is deleted, new or imported, and its name is no secret.
 	NameDigest string `json:"name_digest,omitempty"`
+	// Arguments is nil if all are withheld.
+	Arguments approval.Arguments `json:"arguments,omitzero"`
 }
 
 func (c HandedChange) leaves() bool { return c.Crosses && c.Actions[0] == "delete" }
@@ -112,7 +116,7 @@ func (h *Handoff) unsettled() bool {
 	return len(h.Changes)+len(h.Runs)+len(h.Deferred)+len(h.Outputs) > 0
 }
 
-func handedChanges(part *Part, digests map[addr.Object]string) []HandedChange {
+func handedChanges(part *Part, digests map[addr.Object]string, arguments map[addr.Object]approval.Arguments) []HandedChange {
 	crosses := map[addr.Object]bool{}
 	for _, c := range slices.Concat(departures(part), arrivals(part)) {
 		crosses[c.Addr] = true
@@ -124,7 +128,7 @@ func handedChanges(part *Part, digests map[addr.Object]string) []HandedChange {
 		c := HandedChange{
 			Address: at.Instance.String(), Deposed: at.Deposed, Actions: g.Action.Verbs(),
 			Imports: g.Imports, Adopts: g.Adopts, Missing: g.Missing, TakesAlong: g.TakesAlong, Crosses: crosses[at],
-			NameDigest: digests[at],
+			NameDigest: digests[at], Arguments: arguments[at],
 		}
 		if g.From != at.Instance {
 			c.From = g.From.String()
@@ -196,10 +200,11 @@ func (h *Handoff) decodeApproval() error {
 		faults = errors.Join(faults, err)
 		return in
 	}
-	h.approved = approval.Approval{Grants: map[addr.Object]approval.Grant{}, Runs: map[addr.Instance]int{}}
+	h.approved = approval.Approval{Grants: map[addr.Object]approval.Grant{}, Runs: map[addr.Instance]int{}, Outputs: h.OutputDigests}
 	for _, c := range h.Changes {
 		g := approval.Grant{From: instance(cmp.Or(c.From, c.Address)), Imports: c.Imports, Adopts: c.Adopts, Missing: c.Missing}
 		g.TakesAlong = c.TakesAlong
+		g.Arguments = c.Arguments
 		for g.Action < plan.ForgetThenCreate && !slices.Equal(g.Action.Verbs(), c.Actions) {
 			g.Action++
 		}

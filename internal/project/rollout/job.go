@@ -12,6 +12,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/engine/approval"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/engine/session"
@@ -72,9 +73,11 @@ func handoffOf(m *member, top string, secrets *secret.Set) (*Handoff, error) {
 		return nil, errors.New("the rounds of this root must be applied by one command, because:" + diag.List(own.Carried))
 	}
 	secrets.Add(own.Exposed)
+	checkout := approval.Checkout(checkoutOf(top))
 	h := &Handoff{
 		Version: HandoffVersion, Root: m.Path, Identity: m.identity, Lineage: own.Prior.Lineage, Serial: own.Prior.Serial,
-		Timestamp: own.Timestamp, Changes: handedChanges(part, nameDigests(m, top, secrets)), Runs: map[string]int{},
+		Timestamp: own.Timestamp, Runs: map[string]int{},
+		Changes: handedChanges(part, nameDigests(m, top, secrets), argumentDigests(m, checkout, secrets)),
 	}
 	h.noteClaims(m, top, secrets)
 	read := maps.Clone(m.result.met)
@@ -94,9 +97,14 @@ func handoffOf(m *member, top string, secrets *secret.Set) (*Handoff, error) {
 		return nil, errors.New("the key of an instance holds a sensitive output of another root, and a handoff may hold no secret")
 	}
 	sealed := encrypts(m.Dir)
+	withheld := func(name string, o state.Output) bool {
+		return sealed || o.Sensitive || m.result.secretive[name] || len(secrets.Paths(cty.TupleVal([]cty.Value{o.Value}), nil)) > 0
+	}
+	h.OutputDigests = outputDigests(own, checkout, withheld)
 	var err error
 	h.Outputs, err = handedOutputs(*m.result.forecast, func(name string, o state.Output) bool {
-		return sealed || o.Sensitive || m.result.secretive[name] || len(secrets.Paths(cty.TupleVal([]cty.Value{o.Value}), nil)) > 0
+		// The apply job will store a path in its own checkout.
+		return withheld(name, o) || checkout.Within(o.Value)
 	})
 	return h, err
 }
@@ -136,6 +144,7 @@ func (r *Rollout) ApplyJob(job Job) ([]Outcome, hcl.Diagnostics) {
 			return nil, diags
 		}
 	}
+	own.approved.Checkout = approval.Checkout(checkoutOf(job.Estate.Env.Dir))
 	request := job.Request
 	request.Elsewhere = map[string]*Handoff{}
 	request.Later = own.later
@@ -165,10 +174,11 @@ func (r *Rollout) ApplyJob(job Job) ([]Outcome, hcl.Diagnostics) {
 	return outcomes, job.writeReceipt(root.Path, outcomes[0].left)
 }
 
+func checkoutOf(folder string) string { return cmp.Or(provenance.RepositoryTop(folder), folder) }
+
 // refuseLosingState is for a root that would write its state into a checkout which the runner then throws away.
 func refuseLosingState(e *estate.Estate, root *estate.Root) hcl.Diagnostics {
-	checkout := cmp.Or(provenance.RepositoryTop(e.Env.Dir), e.Env.Dir)
-	if e.Env.Get("GITLAB_CI", "GITHUB_ACTIONS") == "" || !root.KeepsStateIn(checkout) {
+	if e.Env.Get("GITLAB_CI", "GITHUB_ACTIONS") == "" || !root.KeepsStateIn(checkoutOf(e.Env.Dir)) {
 		return nil
 	}
 	return diag.Error(nil, "State would be lost with the job",

@@ -115,14 +115,14 @@ func (f *follower) stored(ctx context.Context, at addr.Instance, arguments cty.V
 }
 
 // former finds the states that the root read at its last apply. Its objects may still use what those have made.
-func (f *follower) former(ctx context.Context, s *state.State) map[string]bool {
+func (s *sources) former(ctx context.Context, stored *state.State) map[string]bool {
 	identities := map[string]bool{}
-	for at, record := range s.Objects {
+	for at, record := range stored.Objects {
 		if !ref.IsRemoteState(at.Resource) {
 			continue
 		}
 		if recorded, ok := recordedRead(record); ok {
-			identities[f.identityOf(ctx, recorded)] = true
+			identities[s.identityOf(ctx, recorded)] = true
 		}
 	}
 	return identities

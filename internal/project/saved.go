@@ -19,6 +19,7 @@ import (
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/install/lockfile"
 	"github.com/loam-iac/loam/internal/lang/config"
+	"github.com/loam-iac/loam/internal/project/inputs"
 	"github.com/loam-iac/loam/internal/project/loamfile"
 	"github.com/loam-iac/loam/internal/project/planfile"
 	"github.com/loam-iac/loam/internal/project/spec"
@@ -152,6 +153,8 @@ type Saved struct {
 	refusals hcl.Diagnostics
 	// plain marks a file that was not encrypted.
 	plain bool
+	// given are the values that the folder had for variables before the plan's took their place.
+	given *inputs.Set
 	// seal and isStateFile are set by Keep.
 	seal        func([]byte) ([]byte, error)
 	isStateFile func(path string) bool
@@ -168,6 +171,7 @@ func ReadSaved(ctx context.Context, dir *workdir.Dir, data []byte) (*Saved, erro
 		return nil, err
 	}
 	s := &Saved{File: f, plain: workdir.IsPlainPlan(data), Parser: config.NewSnapshotParser(f.Sources)}
+	s.given = dir.Inputs.Clone()
 	s.Parser.Shared = dir.Parser.Shared
 	var diags hcl.Diagnostics
 	s.Tree, diags = s.Parser.Load(".", func(parent *config.Tree, call *config.Call) (config.Found, hcl.Diagnostics) {
@@ -216,7 +220,7 @@ func OpenSaved(ctx context.Context, dir *workdir.Dir, saved *Saved, o Options) (
 	b, problems := backendToApply(dir, saved.Backend)
 	diags = slices.Concat(diags, problems, r.checkLock(saved), r.restoreVariables(saved))
 	if !diags.HasErrors() {
-		keys, more := dir.Keys(ctx, saved.Tree.Module)
+		keys, more := saved.keysToApply(ctx, dir)
 		if saved.plain && !more.HasErrors() {
 			more = append(more, dir.AdmitPlainPlan(ctx, keys)...)
 		}

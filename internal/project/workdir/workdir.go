@@ -175,6 +175,14 @@ func (d *Dir) SelectWorkspace(name string) error {
 	return nil
 }
 
+// WithInputs is the same folder with other values for its variables.
+func (d *Dir) WithInputs(values *inputs.Set) *Dir {
+	other := *d
+	other.Inputs = values
+	other.early = nil
+	return &other
+}
+
 // EvalEnv is what expressions can learn of the folder.
 func (d *Dir) EvalEnv() eval.Env {
 	return eval.Env{System: d.Env, Workspace: d.Workspace, Cwd: d.Cwd, Inputs: d.Inputs.For}

@@ -190,7 +190,7 @@ func (s *Store) backups() (paths []string) {
 
 // rescues are the files in which runs have saved this state when they could not store it. No prune takes those.
 func (s *Store) rescues() []string {
-	paths := append(backupsOf(s.opts.Env, s.erroredName()), s.opts.Env.Path(s.erroredName()), s.opts.Env.Path(s.paths.rescued))
+	paths := slices.Concat(backupsOf(s.opts.Env, s.erroredName()), []string{s.opts.Env.Path(s.erroredName())}, s.rescuedFiles())
 	return slices.DeleteFunc(paths, func(path string) bool { return s.lineage == "" || markOfFile(path).Lineage != s.lineage })
 }
 

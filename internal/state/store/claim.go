@@ -52,7 +52,7 @@ func (s *Store) takeClaim(info backend.LockInfo) error {
 		return err
 	}
 	for _, dir := range refuges(s.opts.Env, s.opts.DataDir) {
-		if os.MkdirAll(dir, 0o700) == nil && private(dir) {
+		if os.MkdirAll(dir, 0o700) == nil && sys.IsPrivate(dir) {
 			s.paths = pathsOf(dir, name)
 			s.claim, err = claimAt(s.opts.Env, s.paths, info, remote)
 			if err == nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 
 	"github.com/google/uuid"
@@ -286,7 +285,7 @@ func (l *loader) clear() error {
 		return err
 	}
 	if l.path != "" && (l.file == nil || l.local.result != nil || l.result.None() || !l.result.Same(l.local.left)) {
-		l.diags = append(l.diags, l.retireJournal(l.result.Unfinished)...)
+		l.diags = append(l.diags, l.retireJournal(l.result)...)
 	}
 	return nil
 }
@@ -317,7 +316,8 @@ func (l *loader) adopt(recovered bool) {
 
 // retireJournal is for when the stored state has every change. Beside a local state, the journal keeps what is unfinished,
 // as a peer's write would drop that.
-func (s *Store) retireJournal(left state.Unfinished) hcl.Diagnostics {
+func (s *Store) retireJournal(stored *state.State) hcl.Diagnostics {
+	left := stored.Unfinished
 	var err error
 	if s.file != nil && !left.None() {
 		_, err = writeJournal(s.opts.Env, s.paths.journal, s.opts.Encryption,
@@ -325,6 +325,6 @@ func (s *Store) retireJournal(left state.Unfinished) hcl.Diagnostics {
 	} else {
 		err = durable.Remove(s.opts.Env, s.paths.journal)
 	}
-	_ = os.Remove(s.opts.Env.Path(s.paths.rescued))
+	s.retireRescued(stored)
 	return notCleared(err)
 }

@@ -14,6 +14,7 @@ const (
 	filePrefix    = "loam-"
 	journalSuffix = ".journal"
 	claimSuffix   = ".lock"
+	rescuedSuffix = ".recovered.tfstate"
 	damagedSuffix = ".damaged"
 )
 
@@ -22,7 +23,7 @@ type paths struct{ dir, stem, journal, claim, rescued string }
 
 func pathsOf(dir, name string) paths {
 	stem := filepath.Join(dir, name)
-	return paths{dir, stem, stem + journalSuffix, stem + claimSuffix, stem + ".recovered.tfstate"}
+	return paths{dir, stem, stem + journalSuffix, stem + claimSuffix, stem + rescuedSuffix}
 }
 
 // nameFor names a slot's files. A local state goes by the way to it from the data folder: that tells apart two working
@@ -52,7 +53,7 @@ func refuges(env sys.Env, dataDir string) (dirs []string) {
 // kept lists the files with a suffix that any store of this data folder has left.
 func (s *Store) kept(suffix string) (found []paths) {
 	for i, dir := range append([]string{s.opts.DataDir}, refuges(s.opts.Env, s.opts.DataDir)...) {
-		if i > 0 && !private(dir) {
+		if i > 0 && !sys.IsPrivate(dir) {
 			continue
 		}
 		entries, _ := s.opts.Env.ReadDir(dir) // what cannot be listed cannot be used either

@@ -12,7 +12,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/diag"
-	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
@@ -172,8 +171,7 @@ func (s *Store) conflicted(h account, found stored) hcl.Diagnostics {
 			"Nothing was written to the backend. To keep the stored state, move %s away and import the objects that were created.",
 			s.paths.journal,
 		)
-		sealed, err := s.opts.Encryption.Seal(state.Encode(h.result))
-		if err == nil && durable.Replace(s.opts.Env, s.paths.rescued, sealed) == nil {
+		if s.rescue(h.result) == nil {
 			advice += fmt.Sprintf(
 				" That run's whole state, with their IDs, is in %[1]s. To keep that one instead, and lose what was written since, "+
 					"move the journal away and run `loam state push -force %[1]s`.",

@@ -360,7 +360,7 @@ func (s *Store) finish() hcl.Diagnostics {
 		err = s.retireMirror()
 	}
 	recording.Wait()
-	return slices.Concat(diags, recorded, notCleared(err), s.retireJournal(left))
+	return slices.Concat(diags, recorded, notCleared(err), s.retireJournal(s.saved.state))
 }
 
 // saveErrored leaves the whole state where the peers do, for a machine whose data folder will not outlive the job.

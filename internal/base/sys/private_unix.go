@@ -1,14 +1,14 @@
 //go:build unix
 
-package store
+package sys
 
 import (
 	"os"
 	"syscall"
 )
 
-// private reports whether a folder is this user's alone. Anyone could have made one of its name in the temporary folder.
-func private(dir string) bool {
+// IsPrivate reports whether a folder is this user's alone. Anyone could have made one of its name in the temporary folder.
+func IsPrivate(dir string) bool {
 	info, err := os.Lstat(dir)
 	if err != nil {
 		return false

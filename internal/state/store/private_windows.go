@@ -1,9 +1,0 @@
-package store
-
-import "os"
-
-// private reports whether a folder is this user's alone, as all in the cache and temporary folders are on Windows.
-func private(dir string) bool {
-	info, err := os.Lstat(dir)
-	return err == nil && info.IsDir()
-}

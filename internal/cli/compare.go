@@ -63,16 +63,12 @@ func runCompare(a *app) {
 	if !ok {
 		return
 	}
-	program, err := peer.Find(a.ctx, a.env, a.cmd.String("peer"))
-	if a.fail("No peer to compare with", err) {
-		return
-	}
-	private, err := peer.NewCopy(a.env, program)
+	private, err := peer.NewCopy(a.env)
 	if a.fail("Private copy cannot be made", err) {
 		return
 	}
 	defer func() { a.fail("Private copy cannot be removed", private.Close()) }()
-	c := &comparison{app: a, program: program, private: private}
+	c := &comparison{app: a, private: private}
 	c.request = peer.Request{Options: o, Parallelism: a.cmd.Int("parallelism"), Answers: map[string]string{}}
 	c.onSecondInterrupt(func() {})
 	c.compare()
@@ -128,6 +124,14 @@ func (c *comparison) planWithLoam() (_ agreement.Plan, took time.Duration, ok bo
 	defer func() { ok = c.closeRun(run) && ok }()
 	c.onSecondInterrupt(func() { _ = run.Providers.Close() })
 
+	opening := time.Since(began)
+	var err error
+	c.program, err = peer.Find(c.ctx, c.env, run, c.cmd.String("peer"))
+	if c.fail("No peer to compare with", err) {
+		return agreement.Plan{}, 0, false
+	}
+	began = time.Now()
+
 	var p *plan.Plan
 	diags = run.Check(c.ctx)
 	if !diags.HasErrors() {
@@ -135,7 +139,7 @@ func (c *comparison) planWithLoam() (_ agreement.Plan, took time.Duration, ok bo
 		p = made
 		diags = append(diags, more...)
 	}
-	took = time.Since(began)
+	took = opening + time.Since(began)
 	if !c.report(diag.Tidy(diags)) {
 		return agreement.Plan{}, 0, false
 	}
@@ -146,7 +150,7 @@ func (c *comparison) planWithLoam() (_ agreement.Plan, took time.Duration, ok bo
 		return agreement.Plan{}, 0, false
 	}
 	ours, err := agreement.Read(document.Bytes())
-	ok = !c.fail("Plan cannot be shown", err) && !c.fail("Private copy cannot be made", c.private.Fill(run))
+	ok = !c.fail("Plan cannot be shown", err) && !c.fail("Private copy cannot be made", c.private.Fill(run, c.program))
 	return ours, took, ok
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/sys"
+	"github.com/loam-iac/loam/internal/base/sys/filelock"
 	"github.com/loam-iac/loam/internal/install/lockfile"
 	"github.com/loam-iac/loam/internal/install/modules"
 	"github.com/loam-iac/loam/internal/install/providers"
@@ -28,6 +29,8 @@ type Copy struct {
 	// top holds all the rest, and root is the root module's place in it.
 	top, root string
 	env       sys.Env
+	// owner is locked for as long as the folder is in use.
+	owner *os.File
 
 	// mu is held while the folder is filled and while a process starts, so that Close leaves neither behind.
 	mu      sync.Mutex
@@ -38,22 +41,30 @@ type Copy struct {
 var errClosed = errors.New("the private copy has been removed")
 
 // NewCopy makes an empty folder that only the user can enter. The caller closes it.
-func NewCopy(env sys.Env, program Program) (*Copy, error) {
+func NewCopy(env sys.Env) (*Copy, error) {
 	parent, err := filepath.EvalSymlinks(env.TempDir())
 	if err != nil {
 		return nil, err
 	}
-	top, err := os.MkdirTemp(parent, "loam-compare-")
+	removeAbandoned(parent)
+	top, err := os.MkdirTemp(parent, folderPrefix)
 	if err != nil {
 		return nil, err
 	}
-	return &Copy{program: program, top: top}, nil
+	owner, err := claim(top)
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(top))
+	}
+	return &Copy{top: top, owner: owner}, nil
 }
 
 // Close kills the peer if it is running, and removes the folder. It may be called at any time, and again.
 func (c *Copy) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if !c.closed {
+		_ = filelock.Close(c.owner) // the lock ends with the process anyway
+	}
 	c.closed = true
 	if c.running != nil {
 		_ = c.running.Kill() // it may just have ended
@@ -64,14 +75,15 @@ func (c *Copy) Close() error {
 func (c *Copy) dataDir() string { return filepath.Join(c.top, "data") }
 
 // Fill copies the configuration and the state of a run that has finished planning.
-func (c *Copy) Fill(run *project.Run) error {
+func (c *Copy) Fill(run *project.Run, program Program) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
 		return errClosed
 	}
+	c.program = program
 	dir := run.Dir
-	m, err := newMirror(dir, run.Program.Tree, filepath.Join(c.top, "tree"), c.program)
+	m, err := newMirror(dir, run.Program.Tree, filepath.Join(c.top, "tree"))
 	if err != nil {
 		return err
 	}
@@ -79,6 +91,10 @@ func (c *Copy) Fill(run *project.Run) error {
 	// The peer starts where loam did and then changes folder, which gives path.cwd the same value.
 	c.env = quiet(dir.Env).With("TF_DATA_DIR="+c.dataDir(), workdir.WorkspaceVariable+"="+dir.Workspace)
 	c.env.Dir = dir.Cwd
+	c.env, err = run.State.Keys.SealingPlans(c.env)
+	if err != nil {
+		return err
+	}
 
 	err = m.build()
 	if err != nil {
@@ -181,7 +197,7 @@ func (c *Copy) linkProviders(from *workdir.Providers, wanted []addr.Provider) er
 	return writePrivate(filepath.Join(c.root, lockfile.Name), lock)
 }
 
-// writeState stores the state where a root with no backend has it. It stays encrypted for a peer that can read that.
+// writeState stores the state where a root with no backend has it. It stays encrypted.
 func (c *Copy) writeState(run *project.Run, s *state.State) error {
 	folder := c.root
 	if run.Dir.Workspace != backend.DefaultWorkspace {
@@ -190,13 +206,9 @@ func (c *Copy) writeState(run *project.Run, s *state.State) error {
 	if s.Empty() {
 		return os.MkdirAll(folder, 0o700)
 	}
-	data := state.Encode(s)
-	if c.program.Name == tofu {
-		var err error
-		data, err = run.State.Keys.State().Seal(data)
-		if err != nil {
-			return err
-		}
+	data, err := run.State.Keys.State().Seal(state.Encode(s))
+	if err != nil {
+		return err
 	}
 	return writePrivate(filepath.Join(folder, stateFile), data)
 }

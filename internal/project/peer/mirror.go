@@ -25,25 +25,23 @@ var written = []string{
 	"errored.tfstate", "crash.log",
 }
 
+// dropped are the blocks of the root's settings that the peer must not see.
+var dropped = []string{"backend", "cloud"}
+
 // mirror stands for the whole file system under another folder, so that every relative path leads to the same content.
 // The folders of modules, and those above them, are made anew. Configuration files are copied, and all else is linked.
 type mirror struct {
 	top, root string
 	// made has the folders to make, by their real paths. Those of modules are true.
 	made map[string]bool
-	// dropped are the blocks of the root's settings that the peer must not see.
-	dropped []string
 }
 
-func newMirror(dir *workdir.Dir, tree *config.Tree, top string, program Program) (*mirror, error) {
+func newMirror(dir *workdir.Dir, tree *config.Tree, top string) (*mirror, error) {
 	root, err := filepath.EvalSymlinks(dir.Env.Dir)
 	if err != nil {
 		return nil, err
 	}
-	m := &mirror{top: top, root: root, made: map[string]bool{}, dropped: []string{"backend", "cloud"}}
-	if program.Name == terraform {
-		m.dropped = append(m.dropped, "encryption")
-	}
+	m := &mirror{top: top, root: root, made: map[string]bool{}}
 	for module := range tree.All() {
 		if filepath.IsAbs(module.Dir) {
 			continue // the peer reads it where it is
@@ -119,7 +117,7 @@ func (m *mirror) copyConfiguration(path string) error {
 		return err
 	}
 	if filepath.Dir(path) == m.root {
-		text = withoutSettings(path, text, m.dropped)
+		text = withoutSettings(path, text, dropped)
 	}
 	if !isJSON(path) {
 		text = withRealPaths(text, filepath.ToSlash(m.top), filepath.VolumeName(m.root))

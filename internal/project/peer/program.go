@@ -17,6 +17,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/install/lockfile"
+	"github.com/loam-iac/loam/internal/project"
 )
 
 // The peers' usual names.
@@ -36,7 +37,12 @@ type Program struct {
 var banner = regexp.MustCompile(`(?m)^(OpenTofu|Terraform) v(\S+)(.*)`)
 
 // Find takes the program that is named or, with no name, the peer on PATH. Of two, it takes the one whose registry the lock file has.
-func Find(ctx context.Context, env sys.Env, name string) (Program, error) {
+// For a root that uses encryption, only OpenTofu will do.
+func Find(ctx context.Context, env sys.Env, run *project.Run, name string) (Program, error) {
+	encrypted := run.Program.Tree.Encryption != nil || run.State.Keys.State().Encrypts()
+	if _, err := env.LookPath(tofu); err == nil && encrypted && name == "" {
+		name = tofu
+	}
 	path, err := locate(env, name)
 	if err != nil {
 		return Program{}, err
@@ -55,6 +61,9 @@ func Find(ctx context.Context, env sys.Env, name string) (Program, error) {
 	p := Program{Name: terraform, path: path}
 	if match[1] == "OpenTofu" {
 		p.Name = tofu
+	}
+	if p.Name == terraform && encrypted {
+		return Program{}, errors.New("this root uses encryption, which Terraform cannot read; name OpenTofu with -peer")
 	}
 	p.Version, err = version.NewVersion(match[2])
 	return p, err

@@ -13,7 +13,6 @@ import (
 	hcljson "github.com/hashicorp/hcl/v2/json"
 
 	"github.com/loam-iac/loam/internal/base/addr"
-	"github.com/loam-iac/loam/internal/base/bom"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/settings"
 	"github.com/loam-iac/loam/internal/base/sys"
@@ -32,7 +31,7 @@ type Config struct {
 // that use variables and locals. No key is derived or fetched until it is needed. The end of ctx stops that only until the
 // first Seal, since from then on there may be results to save.
 func Load(ctx context.Context, env sys.Env, body hcl.Body, evaluate settings.Evaluate) (*Config, hcl.Diagnostics) {
-	text := strings.TrimSpace(string(bom.Trim([]byte(env.Get(EnvVar)))))
+	text := envText(env)
 	if body == nil && text == "" {
 		return nil, nil
 	}

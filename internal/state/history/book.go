@@ -59,6 +59,8 @@ type Version struct {
 	Kept    time.Time `json:"kept"`
 	Objects int       `json:"objects"`
 	Blob    blob      `json:"blob"`
+	// Forked marks a last copy of the state's own lineage, as the versions that show it to be one will go.
+	Forked bool `json:"forked,omitzero"`
 }
 
 func (x index) clone() index {
@@ -100,6 +102,7 @@ func (x *index) turnPage(page blob) {
 
 // keep makes a version the newest.
 func (x *index) keep(v Version) {
+	v.Forked = false
 	x.Versions = slices.DeleteFunc(x.Versions, func(old Version) bool { return old.Hash == v.Hash || old.Blob == v.Blob })
 	x.Versions = append(x.Versions, v)
 }

@@ -15,16 +15,39 @@ func (m Mark) Covers(other Mark) bool { return m.Lineage == other.Lineage && m.S
 
 // LastCopies lists the versions that may be the last record of objects, as the present state has not come from them: those
 // of another lineage, and those ahead of it or of an older state that was put back. The present state is nil if it is missing.
-func (b *Book) LastCopies(present *state.State) (last []Version) {
-	lowest := markOf(present)
-	for _, v := range slices.Backward(b.index.Versions) {
-		if lowest.Covers(v.Mark) {
+func (b *Book) LastCopies(present *state.State) []Version { return b.index.lastCopies(markOf(present)) }
+
+// lastCopies lists them newest first.
+func (x index) lastCopies(present Mark) (last []Version) {
+	lowest := present
+	for _, v := range slices.Backward(x.Versions) {
+		if lowest.Covers(v.Mark) && !v.Forked {
 			lowest = v.Mark
 		} else if v.Objects > 0 {
 			last = append(last, v)
 		}
 	}
 	return last
+}
+
+// age is trim for the limit of every run, from which the newest last copy of each lineage is spared too.
+func (x *index) age(earlier int, spared []Version) {
+	var present Mark
+	if x.Last != nil {
+		present = x.Last.Mark
+	}
+	seen := map[string]bool{}
+	for _, v := range x.lastCopies(present) {
+		if seen[v.Lineage] {
+			continue
+		}
+		seen[v.Lineage] = true
+		spared = append(slices.Clip(spared), v)
+		if v.Lineage == present.Lineage {
+			x.Versions[x.version(v.Hash)].Forked = true
+		}
+	}
+	x.trim(earlier, spared)
 }
 
 // IsOf reports whether a state of this lineage has been recorded.

@@ -173,7 +173,7 @@ func (w *Writer) End(ctx context.Context, record func() Record, result func() St
 		if x.Last == nil || x.Last.Hash == w.Base.Hash {
 			x.Last = stored.stamp()
 		}
-		x.trim(w.Keep, w.Spared)
+		x.age(w.Keep, w.Spared)
 	})
 	if err == nil && notKept != nil {
 		return Partial{notKept}
@@ -189,9 +189,9 @@ func (w *Writer) Tidy(ctx context.Context) error {
 	}
 	var err error
 	trimmed := w.index.clone()
-	trimmed.trim(w.Keep, w.Spared)
+	trimmed.age(w.Keep, w.Spared)
 	if len(trimmed.Versions) < len(w.index.Versions) {
-		err = w.update(ctx, func(x *index) { x.trim(w.Keep, w.Spared) })
+		err = w.update(ctx, func(x *index) { x.age(w.Keep, w.Spared) })
 	}
 	if err == nil && w.ResealIsDue() {
 		err = w.reseal(ctx)

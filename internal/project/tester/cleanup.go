@@ -68,7 +68,7 @@ func (s *step) destroy(ctx context.Context, m *memory) (_ hcl.Diagnostics, appli
 		return diags, false
 	}
 	m.spare(p)
-	_, diags = applier.Apply(ctx, in, p, from, m)
+	_, diags = applier.Apply(ctx, in, p, from, recorder{m, s.doubles})
 	return append(diag.Errors(diags), forgotten(p)...), true
 }
 

@@ -30,6 +30,8 @@ type doubles struct {
 	// values are those of each override that has been used. mu guards them.
 	values map[*testfile.Override]mockValues
 	mu     sync.Mutex
+	// madeUp has the instances that are mocked or overridden as its keys.
+	madeUp sync.Map
 
 	// early has mocked values known in the plan where the test does not say; withheld, that some were not for that reason.
 	early    bool
@@ -104,6 +106,9 @@ func (d *doubles) StandIn(s resource.Subject) provider.Provider {
 	}
 	for _, place := range places {
 		override = cmp.Or(override, place.find(s.Addr))
+	}
+	if mocked || override != nil {
+		d.madeUp.Store(s.Addr, true)
 	}
 	layers := slices.DeleteFunc([]*testfile.Override{override, defaults}, func(o *testfile.Override) bool { return o == nil })
 	for _, o := range slices.Backward(layers) {

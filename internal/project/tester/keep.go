@@ -51,9 +51,45 @@ func hasDestroyProvisioner(tree *config.Tree) bool {
 // restPerWrite keeps writing to a tenth of the time, however large the state.
 const restPerWrite = 9
 
-// follow keeps a state's file up to date in the background. The result ends that, and removes the file.
-func (k *Keeper) follow(m *memory) (discard func()) {
-	path := filepath.Join(k.Dir, keptPrefix+m.snapshot().Lineage+keptSuffix)
+// keptFile is the file of one state.
+type keptFile struct {
+	*Keeper
+	memory *memory
+	path   string
+
+	mu sync.Mutex
+	// edits is how many of the memory's it has.
+	edits     int64
+	discarded bool
+}
+
+// flush lets one write serve all who have waited for it.
+func (f *keptFile) flush() {
+	wanted := f.memory.edits.Load()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.discarded || f.edits >= wanted {
+		return
+	}
+	f.edits = f.memory.edits.Load()
+	s, _ := f.memory.remains()
+	if f.memory.provisions.Load() || len(s.Pending) > 0 || slices.ContainsFunc(s.Providers(), makesRealObjects) {
+		_ = f.write(f.path, s) // a test must run in a folder that cannot be written, too
+	} else {
+		_ = os.Remove(f.Env.Path(f.path)) // there may be none
+	}
+}
+
+func (f *keptFile) discard() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.discarded = true
+	_ = os.Remove(f.Env.Path(f.path)) // there may be none
+}
+
+// follow keeps a state's file up to date in the background, and at once on flush. discard ends that, and removes the file.
+func (k *Keeper) follow(m *memory) (flush, discard func()) {
+	file := &keptFile{Keeper: k, memory: m, path: filepath.Join(k.Dir, keptPrefix+m.snapshot().Lineage+keptSuffix)}
 	stop := make(chan struct{})
 	var writer sync.WaitGroup
 	writer.Go(func() {
@@ -64,9 +100,7 @@ func (k *Keeper) follow(m *memory) (discard func()) {
 			case <-m.changed:
 			}
 			started := time.Now()
-			if s, _ := m.remains(); m.provisions.Load() || slices.ContainsFunc(s.Providers(), makesRealObjects) {
-				_ = k.write(path, s) // a test must run in a folder that cannot be written, too
-			}
+			file.flush()
 			select {
 			case <-stop:
 				return
@@ -74,10 +108,10 @@ func (k *Keeper) follow(m *memory) (discard func()) {
 			}
 		}
 	})
-	return sync.OnceFunc(func() {
+	return file.flush, sync.OnceFunc(func() {
 		close(stop)
 		writer.Wait()
-		_ = os.Remove(k.Env.Path(path)) // there may be none
+		file.discard()
 	})
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/loam-iac/loam/internal/state"
 )
 
-// memory is one state of a test file. It is an applier.Recorder.
+// memory is one state of a test file.
 type memory struct {
 	key string
 	// steps are the runs that applied to it, in order.
@@ -23,12 +23,16 @@ type memory struct {
 	// changed tells the keeper of new records, and discard, if set, ends its work.
 	changed chan struct{}
 	discard func()
+	// flush, if set, returns once the keeper's file has all that has happened.
+	flush func()
 	// provisions says that a run had a destroy provisioner, so that even a terraform_data may stand for something real.
 	provisions atomic.Bool
 
 	mu       sync.Mutex
 	state    *state.State
-	underWay map[addr.Object]bool
+	underWay map[addr.Object]state.Intent
+	// edits counts the changes to those two.
+	edits atomic.Int64
 	// borrowed are the objects that the test imported or adopted, and so did not make.
 	borrowed map[addr.Object]bool
 }
@@ -38,7 +42,8 @@ func newMemory(key string) *memory {
 	s.Lineage = uuid.NewString()
 	s.Serial = 1
 	return &memory{
-		key: key, state: s, changed: make(chan struct{}, 1), underWay: map[addr.Object]bool{}, borrowed: map[addr.Object]bool{},
+		key: key, state: s, changed: make(chan struct{}, 1), underWay: map[addr.Object]state.Intent{},
+		borrowed: map[addr.Object]bool{},
 	}
 }
 
@@ -60,14 +65,42 @@ func (m *memory) remains() (*state.State, []addr.Object) {
 	})
 	addrs := slices.AppendSeq(s.Addrs(), maps.Keys(m.underWay))
 	slices.SortFunc(addrs, addr.Object.Compare)
-	return s, slices.Compact(addrs)
+	addrs = slices.Compact(addrs)
+	for _, a := range addrs {
+		if in := m.underWay[a]; in.Verb == state.Creating {
+			s.Pending = append(s.Pending, state.Pending{Addr: a, Intent: in})
+		}
+	}
+	return s, addrs
 }
 
-func (m *memory) Intend(p state.Pending) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.underWay[p.Addr] = true
+// recorder is the applier.Recorder of one run.
+type recorder struct {
+	*memory
+	doubles *doubles
+}
+
+// Intend has a real create in the keeper's file before it begins.
+func (r recorder) Intend(p state.Pending) error {
+	if _, madeUp := r.doubles.madeUp.Load(p.Addr.Instance); madeUp {
+		return nil
+	}
+	r.mu.Lock()
+	r.underWay[p.Addr] = p.Intent
+	r.edits.Add(1)
+	r.mu.Unlock()
+	if p.Verb == state.Creating && r.flush != nil {
+		r.flush()
+	}
 	return nil
+}
+
+func (m *memory) announce() {
+	m.edits.Add(1)
+	select {
+	case m.changed <- struct{}{}:
+	default:
+	}
 }
 
 func (m *memory) Record(updates ...state.Update) error {
@@ -77,10 +110,7 @@ func (m *memory) Record(updates ...state.Update) error {
 	for _, u := range updates {
 		delete(m.underWay, u.Addr)
 	}
-	select {
-	case m.changed <- struct{}{}:
-	default:
-	}
+	m.announce()
 	return nil
 }
 
@@ -88,6 +118,7 @@ func (m *memory) Settle(a addr.Object) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.underWay, a)
+	m.announce()
 }
 
 func (m *memory) Sync() error { return nil }

@@ -130,7 +130,7 @@ func (s *step) apply(ctx context.Context, m *memory, p *plan.Plan) Result {
 	if diags := m.borrow(p, &s.run.Range); diags != nil {
 		return Result{Status: Error, Diags: diags}
 	}
-	_, diags := applier.Apply(ctx, s.in, p, m.snapshot(), m)
+	_, diags := applier.Apply(ctx, s.in, p, m.snapshot(), recorder{m, s.doubles})
 	after := m.snapshot()
 	return s.judge(ctx, Result{Plan: p, State: after, Diags: append(diags, forgotten(p)...)}, after.Checks)
 }

@@ -141,7 +141,7 @@ func (f *fileRun) willApply(m *memory, s *step) {
 		m.provisions.Store(true)
 	}
 	if m.discard == nil && f.Keeper != nil {
-		m.discard = f.Keeper.follow(m)
+		m.flush, m.discard = f.Keeper.follow(m)
 	}
 	f.states = append(slices.DeleteFunc(f.states, func(other *memory) bool { return other == m }), m)
 	slices.SortFunc(f.states, func(a, b *memory) int { return f.places[a.lastRun()] - f.places[b.lastRun()] })

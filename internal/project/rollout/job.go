@@ -101,6 +101,7 @@ func handoffOf(m *member, top string, secrets *secret.Set) (*Handoff, error) {
 		return sealed || o.Sensitive || m.result.secretive[name] || len(secrets.Paths(cty.TupleVal([]cty.Value{o.Value}), nil)) > 0
 	}
 	h.OutputDigests = outputDigests(own, checkout, withheld)
+	maps.DeleteFunc(h.OutputDigests, func(name string, _ approval.Digest) bool { return m.result.lookedUp[name] })
 	var err error
 	h.Outputs, err = handedOutputs(*m.result.forecast, func(name string, o state.Output) bool {
 		// The apply job will store a path in its own checkout.

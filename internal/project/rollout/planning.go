@@ -69,6 +69,8 @@ type result struct {
 	secretive map[string]bool
 	// secretiveBlock says the same of a block.
 	secretiveBlock func(addr.Block) bool
+	// lookedUp has the outputs that read a data source, which may answer each job in its own way, as with who is calling.
+	lookedUp map[string]bool
 	// waits is what the order was at its turn.
 	waits []int32
 	// met are the states that it reads, and had read at its last apply, by their identities.
@@ -312,6 +314,7 @@ func (p *planning) planRun(m *member, r *result, run *project.Run, said hcl.Diag
 	if p.Elsewhere != nil {
 		r.secretiveBlock = secretiveBlocks(run.Program, own)
 		r.secretive = run.Program.OutputsReading(r.secretiveBlock)
+		r.lookedUp = run.Program.OutputsReading(func(b addr.Block) bool { return b.Mode == addr.Data })
 	}
 	if p.Mode != plan.Destroy {
 		r.forecast = new(own.Forecast(slices.Collect(maps.Keys(run.Program.Tree.Outputs))))

@@ -1,11 +1,15 @@
 package planner
 
 import (
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/moves"
+	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/lang/eval"
 )
@@ -45,4 +49,31 @@ func (stateAlone) allows(*eval.Scope) bool { return true }
 
 func (stateAlone) hasOutputs() bool { return false }
 
-func (s stateAlone) conclude(*moves.Rules) { s.p.ev.Report(s.p.Salvaged()) }
+func (s stateAlone) conclude(*moves.Rules) {
+	s.p.ev.Report(s.p.Salvaged())
+	told := map[*config.Resource]bool{}
+	for _, o := range s.p.objects {
+		e := s.p.entries[o.addr]
+		r := s.p.Program.Resource(o.addr.Instance)
+		if e != nil && e.Action == plan.Delete && o.addr.Deposed == "" && r != nil && !told[r] {
+			told[r] = true
+			s.p.ev.Report(skippedActions(r, o.addr))
+		}
+	}
+}
+
+// skippedActions refuses to go on without a last step such as a backup. What would follow the delete can still be done by hand.
+func skippedActions(r *config.Resource, at addr.Object) hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	for _, trigger := range r.Triggers {
+		if slices.Contains(trigger.Events, config.BeforeDestroy) {
+			diags = append(diags, diag.Error(&trigger.Range, "Destroy action would not run",
+				"-from-state runs no actions, and these are to come before %s is deleted. Destroy it without that flag, or do "+
+					"their work by hand and take the trigger out.", at)...)
+		} else if slices.Contains(trigger.Events, config.AfterDestroy) {
+			diags = append(diags, diag.Warning(&trigger.Range, "Destroy action will not run",
+				"-from-state runs no actions, so nothing follows the delete of %s.", at)...)
+		}
+	}
+	return diags
+}

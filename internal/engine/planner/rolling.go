@@ -43,7 +43,7 @@ func (p *planner) checkUnfinishedUnits(result *plan.Plan, roll plan.Roll) hcl.Di
 		return refuse("an earlier rollout has stopped at these actions", diag.List(owed),
 			"Run them with -invoke, or call them off with `loam recover -retry ACTION`")
 	}
-	if left := units.partsAmong(p.blocksLeftOut()); left != nil && len(standing) > 1 {
+	if left := units.partsAmong(units.leftOutOf(standing)); left != nil {
 		return refuse("these may be parts of its units, and the run leaves them out", diag.List(left), "Take them in, or only one batch")
 	}
 	return nil
@@ -137,21 +137,4 @@ func (u units) owedActions() []string {
 		}
 	}
 	return owed
-}
-
-// blocksLeftOut are those that have objects, of which -target or -exclude lets none into the run.
-func (p *planner) blocksLeftOut() map[addr.Block]bool {
-	if !p.Partial() {
-		return nil
-	}
-	left := map[addr.Block]bool{}
-	for _, o := range p.objects {
-		a := o.addr.Instance
-		out := p.entries[o.addr] == nil && (len(p.targets) > 0 && !p.targets.Contains(a) || p.excludes.Contains(a))
-		if others, seen := left[a.Block()]; !seen || others {
-			left[a.Block()] = out
-		}
-	}
-	maps.DeleteFunc(left, func(_ addr.Block, out bool) bool { return !out })
-	return left
 }

@@ -110,7 +110,7 @@ func (p *planner) noteIgnored(d *draft) {
 }
 
 // refuseProtectedByRule goes by the address that an object had too, so that one plan cannot both move it away and delete it.
-func refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
+func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 	lost := map[hcl.Range][]addr.Object{}
 	hints := map[hcl.Range]string{}
 	for _, c := range result.Changes {
@@ -118,8 +118,8 @@ func refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 			continue
 		}
 		r, protected := result.Rules.Protector(c.Addr.Instance)
-		if !protected {
-			r, protected = result.Rules.Protector(c.PrevAddr)
+		if o := p.at[c.Addr]; !protected && o != nil {
+			r, protected = result.Rules.Protector(o.from)
 		}
 		if protected {
 			lost[r.Range] = append(lost[r.Range], c.Addr)

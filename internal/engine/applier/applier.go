@@ -56,8 +56,8 @@ type applier struct {
 	progress   map[addr.Object]*progress
 	followUps  map[*plan.Change][]*plan.Invocation
 	departures departures
-	// heeded are the records of remote states as a whole apply leaves them.
-	heeded []state.Update
+	// heeded are the records of remote states as a whole apply leaves them, and former the removals of those that it ends.
+	heeded, former []state.Update
 	// secrets are gathered for the first wait that has something to say.
 	secrets      secret.Set
 	secretsFound sync.Once

@@ -18,12 +18,12 @@ func (a *applier) finish(complete bool) map[string]state.Output {
 	if complete && a.plan.Converges() && !a.plan.Partial() && len(a.plan.Deferred) == 0 {
 		a.ev.WalkConditions()
 		a.ev.Wait()
-		a.record(false, a.heeded...)
 	}
 	outputs := a.outputs(complete)
 	a.Observer.Secrets.Add(a.plan.Exposed)
 	a.Observer.Secrets.Expose(outputs)
 	if complete {
+		a.settleLinks()
 		dropped := make([]state.Update, len(a.plan.Dropped))
 		for i, data := range a.plan.Dropped {
 			dropped[i].Addr.Instance = data

@@ -21,6 +21,7 @@ func (a *applier) openingUpdates(stored *state.State) []state.Update {
 		opened.Objects[c.Addr] = a.unchanged(c, record)
 	}
 	a.markUnheeded(stored, opened)
+	a.keepFormerLinks(stored, opened)
 	return state.Diff(stored, opened)
 }
 

@@ -51,6 +51,7 @@ func WithoutDeletes(p *plan.Plan, late []addr.Object) *plan.Plan {
 	}
 	rest := *p
 	rest.Schedule = nil
+	rest.LeavesDeletes = len(late) > 0
 	rest.Changes = make([]*plan.Change, 0, len(p.Changes))
 	dropped := map[addr.Instance]bool{}
 	for _, c := range p.Changes {

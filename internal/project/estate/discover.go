@@ -62,12 +62,17 @@ type candidate struct {
 // storageBlock finds, in a file that cannot be parsed, what would make its folder a root.
 var storageBlock = regexp.MustCompile(`(?m)^[^#/\n]*\b(backend\s+"|cloud\s*\{)|"(backend|cloud)"\s*:\s*[\[{]`)
 
+// hasStorageBlock goes by the text, for files that do not parse.
+func hasStorageBlock(dir *workdir.Dir) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(dir.Parser.ModuleSources())), storageBlock.Match)
+}
+
 func (o *Opener) examine(folder string) candidate {
 	dir, diags := o.Open(folder)
 	c := candidate{path: folder, real: dir.Env.Dir}
 	_, c.unreadable = o.shared.Files.For(dir.Env)
 	m, faults := dir.Parser.Module(".")
-	hidden := faults.HasErrors() && slices.ContainsFunc(slices.Collect(maps.Values(dir.Parser.ModuleSources())), storageBlock.Match)
+	hidden := faults.HasErrors() && hasStorageBlock(dir)
 	if m.Backend == nil && !dir.Declared.Named && !hidden {
 		for _, call := range m.Calls {
 			if source := constantSource(call); source != "" {

@@ -40,6 +40,8 @@ type Root struct {
 	Reads []string `json:"reads,omitempty"`
 	// Loops are those of Reads that are applied after it, so that it has their stored outputs.
 	Loops []string `json:"loops,omitempty"`
+	// ReadersLeftOut read it, directly or not, and are not in the plan, so its deletes do not wait for them.
+	ReadersLeftOut []string `json:"readers_left_out,omitempty"`
 	// A root has no plan if it has Errors, or if another that it must wait for has none.
 	Errors    []plan.Message `json:"errors,omitempty"`
 	BlockedBy string         `json:"blocked_by,omitempty"`

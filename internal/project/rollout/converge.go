@@ -70,9 +70,17 @@ func (p *planning) repeat(latest map[string]Outcome, approve func(*Plan) bool) h
 
 // keepWaiting holds a root's deletes back for a reader that is not in this round, because it has failed in an earlier one.
 func (p *planning) keepWaiting(whole *Plan, latest map[string]Outcome) {
+	earlier := &Plan{}
+	for _, path := range slices.Sorted(maps.Keys(latest)) {
+		earlier.Parts = append(earlier.Parts, latest[path].Part)
+	}
+	needed := map[string]bool{}
+	for i, read := range earlier.readBy(func(i int) bool { return !latest[earlier.Parts[i].Path].Applied }) {
+		needed[earlier.Parts[i].Path] = read && p.Mode == plan.Normal
+	}
 	all := whole.claims()
 	for _, part := range whole.Parts {
-		if part.Planned() && latest[part.Path].Waiting > 0 {
+		if part.Planned() && (needed[part.Path] || latest[part.Path].Waiting > 0) {
 			part.holdDeletes(all)
 		}
 	}

@@ -233,6 +233,7 @@ func (job Job) outline() *Plan {
 		owners[h.Identity] = path
 	}
 	order, _ := estate.Arrange(len(job.Estate.Roots), job.Estate.Edges()) // the survey has refused a loop
+	hasJob := func(i int32) bool { return job.Elsewhere[job.Estate.Roots[i].Path] != nil }
 	whole := &Plan{}
 	for _, i := range order.Sequence {
 		root := job.Estate.Roots[i]
@@ -246,6 +247,9 @@ func (job Job) outline() *Plan {
 			part.After = append(part.After, job.Estate.Roots[feeder].Path)
 		}
 		part.Reads = slices.Clone(part.After)
+		for _, feeder := range nearestParts(order.Waits, i, hasJob) {
+			part.Reads = append(part.Reads, job.Estate.Roots[feeder].Path)
+		}
 		for _, identity := range h.Reads {
 			if feeder := owners[identity]; feeder != root.Path {
 				part.Reads = append(part.Reads, feeder)

@@ -23,20 +23,27 @@ type unread struct {
 
 // look reads the states of some roots side by side, and gives the roots for which that fails. See is called for the others.
 func (r *Rollout) look(roots []*member, see func(i int, s *state.State)) []unread {
+	return r.ask(roots, func(ctx context.Context, i int) error {
+		s, err := roots[i].Peek(ctx)
+		if err == nil {
+			see(i, s)
+		}
+		return err
+	})
+}
+
+// ask puts a question about each of some roots side by side, and gives the roots for which it fails or takes too long.
+func (r *Rollout) ask(roots []*member, question func(ctx context.Context, i int) error) []unread {
 	ctx, cancel := context.WithTimeout(r.ctx, lookTime)
 	defer cancel()
 	causes := make([]error, len(roots))
 	var group spawn.ErrGroup
 	group.SetLimit(int(r.atOnce()))
-	for i, m := range roots {
+	for i := range roots {
 		group.Go(func() error {
-			switch s, err := m.Peek(ctx); {
-			case err == nil:
-				see(i, s)
-			case ctx.Err() != nil:
+			causes[i] = question(ctx, i)
+			if causes[i] != nil && ctx.Err() != nil {
 				causes[i] = errors.New("no answer within " + lookTime.String())
-			default:
-				causes[i] = err
 			}
 			return nil
 		})
@@ -51,8 +58,8 @@ func (r *Rollout) look(roots []*member, see func(i int, s *state.State)) []unrea
 	return failed
 }
 
-// warnOfUnchecked does not refuse, since whoever picks one root often has no right to the others.
-func warnOfUnchecked(roots []unread) hcl.Diagnostics {
+// warnOfUnread does not refuse, since whoever picks one root often has no right to the others. The text has a %s for the list.
+func warnOfUnread(roots []unread, text string) hcl.Diagnostics {
 	if len(roots) == 0 {
 		return nil
 	}
@@ -60,7 +67,11 @@ func warnOfUnchecked(roots []unread) hcl.Diagnostics {
 	for _, u := range roots {
 		lines = append(lines, u.root+": "+u.cause.Error())
 	}
-	return diag.Warning(nil, "Some roots could not be checked",
+	return diag.Warning(nil, "Some roots could not be checked", text, diag.List(lines))
+}
+
+func warnOfUnchecked(roots []unread) hcl.Diagnostics {
+	return warnOfUnread(roots,
 		"The plan makes new objects, and the states of these roots cannot be read:%s\n\nIf a block has come from one of them, "+
-			"its object may exist already, and would be made twice. In that case, run `loam plan` in that root first.", diag.List(lines))
+			"its object may exist already, and would be made twice. In that case, run `loam plan` in that root first.")
 }

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -37,6 +38,8 @@ type planning struct {
 	order estate.Order
 	// owners has each root by the identity of its state.
 	owners map[string]*member
+	// formerOwners has those that are left out in the same way, as far as findFormerLinks has needed them.
+	formerOwners map[string]*member
 	// readers has the links that the survey found into each root.
 	readers     map[*estate.Root][]reading
 	openReaders func() map[*member][]reading
@@ -75,6 +78,9 @@ type result struct {
 	waits []int32
 	// met are the states that it reads, and had read at its last apply, by their identities.
 	met, former map[string]bool
+	// readsAny marks a root with no plan whose state cannot be read. The identity is that of a root which is left out.
+	readsAny bool
+	identity string
 }
 
 // Plan plans one round. The result is nil if the estate as a whole has an error.
@@ -360,11 +366,14 @@ func everything(run *project.Run, cause string) []plan.Deferral {
 
 // assemble puts the roots in order, and judges what can be seen only of them all.
 func (p *planning) assemble() *Plan {
+	blind := p.findFormerLinks()
+	reads := p.reads()
+	inPlan := func(i int32) bool { return p.members[i].result.part != nil }
 	order := p.order
 	if p.Mode == plan.Destroy {
 		order = p.destroyOrder()
 	}
-	whole := &Plan{opener: p.Estate.Opener}
+	whole := &Plan{opener: p.Estate.Opener, Diags: blind}
 	for _, i := range order.Sequence {
 		m := p.members[i]
 		part := m.result.part
@@ -372,24 +381,25 @@ func (p *planning) assemble() *Plan {
 			whole.LeftOut = append(whole.LeftOut, m.Path)
 			continue
 		}
-		part.After = p.pathsOf(nearestParts(order.Waits, i, func(other int32) bool { return p.members[other].result.part != nil }))
+		part.After = p.pathsOf(nearestParts(order.Waits, i, inPlan))
 		part.Loops = p.pathsOf(order.Loops[i])
-		part.Reads = slices.Concat(part.After, p.pathsOf(p.feedersOf(m)))
+		part.Reads = slices.Concat(part.After, p.pathsOf(reads[i]), p.pathsOf(nearestParts(reads, i, inPlan)))
 		slices.Sort(part.Reads)
-		part.Reads = slices.Compact(part.Reads)
+		part.Reads = slices.DeleteFunc(slices.Compact(part.Reads), func(path string) bool { return path == m.Path })
 		whole.Parts = append(whole.Parts, part)
 	}
 	slices.Sort(whole.LeftOut)
 	if p.Mode == plan.Destroy {
-		p.refuseLeavingPending()
+		p.refuseLeavingPending(reads)
 		p.refuseLeavingReaders()
 	} else {
 		p.refuseBreakingReaders()
+		p.noteReadersLeftOut(reads)
 		// All judge the same plans, since a root that one refuses would hide its half of a move from the other.
 		unseen, unchecked := p.unseenMoves()
 		shared := deletesOfKept(whole)
 		early := earlyTakers(whole)
-		whole.Diags = slices.Concat(refuseMoves(whole), p.warnOfReadersLeftOut(), warnOfUnchecked(unchecked))
+		whole.Diags = slices.Concat(whole.Diags, refuseMoves(whole), p.warnOfReadersLeftOut(), warnOfUnchecked(unchecked))
 		for _, u := range unchecked {
 			whole.Unchecked = append(whole.Unchecked, u.root)
 		}
@@ -437,8 +447,15 @@ func (p *planning) pathsOf(numbers []int32) []string {
 func (p *planning) feedersOf(m *member) []int32 {
 	feeders := slices.Concat(p.order.Waits[m.number], p.order.Loops[m.number])
 	for identity := range m.result.former {
-		if feeder := p.owners[identity]; feeder != nil && feeder != m {
+		if feeder := cmp.Or(p.owners[identity], p.formerOwners[identity]); feeder != nil && feeder != m {
 			feeders = append(feeders, feeder.number)
+		}
+	}
+	if m.result.readsAny {
+		for _, other := range p.members {
+			if other != m && other.result.part != nil {
+				feeders = append(feeders, other.number)
+			}
 		}
 	}
 	slices.Sort(feeders)

@@ -220,11 +220,7 @@ func (p *planning) unlinkedReaders() map[*estate.Root][]reading {
 
 // refuseLeavingPending keeps all that a root with a pending create reads, directly or not. The create may have made an
 // object, which no destroy deletes.
-func (p *planning) refuseLeavingPending() {
-	reads := make(digraph.Graph, len(p.members))
-	for _, m := range p.members {
-		reads[m.number] = p.feedersOf(m)
-	}
+func (p *planning) refuseLeavingPending(reads digraph.Graph) {
 	behind := map[*Part][]string{}
 	for _, m := range p.members {
 		creates := pendingCreates(m.result.part)

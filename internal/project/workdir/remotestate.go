@@ -82,6 +82,27 @@ func (d *Dir) StateIdentity(ctx context.Context, m *config.Module) (string, erro
 	return identityIn(connection, d.Workspace)
 }
 
+// Identities has the StateIdentity of each workspace of a backend, by its name.
+func (d *Dir) Identities(ctx context.Context, b Backend) (map[string]string, error) {
+	connection, err := d.Connect(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = connection.Close() }() // nothing is pending on it
+	names, err := Workspaces(ctx, connection)
+	if err != nil {
+		return nil, err
+	}
+	identities := map[string]string{}
+	for _, name := range names {
+		identities[name], err = identityIn(connection, name)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return identities, nil
+}
+
 func identityIn(b backend.Backend, workspace string) (string, error) {
 	slot, err := b.Slot(workspace)
 	if err != nil {

@@ -111,9 +111,8 @@ func Remarks(whole *rollout.Plan) []string {
 			remarks = append(remarks, fmt.Sprintf("%s is in a loop, and is planned on the stored outputs of %s. If those change, it needs "+
 				"another round.", part.Path, names(part.Loops)))
 		}
-		if n := len(part.Late); part.Planned() && n > 0 {
-			remarks = append(remarks,
-				fmt.Sprintf("In %s, %s will wait until its readers are applied.", part.Path, paint.Count(n, "delete")))
+		if remark := waitingDeletes(part); remark != "" {
+			remarks = append(remarks, remark)
 		}
 		if early := part.Early(); early != nil {
 			remarks = append(remarks, fmt.Sprintf("In %s, %s cannot wait for its readers, as other changes may need that done first: %s.",
@@ -141,6 +140,21 @@ func Remarks(whole *rollout.Plan) []string {
 		remarks = append(remarks, "Not checked for objects that this plan would make again: "+names(whole.Unchecked)+".")
 	}
 	return remarks
+}
+
+// waitingDeletes says which readers a root's deletes wait for, if there is anything to say.
+func waitingDeletes(part *rollout.Part) string {
+	late := paint.Count(len(part.Late), "delete")
+	switch {
+	case !part.Planned() || len(part.Late)+len(part.ReadersLeftOut) == 0:
+		return ""
+	case len(part.ReadersLeftOut) == 0:
+		return fmt.Sprintf("In %s, %s will wait until its readers are applied.", part.Path, late)
+	case len(part.Late) == 0:
+		return fmt.Sprintf("In %s, no delete waits for the readers that are left out: %s.", part.Path, names(part.ReadersLeftOut))
+	}
+	return fmt.Sprintf("In %s, %s will wait for the readers in this plan, but not for those that are left out: %s.",
+		part.Path, late, names(part.ReadersLeftOut))
 }
 
 // mostRootsNamed keeps a sentence readable. The JSON plan has them all.

@@ -105,6 +105,12 @@ var workloads = []workload{
 	}},
 	forEachOfData("template", `jsondecode(templatefile("data.json", {}))[each.key]`),
 	forEachOfData("conditional", `(each.key != "" ? local.all : {})[each.key]`),
+	forEachOfData("slice", `slice(coalescelist(keys(local.all), [each.key]), 0, length(each.key))`),
+	{"condition", func(n int) map[string]string {
+		return withData(n, data("a", "for_each = local.all", "lifecycle {", "precondition {",
+			`condition = contains([for v in local.all : upper(v)], upper(each.value))`,
+			`error_message = "Not among ${join(", ", values(local.all))}."`, "}", "}"))
+	}},
 	onceOfData("long-numbers", "toset([for i, key in keys(local.all) : 1700000000000000000 + i])"),
 	onceOfData("concat", `concat([for v in local.all : split(",", v)]...)`),
 	{"large", func(n int) map[string]string {

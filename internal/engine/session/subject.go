@@ -206,12 +206,12 @@ type Prepared struct {
 
 // Preconditions reports false if one fails.
 func Preconditions(in *eval.Instance) bool {
-	return in.Check(check.Resource, "Resource precondition failed", in.Config.Preconditions, in.Context())
+	return in.Check(check.Resource, "Resource precondition failed", in.Preconditions(), in.Context())
 }
 
 // Postconditions reports false if one fails.
 func Postconditions(in *eval.Instance, self cty.Value) bool {
-	rules := in.Config.Postconditions
+	rules := in.Postconditions()
 	return len(rules) == 0 || in.Check(check.Resource, "Resource postcondition failed", rules, in.WithSelf(self))
 }
 

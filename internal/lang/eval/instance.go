@@ -91,6 +91,12 @@ func (in *Instance) Demand() {
 // CalledBy gives an action the value of caller, which is otherwise unknown. It must come before Demand.
 func (in *Instance) CalledBy(object cty.Value) { in.caller = &object }
 
+// Preconditions are to be judged in place of the configuration's own.
+func (in *Instance) Preconditions() []*config.Rule { return in.decl.Conditions }
+
+// Postconditions are to be judged in place of the configuration's own.
+func (in *Instance) Postconditions() []*config.Rule { return in.decl.Postconditions }
+
 // Module is the module that declares the instance.
 func (in *Instance) Module() *config.Tree { return in.cell.module.module.Tree }
 

@@ -15,7 +15,7 @@ func (s *Scope) output() {
 	root := c.module.parent == nil
 	s.passGate()
 	s.read(c.module, c.decl.Reads, nil)
-	if !s.Check(check.Output, "Output precondition failed", o.Preconditions, s.ctx) {
+	if !s.Check(check.Output, "Output precondition failed", s.cell.decl.Conditions, s.ctx) {
 		return
 	}
 	v, ok := s.outputValue()

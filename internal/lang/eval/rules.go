@@ -122,14 +122,13 @@ func messageOf(rule *config.Rule, ctx *hcl.EvalContext, needed bool) (string, hc
 
 func (s *Scope) checkBlock() {
 	c := s.cell
-	block := s.cell.decl.Check
 	s.passGate()
 	s.read(c.module, c.decl.Reads, nil)
 	if c.hold != nil && s.task.ev.Reader.enforces(check.Block) {
 		s.Unchecked(check.Block)
 		return
 	}
-	s.Check(check.Block, "Check block assertion failed", block.Asserts, s.ctx)
+	s.Check(check.Block, "Check block assertion failed", c.decl.Conditions, s.ctx)
 }
 
 // FailCheck is for a data source in a check block, whose errors fail that check and stop nothing else.

@@ -27,7 +27,7 @@ func (s *Scope) variable() {
 		return
 	}
 	s.read(c.module, d.RuleReads, nil)
-	if !s.Check(check.Variable, "Invalid value for variable", d.Validations, s.ctx) {
+	if !s.Check(check.Variable, "Invalid value for variable", d.Conditions, s.ctx) {
 		c.value = placeholderFor(d.Variable)
 	}
 }

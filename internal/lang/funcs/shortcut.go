@@ -136,3 +136,39 @@ func concatLists(args []cty.Value, next impl) (cty.Value, error) {
 	}
 	return listOf(all, ty.ElementType()).WithMarks(marks...), nil
 }
+
+// isPlainList reports whether a value is a list or tuple whose length can be taken as it stands.
+func isPlainList(v cty.Value) bool {
+	return (v.Type().IsListType() || v.Type().IsTupleType()) && !v.IsMarked() && v.IsKnown() && !v.IsNull()
+}
+
+// sliceList reads only the elements that it keeps.
+func sliceList(args []cty.Value, next impl) (cty.Value, error) {
+	list := args[0]
+	if !isPlainList(list) || slices.ContainsFunc(args[1:], func(n cty.Value) bool { return n.IsMarked() || !n.IsKnown() }) {
+		return next(args)
+	}
+	from, badFrom := intArg(args, 1)
+	to, badTo := intArg(args, 2)
+	if badFrom != nil || badTo != nil || from < 0 || from > to || to > list.LengthInt() {
+		return next(args)
+	}
+	kept := make([]cty.Value, to-from)
+	for i := range kept {
+		kept[i] = list.Index(cty.NumberIntVal(int64(from + i)))
+	}
+	if list.Type().IsTupleType() {
+		return cty.TupleVal(kept), nil
+	}
+	return listOf(kept, list.Type().ElementType()), nil
+}
+
+// coalesceLists reads no elements.
+func coalesceLists(args []cty.Value, next impl) (cty.Value, error) {
+	unusual := slices.ContainsFunc(args, func(list cty.Value) bool { return !isPlainList(list) || value.Marked(list) })
+	first := slices.IndexFunc(args, func(list cty.Value) bool { return !unusual && list.LengthInt() > 0 })
+	if first < 0 {
+		return next(args)
+	}
+	return args[first], nil
+}

@@ -38,8 +38,8 @@ type Decl struct {
 	Looped bool
 	// Shared marks a variable whose argument is the same for every instance of its call.
 	Shared bool
-	// Validations are a variable's, ready to be evaluated.
-	Validations []*config.Rule
+	// Conditions are the validations, preconditions or assertions, ready to be evaluated, as are Postconditions.
+	Conditions, Postconditions []*config.Rule
 
 	Repeat config.Repetition
 	// KeyReads are those of the repetition and of a call's depends_on; ruleReads, those of a variable's validations.

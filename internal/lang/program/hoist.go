@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/lang/bound"
+	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/lang/funcs"
 	"github.com/loam-iac/loam/internal/lang/ref"
 )
@@ -66,6 +67,8 @@ type hoister struct {
 	steady map[place]bool
 	picks  map[hclsyntax.Expression]*Pick
 	inLoop bool
+	// rereads is set where each instance must see a file as it is by then.
+	rereads bool
 }
 
 type place struct {
@@ -98,6 +101,23 @@ func (r *Reads) hoistExpr(expr hcl.Expression, repeated bool) hcl.Expression {
 		return expr
 	}
 	return r.hoister().either(expr, repeated)
+}
+
+// hoistRules leaves the reading of files in place, since a condition may check what its own instance has just written.
+func (r *Reads) hoistRules(written []*config.Rule, repeated bool) []*config.Rule {
+	if len(written) == 0 {
+		return nil
+	}
+	h := r.hoister()
+	h.rereads = true
+	rules := make([]*config.Rule, len(written))
+	for i, w := range written {
+		rule := *w
+		rule.Condition = h.either(w.Condition, repeated)
+		rule.Message = h.either(w.Message, repeated)
+		rules[i] = &rule
+	}
+	return rules
 }
 
 // either takes an expression in native syntax or in JSON.
@@ -217,7 +237,7 @@ func (h hoister) rewrite(expr hclsyntax.Expression, repeated bool) part {
 		}
 		p.costly = true
 		purity := funcs.PurityOf(e.Name)
-		if purity != funcs.Pure && purity != funcs.ReadsFiles {
+		if purity != funcs.Pure && (purity != funcs.ReadsFiles || h.rereads) {
 			p.free = []string{""}
 		}
 	case *hclsyntax.ForExpr:

@@ -42,6 +42,7 @@ func (p *Program) link(d *Decl) hcl.Diagnostics {
 		l.rules(d.Output.Preconditions)
 		l.dependsOn(d.Output.DependsOn)
 		d.Reads = l.done()
+		d.Conditions = d.Reads.hoistRules(d.Output.Preconditions, false)
 		d.Expr = d.Reads.hoistExpr(d.Expr, false)
 	case ProviderDecl:
 		l.body(d.Body)
@@ -54,6 +55,7 @@ func (p *Program) link(d *Decl) hcl.Diagnostics {
 			l.waitFor(m.Resources[data.Addr], ref.Ref{Range: &data.Range})
 		}
 		d.Reads = l.done()
+		d.Conditions = d.Reads.hoistRules(d.Check.Asserts, false)
 	case ImportDecl:
 		diags = p.linkImports(d)
 	case ResourceDecl:
@@ -92,11 +94,7 @@ func (p *Program) linkVariable(d *Decl) {
 		l.rules(d.Variable.Validations)
 		d.RuleReads = l.done()
 		d.RuleReads.Unvalidated = true
-		for _, written := range d.Variable.Validations {
-			rule := *written
-			rule.Condition = d.RuleReads.hoistExpr(rule.Condition, false)
-			d.Validations = append(d.Validations, &rule)
-		}
+		d.Conditions = d.RuleReads.hoistRules(d.Variable.Validations, false)
 	}
 }
 
@@ -131,6 +129,8 @@ func (p *Program) linkResource(d, owner *Decl) hcl.Diagnostics {
 	}
 	d.Reads = l.done()
 	d.Body = d.Reads.hoistBody(d.Body, d.Repeats())
+	d.Conditions = d.Reads.hoistRules(r.Preconditions, d.Repeats())
+	d.Postconditions = d.Reads.hoistRules(r.Postconditions, d.Repeats())
 
 	diags := p.bindProvider(d, d.Module, r.Provider)
 	if d != owner {

@@ -101,7 +101,7 @@ type Plan struct {
 	// Schedule is what planning proved the plan by. A plan from a file has none, and gets the same one when it is applied.
 	Schedule *Schedule `planfile:"-"`
 	// LeavesDeletes marks the part of a plan that is applied while its deletes wait for other roots.
-	LeavesDeletes bool `planfile:"-"`
+	LeavesDeletes bool
 	// Folder is where the plan is made or applied, which need not be the same.
 	Folder twin.Folder `planfile:"-"`
 	// Schemas covers every type in the configuration and in Prior; ProviderSchemas, every provider block.

@@ -208,6 +208,9 @@ func OpenSaved(ctx context.Context, dir *workdir.Dir, saved *Saved, o Options) (
 	if saved.refusals != nil {
 		return nil, saved.refusals
 	}
+	if dir.StateFiles.State == "" && saved.Backend.StateFile != "" {
+		dir.StateFiles.State = saved.Backend.StateFile
+	}
 	o.Salvage = saved.Plan.FromState
 	o.Spec = saved.document
 	r, diags := start(dir, o)
@@ -217,7 +220,7 @@ func OpenSaved(ctx context.Context, dir *workdir.Dir, saved *Saved, o Options) (
 	defer r.closeOnPanic()
 	r.prestart(saved.Plan.Workers())
 	r.rules = func() (plan.Rules, hcl.Diagnostics) { return saved.Plan.Rules, nil }
-	b, problems := backendToApply(dir, saved.Backend)
+	b, problems := saved.backendToApply(ctx, dir)
 	diags = slices.Concat(diags, problems, r.checkLock(saved), r.restoreVariables(saved))
 	if !diags.HasErrors() {
 		keys, more := saved.keysToApply(ctx, dir)

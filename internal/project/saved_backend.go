@@ -2,6 +2,7 @@ package project
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 
 	"github.com/hashicorp/hcl/v2"
@@ -18,10 +19,13 @@ import (
 // backendToSave says where the run's state lives. Plan files are passed around, so it has no credentials.
 func (r *Run) backendToSave() (planfile.Backend, error) {
 	b := r.State.Backend
-	if path := r.Dir.StateFiles.State; path != "" {
+	path := r.Dir.StateFiles.State
+	if path != "" {
 		b = workdir.Backend{Type: "local", Config: fmt.Appendf(nil, `{"path":%s}`, value.AppendSimpleJSON(nil, cty.StringVal(path)))}
 	}
-	return withoutCredentials(b, r.Dir.Workspace)
+	saved, err := withoutCredentials(b, r.Dir.Workspace)
+	saved.StateFile = path
+	return saved, err
 }
 
 func withoutCredentials(b workdir.Backend, workspace string) (planfile.Backend, error) {
@@ -45,11 +49,38 @@ func withoutCredentials(b workdir.Backend, workspace string) (planfile.Backend, 
 	return saved, nil
 }
 
-// backendToApply takes withheld credentials from the folder. All else must agree, or they could go to another server.
-func backendToApply(dir *workdir.Dir, planned planfile.Backend) (workdir.Backend, hcl.Diagnostics) {
-	if !planned.Withheld {
-		return workdir.Backend{Type: planned.Type, Config: planned.Config}, nil
+// backendToApply is where a saved plan records what it does.
+func (s *Saved) backendToApply(ctx context.Context, dir *workdir.Dir) (workdir.Backend, hcl.Diagnostics) {
+	planned := workdir.Backend{Type: s.Backend.Type, Config: s.Backend.Config}
+	// Plans of earlier releases tell of -state only by a local backend that their configuration lacks.
+	named := s.Backend.StateFile != "" || planned.Type == "local" && s.folder.Backend == nil
+	switch {
+	case s.Backend.Withheld:
+		return withCredentials(dir, s.Backend)
+	case named, dir.Supplied != nil, planned.Type == workdir.SuppliedType:
+		return planned, nil
 	}
+	own, known, err := dir.InitialisedBackend()
+	if err != nil || !known {
+		return planned, diag.Failure("Backend initialization required", err)
+	}
+	switch dir.Relate(ctx, planned, own) {
+	case workdir.SamePlace:
+		return planned, nil
+	case workdir.OtherAddress:
+		// One server can go by two addresses. The folder's is safe if it has the very state that was planned on.
+		if s.Plan.Prior.Lineage != "" {
+			return own, nil
+		}
+	case workdir.OtherPlace:
+	}
+	return own, diag.Error(nil, "Saved plan is for another backend",
+		"This folder has been set up to keep its state elsewhere than the plan was made for, so it would not know what the plan does. "+
+			`Plan again, or run "loam init" as it was run for the plan.`)
+}
+
+// withCredentials takes withheld credentials from the folder. All else must agree, or they could go to another server.
+func withCredentials(dir *workdir.Dir, planned planfile.Backend) (workdir.Backend, hcl.Diagnostics) {
 	const summary = "Backend initialization required"
 	own, err := dir.SavedBackend()
 	if err != nil {
@@ -67,7 +98,7 @@ func backendToApply(dir *workdir.Dir, planned planfile.Backend) (workdir.Backend
 	return own, nil
 }
 
-// CheckOrigin refuses a plan that another root has made, as far as that shows. OpenSaved would apply it to that root's backend.
+// CheckOrigin refuses a plan that another root has made, as far as that shows, even in a folder that has not been initialised.
 func (s *Saved) CheckOrigin(dir *workdir.Dir) hcl.Diagnostics {
 	if dir.Supplied != nil || s.Backend.Type == workdir.SuppliedType {
 		return diag.Failure("Backend cannot be used", dir.CheckSupplied(workdir.Backend{Type: s.Backend.Type, Config: s.Backend.Config}))

@@ -23,7 +23,7 @@ func TestASavedPlanTakesCredentialsFromTheFolder(t *testing.T) {
 		if err := dir.SaveBackend(tc.folder); err != nil {
 			t.Fatal(err)
 		}
-		got, diags := backendToApply(dir, planned)
+		got, diags := withCredentials(dir, planned)
 		if diags.HasErrors() == tc.fits || tc.fits && !strings.Contains(string(got.Config), "rotated") {
 			t.Errorf("in a folder with %s: %s, %v", tc.folder.Config, got.Config, diags)
 		}

@@ -67,6 +67,8 @@ type Backend struct {
 	Workspace string          `json:"workspace"`
 	// Withheld says that Config lacks credentials, which the folder that applies the plan has to give.
 	Withheld bool `json:"withheld,omitempty"`
+	// StateFile is the file that -state named, which holds whatever the folder's backend and workspace.
+	StateFile string `json:"state_file,omitempty"`
 }
 
 // Spec is a Spec document.

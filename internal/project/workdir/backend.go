@@ -15,7 +15,6 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/diag"
-	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/lang/config"
@@ -41,6 +40,11 @@ type savedBackend struct {
 
 func (d *Dir) backendFile() string { return filepath.Join(d.DataDir, "terraform.tfstate") }
 
+func (d *Dir) hasBackendFile() bool {
+	_, err := d.Env.Stat(d.backendFile())
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
 // SavedBackend is the backend that the folder was last initialised for.
 func (d *Dir) SavedBackend() (Backend, error) {
 	data, err := d.Env.ReadFile(d.backendFile())
@@ -63,28 +67,28 @@ func (d *Dir) SavedBackend() (Backend, error) {
 // SaveBackend notes the backend for later commands. The file is private if its settings may hold credentials.
 // Otherwise it is as readable as its folder, so that an image that root initialised works for another user.
 func (d *Dir) SaveBackend(b Backend) error {
-	file := d.Env.Path(d.backendFile())
+	saved := savedBackend{3, &b}
 	if b.Type == "" {
-		if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
-			return sys.Named(d.backendFile(), err)
+		if !d.hasBackendFile() {
+			return nil
 		}
-		return nil
+		saved.Backend = nil // the file stays, to tell a folder that has left its backend from a fresh one
 	}
-	data, err := json.MarshalIndent(savedBackend{3, &b}, "", "  ")
+	data, err := json.MarshalIndent(saved, "", "  ")
 	if err == nil {
 		err = d.makeDataDir()
 	}
 	if err == nil {
 		err = durable.Replace(d.Env, d.backendFile(), append(data, '\n'))
 	}
-	if err != nil || !b.public() {
+	if err != nil || b.Type != "" && !b.public() {
 		return err
 	}
 	folder, err := d.Env.Stat(d.DataDir)
 	if err != nil {
 		return err
 	}
-	_ = os.Chmod(file, folder.Mode().Perm()&0o044|0o600) // not every file system has modes
+	_ = os.Chmod(d.Env.Path(d.backendFile()), folder.Mode().Perm()&0o044|0o600) // not every file system has modes
 	return nil
 }
 

@@ -87,7 +87,7 @@ func Main(env sys.Env, args []string) int {
 		complete(a, words)
 		return a.status
 	}
-	if err := logs.Start(env); err != nil {
+	if err := a.startLog(); err != nil {
 		_, _ = fmt.Fprintln(a.env.Stderr, "Warning:", paint.Line(err.Error()))
 	}
 	args, err := a.prepare(args[1:])
@@ -124,7 +124,7 @@ func (a *app) command(c *cli.Command, run func(*app)) *cli.Command {
 				a.report(diag.Panic(problem, debug.Stack(), cmd.FullName()))
 			}
 		}()
-		if a.openJSONFile() {
+		if a.checkOutputs() && a.openJSONFile() {
 			run(a)
 		}
 		if a.machine != nil {

@@ -2,12 +2,10 @@ package cli
 
 import (
 	"io"
-	"strings"
 
 	"github.com/urfave/cli/v3"
 
-	"github.com/loam-iac/loam/internal/base/sys"
-	"github.com/loam-iac/loam/internal/project/jsonfile"
+	"github.com/loam-iac/loam/internal/project/outfile"
 	"github.com/loam-iac/loam/internal/view"
 )
 
@@ -25,8 +23,8 @@ func (a *app) openJSONFile() bool {
 		a.misuse("-json-into takes the name of a file, and does not go with -json.")
 		return false
 	}
-	file, err := jsonfile.Create(a.env, path, a.otherFiles())
-	if a.fail("JSON file cannot be written", sys.Named(path, err)) {
+	file, err := outfile.CreatePrivate(a.env, path)
+	if a.fail("JSON file cannot be written", err) {
 		return false
 	}
 	a.jsonFile = file
@@ -37,25 +35,6 @@ func (a *app) openJSONFile() bool {
 		a.ui = view.Both(a.human, a.machine)
 	}
 	return true
-}
-
-// otherFiles are those that the command may read or write, whatever their names and whether or not they exist yet.
-func (a *app) otherFiles() []string {
-	paths := jsonfile.LocalStates(a.ctx, a.env, a.cwd, a.variables)
-	if strings.Contains(a.cmd.ArgsUsage, "FILE") {
-		paths = append(paths, a.cmd.Args().Slice()...)
-	}
-	for _, flag := range []string{
-		"out", "plan", "state", "state-out", "backup", "backup-out", "spec-file", "junit-xml", "generate-config-out", "generate-moved-out",
-	} {
-		paths = append(paths, a.cmd.String(flag))
-	}
-	for _, v := range a.variables {
-		if v.File {
-			paths = append(paths, v.Text)
-		}
-	}
-	return append(paths, a.cmd.StringSlice("backend-config")...)
 }
 
 func (a *app) closeJSONFile() error {

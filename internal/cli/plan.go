@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/urfave/cli/v3"
@@ -39,9 +36,6 @@ func planOnly(a *app, mode plan.Mode) {
 	}
 	generated := a.cmd.String("generate-config-out")
 	moved := a.cmd.String("generate-moved-out")
-	if !a.isNew(generated) || !a.isNew(moved) {
-		return
-	}
 	run, ok := a.openRun(a.access(workdir.PlanOperation).ToPlan(), o)
 	if !ok {
 		return
@@ -66,16 +60,6 @@ func planOnly(a *app, mode plan.Mode) {
 	if a.status == statusOK && a.cmd.Bool("detailed-exitcode") && (p.HasChanges() || len(p.Deferred) > 0) {
 		a.status = statusChanges
 	}
-}
-
-// isNew refuses a file for generated configuration that exists. The name may be empty.
-func (a *app) isNew(name string) bool {
-	_, err := os.Lstat(a.env.Path(name))
-	if name == "" || errors.Is(err, fs.ErrNotExist) {
-		return true
-	}
-	a.refuse("File for generated configuration exists", "%s is in the way. Name a file that does not exist yet.", name)
-	return false
 }
 
 func writeGenerated(a *app, p *plan.Plan, path string) {

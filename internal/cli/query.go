@@ -21,9 +21,6 @@ func queryCommand(a *app) *cli.Command {
 
 func runQuery(a *app) {
 	path := a.cmd.String("generate-config-out")
-	if !a.isNew(path) {
-		return
-	}
 	a.parser.IncludeQueries(".")
 	dir, ok := a.openDir()
 	if !ok {

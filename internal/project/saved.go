@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -21,6 +20,7 @@ import (
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/project/inputs"
 	"github.com/loam-iac/loam/internal/project/loamfile"
+	"github.com/loam-iac/loam/internal/project/outfile"
 	"github.com/loam-iac/loam/internal/project/planfile"
 	"github.com/loam-iac/loam/internal/project/spec"
 	"github.com/loam-iac/loam/internal/project/workdir"
@@ -38,8 +38,9 @@ func (r *Run) Save(p *plan.Plan, said hcl.Diagnostics, path string) hcl.Diagnost
 
 // Write saves a plan that Keep gave in this folder.
 func (s *Saved) Write(dir *workdir.Dir, path string) hcl.Diagnostics {
-	if OwnsFile(dir, path) || s.isStateFile(path) {
-		return RefuseToOverwrite(path)
+	guard := outfile.Guard{Env: dir.Env, Dirs: []*workdir.Dir{dir}}
+	if err := guard.Check(path, outfile.Other); err != nil {
+		return diag.Failure(cannotSave, err)
 	}
 	data, diags := s.Bytes()
 	if diags.HasErrors() {
@@ -49,11 +50,6 @@ func (s *Saved) Write(dir *workdir.Dir, path string) hcl.Diagnostics {
 }
 
 const cannotSave = "Plan cannot be saved"
-
-// RefuseToOverwrite is the error for saving a plan over a file that a root needs.
-func RefuseToOverwrite(path string) hcl.Diagnostics {
-	return diag.Error(nil, cannotSave, "%s is the state or a part of the configuration. Name another file for the plan.", path)
-}
 
 // Keep gives a plan that can be applied once the run is closed, as if it had been saved and read again.
 func (r *Run) Keep(p *plan.Plan, said hcl.Diagnostics) (*Saved, hcl.Diagnostics) {
@@ -77,9 +73,7 @@ func (r *Run) Keep(p *plan.Plan, said hcl.Diagnostics) (*Saved, hcl.Diagnostics)
 		f.Modules[tree.Path] = planfile.Module{Dir: tree.Dir, Source: tree.Source, Version: tree.Version}
 	}
 	tree := r.Program.Tree
-	saved := &Saved{File: f, Tree: tree, Parser: r.Dir.Parser, folder: tree, seal: r.State.Keys.Plan().Seal}
-	saved.isStateFile = r.State.FileMatcher()
-	return saved, nil
+	return &Saved{File: f, Tree: tree, Parser: r.Dir.Parser, folder: tree, seal: r.State.Keys.Plan().Seal}, nil
 }
 
 // Bytes is the file of a plan that Keep gave, encrypted as its root asks.
@@ -112,22 +106,6 @@ func (s *Saved) Following(left *state.State) *Saved {
 	return &next
 }
 
-// OwnsFile reports whether a path is that of a root's configuration, or of something that looks like a file of a root.
-func OwnsFile(dir *workdir.Dir, path string) bool {
-	for name := range dir.Parser.Sources() {
-		if workdir.SameFile(dir.Env, name, path) {
-			return true
-		}
-	}
-	kept := []string{".tf", ".tofu", ".tfvars", ".tfstate", ".hcl", ".tf.json", ".tofu.json", ".tfvars.json"}
-	if !slices.ContainsFunc(kept, func(suffix string) bool { return strings.HasSuffix(path, suffix) }) {
-		return false
-	}
-	// A plan that was saved under such a name before may be saved there again.
-	data, err := planfile.Read(dir.Env, path)
-	return err == nil && !workdir.IsPlainPlan(data)
-}
-
 // rootName tells the working folder from the other roots of its repository, and says nothing of this machine.
 func rootName(root string) string {
 	for top := root; filepath.Dir(top) != top; top = filepath.Dir(top) {
@@ -155,9 +133,8 @@ type Saved struct {
 	plain bool
 	// given are the values that the folder had for variables before the plan's took their place.
 	given *inputs.Set
-	// seal and isStateFile are set by Keep.
-	seal        func([]byte) ([]byte, error)
-	isStateFile func(path string) bool
+	// seal is set by Keep.
+	seal func([]byte) ([]byte, error)
 }
 
 // ReadSaved opens the content of a plan file. The error wraps planfile.ErrNotPlan for a file of another kind.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/sys"
-	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/project/workdir"
 	"github.com/loam-iac/loam/internal/provider/builtin"
@@ -144,9 +143,4 @@ func (o *Opener) FilesFor(root sys.Env, paths []string) []string {
 		}
 	}
 	return paths
-}
-
-// HasStateAt reports whether a file, whose path is absolute, is the root's state.
-func (r *Root) HasStateAt(file string) bool {
-	return r.Place.Kind == "local" && filepath.Join(r.Place.Container, r.Place.Name) == durable.RealPath(r.Dir.Env, file)
 }

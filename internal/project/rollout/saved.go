@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -15,6 +16,7 @@ import (
 	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/project/estate"
 	"github.com/loam-iac/loam/internal/project/loamfile"
+	"github.com/loam-iac/loam/internal/project/outfile"
 	"github.com/loam-iac/loam/internal/project/planfile"
 	"github.com/loam-iac/loam/internal/project/workdir"
 	"github.com/loam-iac/loam/internal/state/encryption"
@@ -22,9 +24,15 @@ import (
 
 // Save writes Bytes to a file, unless a root needs that file.
 func (p *Plan) Save(e *estate.Estate, path string, mask func(string) string) hcl.Diagnostics {
-	file := e.Env.Abs(path)
-	if slices.ContainsFunc(e.Roots, func(r *estate.Root) bool { return r.HasStateAt(file) || project.OwnsFile(r.Dir, file) }) {
-		return project.RefuseToOverwrite(path)
+	guard := outfile.Guard{Env: e.Env}
+	for _, r := range e.Roots {
+		guard.Dirs = append(guard.Dirs, r.Dir)
+		if r.Place.Kind == "local" {
+			guard.States = append(guard.States, filepath.Join(r.Place.Container, r.Place.Name))
+		}
+	}
+	if err := guard.Check(path, outfile.Other); err != nil {
+		return diag.Failure("Plan cannot be saved", err)
 	}
 	data, diags := p.Bytes(mask)
 	if diags.HasErrors() {

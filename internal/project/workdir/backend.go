@@ -38,7 +38,10 @@ type savedBackend struct {
 	Backend *Backend `json:"backend,omitempty"`
 }
 
-func (d *Dir) backendFile() string { return filepath.Join(d.DataDir, "terraform.tfstate") }
+// BackendFile is the file in which init notes the backend.
+func BackendFile(dataDir string) string { return filepath.Join(dataDir, "terraform.tfstate") }
+
+func (d *Dir) backendFile() string { return BackendFile(d.DataDir) }
 
 func (d *Dir) hasBackendFile() bool {
 	_, err := d.Env.Stat(d.backendFile())

@@ -11,6 +11,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
+	"github.com/loam-iac/loam/internal/state/backend/local"
 	"github.com/loam-iac/loam/internal/state/encryption"
 )
 
@@ -60,13 +61,28 @@ func (d *Dir) ReadStateFile(ctx context.Context, path string) (*state.State, err
 }
 
 // IsFile reports whether a path is that of the state's own file.
-func (s *State) IsFile(path string) bool { return s.FileMatcher()(path) }
-
-// FileMatcher is IsFile for use once the state is closed.
-func (s *State) FileMatcher() func(path string) bool {
+func (s *State) IsFile(path string) bool {
 	slot, err := s.connection.Slot(s.workspace)
 	file, isFile := slot.(backend.File)
-	return func(path string) bool { return err == nil && isFile && SameFile(file.Env(), file.Path(), path) }
+	return err == nil && isFile && SameFile(file.Env(), file.Path(), path)
+}
+
+// LocalStates gives the absolute path of each workspace's state, in the local backend that the folder was initialised
+// for or else in none. Faults are for the command to report.
+func (d *Dir) LocalStates() map[string]string {
+	files := &local.Backend{Env: d.Env}
+	if saved, _ := d.SavedBackend(); saved.Type == "local" {
+		if given, err := local.Type().FromJSON(saved.Config); err == nil {
+			files.Path = settings.ArgsOf(given).String("path")
+			files.WorkspaceDir = settings.ArgsOf(given).String("workspace_dir")
+		}
+	}
+	names, _ := files.Workspaces(context.Background())
+	paths := map[string]string{}
+	for _, name := range append(names, d.Workspace) {
+		paths[name] = d.Env.Abs(files.PathOf(name))
+	}
+	return paths
 }
 
 // PassedOver reports whether a file has the place of a folder's local state, though that folder keeps its state elsewhere.

@@ -42,6 +42,8 @@ type index struct {
 	Reseal bool `json:"reseal,omitzero"`
 	// Protection is how the server was told to guard them.
 	Protection string `json:"protection,omitzero"`
+	// Hidden are the keys that records mask, whatever secrets a run knows.
+	Hidden hiddenKeys `json:"hidden,omitempty"`
 }
 
 // stamp tells one stored state from any other.

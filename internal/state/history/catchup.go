@@ -20,12 +20,16 @@ type Opening struct {
 }
 
 // describe fills in what became of the objects and outputs. Every change of a record is made and masked here.
-func (o Opening) describe(run *Run, before, after *state.State, e Evidence) {
+func (b *Book) describe(o Opening, run *Run, before, after *state.State, e Evidence) {
 	run.After = markOf(after)
 	before = cmp.Or(before, state.New())
 	after = cmp.Or(after, state.New())
-	run.Changes = o.Masks(before, after).changes(Between(before, after, e))
+	run.Changes = b.mask(o, before, after).changes(Between(before, after, e))
 	run.Outputs = ChangedOutputs(before, after)
+}
+
+func (b *Book) mask(o Opening, states ...*state.State) Mask {
+	return b.index.Hidden.widen(o.Masks(states...))
 }
 
 // arrears is what has happened since the last record was written.
@@ -59,10 +63,10 @@ func (b *Book) catchUp(ctx context.Context, o Opening, outcome Outcome) arrears 
 		run.Unknown = !known
 		evidence := Evidence{Notes: notesOf(open.Changes)}
 		if foreign {
-			o.describe(&run, o.Found.State, o.Base.State, evidence)
+			b.describe(o, &run, o.Found.State, o.Base.State, evidence)
 			run.After = run.Before
 		} else if known {
-			o.describe(&run, previous, o.Base.State, evidence)
+			b.describe(o, &run, previous, o.Base.State, evidence)
 		} else {
 			run.After = markOf(o.Base.State)
 		}
@@ -71,7 +75,7 @@ func (b *Book) catchUp(ctx context.Context, o Opening, outcome Outcome) arrears 
 	if foreign {
 		gap := Run{ID: newID(), Began: now(), Outcome: Gap, Before: last.Mark, After: markOf(o.Found.State), Unknown: !known}
 		if known {
-			o.describe(&gap, previous, o.Found.State, Evidence{})
+			b.describe(o, &gap, previous, o.Found.State, Evidence{})
 		}
 		a.runs = append(a.runs, gap)
 	}

@@ -154,13 +154,17 @@ func (m Mask) Address(address string) string {
 		return address
 	}
 	return stringKey.ReplaceAllStringFunc(address, func(index string) string {
-		key, err := strconv.Unquote(index[1 : len(index)-1])
-		key = strings.ReplaceAll(strings.ReplaceAll(key, "$${", "${"), "%%{", "%{")
-		if err != nil || m(key) != key {
+		if key, ok := keyOf(index); !ok || m(key) != key {
 			return hiddenKey
 		}
 		return index
 	})
+}
+
+// keyOf reads a match of stringKey.
+func keyOf(index string) (key string, ok bool) {
+	key, err := strconv.Unquote(index[1 : len(index)-1])
+	return strings.ReplaceAll(strings.ReplaceAll(key, "$${", "${"), "%%{", "%{"), err == nil
 }
 
 // changes masks in place.

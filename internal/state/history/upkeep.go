@@ -168,6 +168,7 @@ func (w *Writer) Inherit(ctx context.Context, source *Book, o Opening) error {
 		w.from = o.Base.State
 	}
 	err = w.update(ctx, func(x *index) {
+		x.Hidden = x.Hidden.with(source.index.Hidden)
 		x.Pages = pages
 		x.Runs = nil
 		for _, v := range versions {

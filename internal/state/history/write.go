@@ -44,17 +44,19 @@ func (w *Writer) CatchUp(ctx context.Context, recoverer Run, begun *Run, notes N
 	if w.index.Open == nil && w.Found.Hash != w.Base.Hash {
 		run := Run{ID: newID(), Began: recoverer.Began, Ended: now(), Command: "recovery", Source: recoverer.Source, Outcome: Succeeded}
 		run.Before = markOf(w.Found.State)
-		w.describe(&run, w.Found.State, w.Base.State, Evidence{})
+		w.describe(w.Opening, &run, w.Found.State, w.Base.State, Evidence{})
 		if run.Before != run.After {
 			late.runs = append(late.runs, run)
 		}
 	}
 	base, notKept := w.baseVersion(ctx, late.same)
+	mask := w.mask(w.Opening, cmp.Or(w.Base.State, state.New()))
+	hidden := secretKeys(mask, w.Base.State, notes)
 	if begun != nil {
 		begun = new(*begun)
 		begun.Outcome = Unfinished
 		begun.Before = markOf(w.Base.State)
-		begun.Changes = w.Masks(cmp.Or(w.Base.State, state.New())).changes(plannedChanges(notes))
+		begun.Changes = hidden.widen(mask).changes(plannedChanges(notes))
 	}
 	seen := w.index.Last
 	err := w.update(ctx, func(x *index) {
@@ -66,6 +68,7 @@ func (w *Writer) CatchUp(ctx context.Context, recoverer Run, begun *Run, notes N
 		}
 		x.add(late.runs...)
 		x.Open = begun
+		x.Hidden = x.Hidden.with(hidden)
 		x.Last = w.Base.stamp()
 		if base != nil {
 			x.keep(*base)
@@ -122,7 +125,7 @@ const largeRun = 1000
 func (w *Writer) Describe(run Run, result *state.State, e Evidence) Record {
 	run.Ended = now()
 	run.Before = markOf(w.Base.State)
-	w.describe(&run, cmp.Or(w.from, w.Base.State), result, e)
+	w.describe(w.Opening, &run, cmp.Or(w.from, w.Base.State), result, e)
 	if len(run.Changes) < largeRun {
 		return Record{run: run}
 	}
@@ -158,6 +161,7 @@ func (w *Writer) End(ctx context.Context, record func() Record, result func() St
 	if err != nil {
 		return err
 	}
+	hidden := secretKeys(w.mask(w.Opening), stored.State, nil)
 	err = w.update(ctx, func(x *index) {
 		if r.page != nil && r.over == w.version {
 			x.turnPage(page)
@@ -174,6 +178,7 @@ func (w *Writer) End(ctx context.Context, record func() Record, result func() St
 			x.Last = stored.stamp()
 		}
 		x.age(w.Keep, w.Spared)
+		x.Hidden = x.Hidden.with(hidden).within(markOf(stored.State), x.Versions)
 	})
 	if err == nil && notKept != nil {
 		return Partial{notKept}

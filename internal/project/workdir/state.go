@@ -116,6 +116,9 @@ func (d *Dir) OpenStateAt(
 		_ = connection.Close() // the error at hand says more
 		return nil, diags
 	}
+	if access.Plans {
+		diags = append(diags, opened.WarnIfMissing()...)
+	}
 	if d.Supplied != nil && access.Write && !access.Planning {
 		d.noteSupplied()
 	}

@@ -60,6 +60,21 @@ func (s *Store) backUp(plain func() []byte) error {
 	return nil
 }
 
+// backUpAsAsked comes before an edit is journaled, since the next run would finish one that had failed for want of its backup.
+func (s *Store) backUpAsAsked() error {
+	s.saving.Lock()
+	defer s.saving.Unlock()
+	if s.opts.Backup == "" || !s.opts.Write || !s.saved.unbacked {
+		return nil
+	}
+	if err := s.backUp(s.baseText); err != nil {
+		return fmt.Errorf("%w.\n\nThis state is as it was. Run the command again with another file for the backup", err)
+	}
+	s.saved.unbacked = false
+	s.saved.baseText = nil
+	return nil
+}
+
 // SpareBackup comes before a file's usual backup is replaced by the state next. If that has not come from the backup, as
 // when an older state was put back, the backup is saved under a name of its own.
 func SpareBackup(file backend.File, cipher Cipher, next []byte) error {

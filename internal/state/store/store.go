@@ -389,6 +389,9 @@ func (s *Store) SetOutputs(outputs map[string]state.Output, checks []check.Resul
 // Replace stores next as the state, now. It takes next's lineage if there is one, and its serial if that is ahead or of
 // another lineage. What is unfinished in either stays so. Whether next may overwrite the present state is for the caller to decide.
 func (s *Store) Replace(next *state.State) error {
+	if err := s.backUpAsAsked(); err != nil {
+		return err
+	}
 	s.saving.Lock()
 	s.mu.Lock()
 	summary := summaryOf(next.Outputs, next.Checks)

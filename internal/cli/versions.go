@@ -156,7 +156,9 @@ func runStatePrune(a *app) {
 		return
 	case records:
 		what += ", and the record of every run"
-	case keep > 0:
+	case keep == 1:
+		what += " but the newest"
+	case keep > 1:
 		what += " but the newest " + strconv.Itoa(keep)
 	}
 	editState(a, "state-prune", func(_ *workdir.Dir, s *workdir.State) string {
@@ -174,8 +176,15 @@ func runStatePrune(a *app) {
 		if a.fail(summary, err) {
 			return ""
 		}
-		return fmt.Sprintf("Removed %s and %s. The present state is as it was.",
+		removed := fmt.Sprintf("Removed %s and %s.",
 			paint.Count(pruned.Versions, "earlier version"), paint.Count(pruned.Backups, "backup file"))
+		if records {
+			removed += " The records of earlier runs are gone too."
+		}
+		if s.Exists() {
+			removed += " The present state is as it was."
+		}
+		return removed
 	})
 }
 

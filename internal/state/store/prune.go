@@ -107,7 +107,11 @@ func (s *Store) checkPrunable(scope Scope) error {
 // Prune removes the backups last, as the history is the likelier to fail. It leaves a record of its own.
 func (s *Store) Prune(p *Pruning) (pruned Pruned, err error) {
 	if s.chronicle.room != nil {
+		all := len(s.chronicle.writer.Versions())
 		pruned.Versions, err = s.pruneHistory(p)
+		if !s.Exists() {
+			pruned.Versions = all // with no state, the newest is an earlier one too
+		}
 	}
 	if err == nil && p.former != nil {
 		var more int
@@ -120,7 +124,7 @@ func (s *Store) Prune(p *Pruning) (pruned Pruned, err error) {
 	for _, path := range p.Files {
 		err := durable.Remove(s.opts.Env, path)
 		if err != nil {
-			return pruned, fmt.Errorf("%d versions and %d backups were removed, but not the rest: %w", pruned.Versions, pruned.Backups, err)
+			return pruned, fmt.Errorf("the history is pruned, but only %d of the backup files could be removed: %w", pruned.Backups, err)
 		}
 		pruned.Backups++
 	}

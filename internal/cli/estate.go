@@ -73,6 +73,8 @@ type picked struct {
 	roots []*estate.Root
 	// readers are those downstream that -changed takes in if an output which they read changes.
 	readers []*estate.Root
+	// allowed are those that -changed has chosen from.
+	allowed []*estate.Root
 }
 
 // pickRoots finds the roots. It takes the values of -root and of -backend-config.
@@ -92,7 +94,19 @@ func pickRoots(a *app, patterns, overrides []string) (picked, bool) {
 		return picked{Estate: e, roots: allowed}, true
 	}
 	changed, diags := e.Changed(a.ctx, allowed, a.cmd.String("changed"))
-	return picked{e, changed, intersection(e.Downstream(changed), allowed)}, a.report(diags)
+	return picked{e, changed, intersection(e.Downstream(changed), allowed), allowed}, a.report(diags)
+}
+
+// withBehind has -changed take in the roots that an earlier run has left behind. That reads states, which picking does not.
+func (p picked) withBehind(a *app) picked {
+	if !a.cmd.IsSet("changed") {
+		return p
+	}
+	behind, warning := rollout.New(a.ctx, rollout.Settings{AtOnce: a.cmd.Int("roots-at-once")}).Behind(p.allowed, p.readers)
+	a.report(warning)
+	p.roots = intersection(slices.Clone(p.allowed), slices.Concat(p.roots, behind))
+	p.readers = intersection(p.Downstream(p.roots), p.allowed)
+	return p
 }
 
 func intersection(some, others []*estate.Root) []*estate.Root {

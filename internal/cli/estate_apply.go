@@ -24,6 +24,7 @@ func pickToPlan(a *app, o plan.Options) (picked, bool) {
 	p, ok := pickRoots(a, a.cmd.StringSlice("root"), nil)
 	if ok {
 		p.noteStrays(a)
+		p = p.withBehind(a)
 	}
 	return p, ok
 }

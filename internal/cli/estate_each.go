@@ -24,6 +24,9 @@ func initEstate(a *app) {
 	if !ok {
 		return
 	}
+	if a.cmd.Bool("backend") {
+		p = p.withBehind(a)
+	}
 	roots := p.reachable()
 	if a.cmd.IsSet("handoff") || a.cmd.Bool("last-pass") {
 		job, ok := jobOf(a, p, plan.Options{})

@@ -75,11 +75,13 @@ func (r *Rollout) firstPass(p *Plan) []Outcome {
 		return nil
 	}
 	r.Progress.Applying(p)
+	r.beginPass(p)
 	outcomes := make([]Outcome, len(p.Parts))
 	waits := p.waits()
 	yields := p.graph(func(part *Part) []string { return part.YieldsTo })
 	for _, part := range p.Parts {
 		if own := part.Plan(); own != nil {
+			r.others.planned[part.Path] = true
 			r.held.notePlanned(part.Path, own.Folder, own.Prior, approval.Of(own))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
@@ -15,6 +16,50 @@ import (
 	"github.com/loam-iac/loam/internal/provider/schema"
 	"github.com/loam-iac/loam/internal/state"
 )
+
+// Behind gives those of some roots whose states show that they have yet to follow another root, or to let go of one. No file
+// need have changed for that. It warns of the readers that it cannot check, other than those which a plan will.
+func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hcl.Diagnostics) {
+	members := make([]*member, len(roots))
+	numbers := map[*estate.Root]int{}
+	readers := map[string]bool{}
+	for i, root := range roots {
+		members[i] = &member{Root: root}
+		numbers[root] = i
+		readers[root.Path] = len(root.Links) > 0
+	}
+	for _, root := range checkedLater {
+		delete(readers, root.Path)
+	}
+	outputs := make([]map[string]state.Output, len(roots))
+	links := make([]map[addr.Instance]*state.Record, len(roots))
+	failed := r.look(members, func(i int, s *state.State) {
+		outputs[i] = s.Outputs
+		links[i] = map[addr.Instance]*state.Record{}
+		for at, record := range s.Objects {
+			if ref.IsRemoteState(at.Resource) {
+				links[i][at.Instance] = record
+			}
+		}
+	})
+	var behind []*estate.Root
+	for i, m := range members {
+		lagging := slices.ContainsFunc(m.Links, func(link estate.Link) bool {
+			// With no record, the root was never applied or has been destroyed, and is not to be made unasked.
+			feeder, found := numbers[link.To]
+			return found && outputs[feeder] != nil && links[i][link.Addr] != nil && lags(link, links[i][link.Addr], outputs[feeder])
+		})
+		for at, record := range links[i] {
+			lagging = lagging || record.Unheeded || m.lacks(at.Block())
+		}
+		if lagging {
+			behind = append(behind, m.Root)
+		}
+	}
+	return behind, warnOfUnread(slices.DeleteFunc(failed, func(u unread) bool { return !readers[u.root] }),
+		"These roots read others, and their states cannot be read to tell whether a failed run has left them behind:%s\n\n"+
+			"They are not picked. To be sure, plan them with -root.")
+}
 
 // isBehind reports whether a reader has yet to follow outputs that are applied already, as after a run that failed midway.
 // It notes the reader's own outputs, for those that read it.

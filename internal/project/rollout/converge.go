@@ -88,7 +88,7 @@ func (p *planning) keepWaiting(whole *Plan, latest map[string]Outcome) {
 
 // finishRound has the last pass go by all rounds so far. A root that is to go again for a loop's sake still counts as a reader.
 func (p *planning) finishRound(latest map[string]Outcome, looping map[string]bool) {
-	all := &Plan{}
+	all := &Plan{estate: p.Estate}
 	var outcomes []Outcome
 	for _, i := range p.order.Sequence {
 		if o, found := latest[p.members[i].Path]; found {

@@ -24,11 +24,11 @@ import (
 func (r *Rollout) carryOut(part *Part, run *project.Run, p *plan.Plan) (applier.Result, hcl.Diagnostics) {
 	var doomed []crossing
 	for _, c := range p.Changes {
-		if p.Mode != plan.Destroy && deletes(c) && !c.KeepsOld && twin.Possible(c.Provider.Provider) {
+		if deletes(c) && !c.KeepsOld && twin.Possible(c.Provider.Provider) {
 			doomed = append(doomed, crossing{part, c})
 		}
 	}
-	warnings := r.lookAtOtherJobs(part.Path, p, doomed)
+	warnings := r.lookAtOthers(part.Path, p, doomed)
 	if refusal := r.held.refuse(p, doomed); refusal != nil {
 		return applier.Result{}, append(warnings, refusal...)
 	}
@@ -100,6 +100,16 @@ func (h *holdings) note(root string, folder twin.Folder, s *state.State, leaves 
 
 // refuse has an error if another root holds an object that a plan is about to delete.
 func (h *holdings) refuse(p *plan.Plan, doomed []crossing) hcl.Diagnostics {
+	reasons := h.keepersOf(p, doomed)
+	if reasons == nil {
+		return nil
+	}
+	return diag.Error(nil, inTwoRoots, "This root was about to delete objects that another has by now, so none of this was begun. "+
+		"To leave them to that one, forget them here:%s", diag.List(reasons))
+}
+
+// keepersOf has a line for each doomed object that another root holds.
+func (h *holdings) keepersOf(p *plan.Plan, doomed []crossing) []string {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	roots := slices.Sorted(maps.Keys(h.roots))
@@ -128,11 +138,7 @@ func (h *holdings) refuse(p *plan.Plan, doomed []crossing) hcl.Diagnostics {
 			}
 		}
 	}
-	if reasons == nil {
-		return nil
-	}
-	return diag.Error(nil, inTwoRoots, "This root was about to delete objects that another has by now, so none of this was begun. "+
-		"To leave them to that one, forget them here:%s", diag.List(reasons))
+	return reasons
 }
 
 func (h *holding) index(kind string, sch *schema.Resource) {
@@ -164,42 +170,4 @@ func valueOf(record *state.Record, sch *schema.Resource) cty.Value {
 		return cty.EmptyObjectVal
 	}
 	return loose.Value
-}
-
-// lookAtOtherJobs notes the stored states of the roots whose handoffs may take a name that a job is about to free.
-func (r *Rollout) lookAtOtherJobs(root string, p *plan.Plan, doomed []crossing) hcl.Diagnostics {
-	if r.job == nil || len(doomed) == 0 {
-		return nil
-	}
-	spell := func(name string) string { return claimDigest(name, r.job.Estate.Env.Dir) }
-	var takers []*member
-	for _, other := range r.job.Estate.Roots {
-		h := r.job.Elsewhere[other.Path]
-		if h == nil {
-			continue
-		}
-		contested := handedClaims(map[string]*Handoff{other.Path: h}).contest(root, p, spell)
-		if slices.ContainsFunc(doomed, func(c crossing) bool { return contested(c.Change) }) {
-			takers = append(takers, &member{Root: other})
-		}
-	}
-	var lines []string
-	for _, u := range r.look(takers, func(i int, s *state.State) {
-		taker := takers[i]
-		h := r.job.Elsewhere[taker.Path]
-		if s.Lineage == h.Lineage && s.Serial == h.Serial {
-			r.held.notePlanned(taker.Path, twin.Folder(taker.Dir.Env.Dir), s, h.approved)
-		} else {
-			r.held.noteBegun(taker.Path, twin.Folder(taker.Dir.Env.Dir), s, h.approved)
-		}
-	}) {
-		lines = append(lines, u.root+": "+u.cause.Error())
-	}
-	if lines == nil {
-		return nil
-	}
-	// A job often has no right to the states of roots that it does not read.
-	return diag.Warning(nil, "Some roots could not be checked",
-		"These roots may have made an object under a name that this one deletes, and their states cannot be read:%s\n\n"+
-			"Plan them again, to see that their objects are there.", diag.List(lines))
 }

@@ -234,7 +234,7 @@ func (job Job) outline() *Plan {
 	}
 	order, _ := estate.Arrange(len(job.Estate.Roots), job.Estate.Edges()) // the survey has refused a loop
 	hasJob := func(i int32) bool { return job.Elsewhere[job.Estate.Roots[i].Path] != nil }
-	whole := &Plan{}
+	whole := &Plan{estate: job.Estate}
 	for _, i := range order.Sequence {
 		root := job.Estate.Roots[i]
 		h := job.Elsewhere[root.Path]

@@ -44,6 +44,7 @@ func (r *Rollout) deleteInOrder(p *Plan, due []bool, work func(i int32) bool) {
 		return
 	}
 	r.Progress.Note("Last pass: deleting what has waited for its readers.")
+	r.beginPass(p)
 	var edges []digraph.Edge
 	for _, g := range []digraph.Graph{p.waits(), p.reads()} {
 		for reader, feeders := range g {

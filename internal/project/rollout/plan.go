@@ -31,6 +31,8 @@ type Plan struct {
 	Messages []plan.Message
 
 	opener *estate.Opener
+	// estate is nil for a plan from a file.
+	estate *estate.Estate
 }
 
 // Part is one root in a plan.

@@ -373,7 +373,7 @@ func (p *planning) assemble() *Plan {
 	if p.Mode == plan.Destroy {
 		order = p.destroyOrder()
 	}
-	whole := &Plan{opener: p.Estate.Opener, Diags: blind}
+	whole := &Plan{opener: p.Estate.Opener, estate: p.Estate, Diags: blind}
 	for _, i := range order.Sequence {
 		m := p.members[i]
 		part := m.result.part
@@ -389,6 +389,8 @@ func (p *planning) assemble() *Plan {
 		whole.Parts = append(whole.Parts, part)
 	}
 	slices.Sort(whole.LeftOut)
+	held, warning := p.refuseDeletingHeld(whole)
+	whole.Diags = append(whole.Diags, warning...)
 	if p.Mode == plan.Destroy {
 		p.refuseLeavingPending(reads)
 		p.refuseLeavingReaders()
@@ -409,6 +411,7 @@ func (p *planning) assemble() *Plan {
 		}
 		refuseTwins(shared, early)
 	}
+	refuseTwins(held)
 	p.refuseUnmatchedRules()
 	whole.Messages = plan.Messages(whole.Diags)
 	whole.blockFollowers()

@@ -147,19 +147,19 @@ func (p *planning) leavingReaders() map[*Part]hcl.Diagnostics {
 	staying := map[*member]bool{}
 	// stays reports whether a root that is left out has objects, or passes outputs on to one that has.
 	var stays func(m *member) bool
-	unlinked := p.unlinkedReaders()
+	stored := p.findStoredReaders()
 	readersOf := func(m *member) []reading {
-		return slices.Concat(p.readers[m.Root], p.openReaders()[m], unlinked[m.Root])
+		if _, other := stored.workspaces[m]; other {
+			return stored.of(m)
+		}
+		return slices.Concat(p.readers[m.Root], p.openReaders()[m], stored.of(m))
 	}
 	stays = func(m *member) bool {
 		if known, asked := staying[m]; asked || m.result.part != nil {
 			return known
 		}
 		staying[m] = false
-		s, err := m.Peek(p.ctx)
-		staying[m] = err != nil || estate.HoldsObjects(s) || slices.ContainsFunc(readersOf(m), func(r reading) bool {
-			return stays(r.member)
-		})
+		staying[m] = stored.mayHold(p.ctx, m) || slices.ContainsFunc(readersOf(m), func(r reading) bool { return stays(r.member) })
 		return staying[m]
 	}
 	for _, m := range p.members {
@@ -170,7 +170,7 @@ func (p *planning) leavingReaders() map[*Part]hcl.Diagnostics {
 		var behind []string
 		for _, reader := range slices.Concat(readersOf(m), p.openReaders()[nil]) {
 			if stays(reader.member) {
-				behind = append(behind, reader.Path)
+				behind = append(behind, stored.name(reader.member))
 			}
 		}
 		slices.Sort(behind)
@@ -178,44 +178,10 @@ func (p *planning) leavingReaders() map[*Part]hcl.Diagnostics {
 			refusals[part] = diag.Error(nil, leavesReaders,
 				"These roots read this one, may read it, did at their last apply or come after it, and are not part of the destroy. They "+
 					"or their own readers have objects, or a state that cannot be read:%s\n\nPick them too, or take "+
-					"their links out and apply them first.", diag.List(slices.Compact(behind)))
+					"their links out and apply them first. One in another workspace must be destroyed or applied there.", diag.List(slices.Compact(behind)))
 		}
 	}
 	return refusals
-}
-
-// unlinkedReaders finds the roots left out that may rest on one with no link to show it: they come after it, or their states
-// still have a link that their configurations have lost.
-func (p *planning) unlinkedReaders() map[*estate.Root][]reading {
-	readers := map[*estate.Root][]reading{}
-	var leftOut []*member
-	for _, m := range p.members {
-		if m.result.part != nil {
-			continue
-		}
-		for _, first := range m.After {
-			readers[first] = append(readers[first], reading{member: m})
-		}
-		if !m.Skipped() {
-			leftOut = append(leftOut, m)
-		}
-	}
-	former := make([]map[string]bool, len(leftOut))
-	// Nothing ties a root whose state cannot be read to the destroy, so it does not stop that.
-	p.look(leftOut, func(i int, s *state.State) {
-		if providers, err := leftOut[i].Dir.Providers(); err == nil {
-			former[i] = newSources(providers).former(p.ctx, s)
-			_ = providers.Close() // it has started none
-		}
-	})
-	for i, m := range leftOut {
-		for identity := range former[i] {
-			if feeder := p.owners[identity]; feeder != nil {
-				readers[feeder.Root] = append(readers[feeder.Root], reading{member: m})
-			}
-		}
-	}
-	return readers
 }
 
 // refuseLeavingPending keeps all that a root with a pending create reads, directly or not. The create may have made an

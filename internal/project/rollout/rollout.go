@@ -47,6 +47,7 @@ type Rollout struct {
 	// budget is the size of room.
 	budget int64
 	held   holdings
+	others others
 	// job is set while one job of a pipeline is applied.
 	job *Job
 
@@ -68,6 +69,7 @@ func New(ctx context.Context, s Settings) *Rollout {
 	return &Rollout{
 		Settings: s, ctx: ctx, budget: budget, room: semaphore.NewWeighted(budget),
 		open: map[*project.Run]bool{}, carried: map[string]carried{}, held: holdings{roots: map[string]*holding{}},
+		others: others{planned: map[string]bool{}, warned: map[string]bool{}},
 	}
 }
 

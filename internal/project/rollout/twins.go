@@ -98,11 +98,15 @@ func deletesOfKept(whole *Plan) map[*Part]hcl.Diagnostics {
 	}
 	refusals := map[*Part]hcl.Diagnostics{}
 	for part, list := range reasons {
-		refusals[part] = diag.Error(nil, inTwoRoots,
-			"This root would delete objects that another keeps or imports. To leave them to that one, forget them here:%s\n\n"+
-				"To delete them all the same, apply this root by itself, with -root.", diag.List(list))
+		refusals[part] = refuseKept(list)
 	}
 	return refusals
+}
+
+func refuseKept(reasons []string) hcl.Diagnostics {
+	return diag.Error(nil, inTwoRoots,
+		"This root would delete objects that another keeps or imports. To leave them to that one, forget them here:%s\n\n"+
+			"To delete them all the same, run the command in this root's folder.", diag.List(reasons))
 }
 
 // placeChange gives where an object is before its change and after it, or nothing if it stays.
@@ -161,7 +165,7 @@ func earlyTakers(whole *Plan) map[*Part]hcl.Diagnostics {
 	return refusals
 }
 
-// refuseTwins fails the roots that deletesOfKept and earlyTakers have found, unless they have been refused since.
+// refuseTwins fails the roots that deletesOfKept and its kin have found, unless they have been refused since.
 func refuseTwins(found ...map[*Part]hcl.Diagnostics) {
 	for _, refusals := range found {
 		for part, refusal := range refusals {

@@ -143,7 +143,7 @@ func (h halves) meet(m *member, held map[addr.Block]bool, reasons map[*Part][]st
 		}
 	}
 	for block, parts := range h.arriving {
-		if !held[block] || m.Tree.Block(block) != nil || m.mayHide(block) {
+		if !held[block] || !m.lacks(block) {
 			continue
 		}
 		for _, part := range parts {

@@ -178,7 +178,8 @@ func (p *planning) leavingReaders() map[*Part]hcl.Diagnostics {
 			refusals[part] = diag.Error(nil, leavesReaders,
 				"These roots read this one, may read it, did at their last apply or come after it, and are not part of the destroy. They "+
 					"or their own readers have objects, or a state that cannot be read:%s\n\nPick them too, or take "+
-					"their links out and apply them first. One in another workspace must be destroyed or applied there.", diag.List(slices.Compact(behind)))
+					"their links out and apply them first. One in another workspace must be destroyed or applied there.",
+				diag.List(slices.Compact(behind)))
 		}
 	}
 	return refusals

@@ -98,7 +98,7 @@ func makeMove(a *app, workspaces string, m transfer.Move) (success string, unfin
 	}
 	for _, step := range steps {
 		if err := step.Make(); err != nil {
-			a.refuse("The move is unfinished", "%s. Run this command again to finish it.", err)
+			a.refuse("The move is unfinished", "%s. Run this command again to finish it, before either root is applied.", err)
 			return "", true
 		}
 	}

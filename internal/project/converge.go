@@ -70,7 +70,7 @@ func (c *convergence) Apply(_ *session.Carry, p *plan.Plan) bool {
 		return false
 	}
 	c.progress.Applying(p)
-	result, diags := c.run.Apply(c.ctx, p)
+	result, diags := c.run.applyRound(c.ctx, p)
 	c.result = result
 	c.progress.Applied(result, diags)
 	return !diags.HasErrors()

@@ -28,7 +28,8 @@ func (r *Run) explain(p *plan.Plan) {
 		}
 	}
 	command := [...]string{plan.Normal: "apply", plan.Destroy: "destroy", plan.RefreshOnly: "refresh"}[p.Mode]
-	r.State.Explain(store.Purpose{Command: command, Options: r.optionsOf(p), Notes: notesOf(p), Acts: p.NeedsApproval()})
+	acts := p.NeedsApproval() || len(p.Held) > 0
+	r.State.Explain(store.Purpose{Command: command, Options: r.optionsOf(p), Notes: notesOf(p), Acts: acts})
 }
 
 func (r *Run) optionsOf(p *plan.Plan) (options []string) {

@@ -244,8 +244,17 @@ func (r *Run) Plan(ctx context.Context, o plan.Options) (_ *plan.Plan, diags hcl
 	return p, append(diags, remarks...)
 }
 
-// Apply carries out a plan that was made from the state as it now stands.
-func (r *Run) Apply(ctx context.Context, p *plan.Plan) (_ applier.Result, diags hcl.Diagnostics) {
+// Apply carries out a plan that was made from the state as it now stands. If that holds a create, it does the rest and fails.
+func (r *Run) Apply(ctx context.Context, p *plan.Plan) (applier.Result, hcl.Diagnostics) {
+	result, diags := r.applyRound(ctx, p)
+	if !diags.HasErrors() && len(p.Held) > 0 {
+		diags = append(diags, p.HeldError()...)
+	}
+	return result, diags
+}
+
+// applyRound is for Converge, which goes on past a held create, and fails once it has done all else.
+func (r *Run) applyRound(ctx context.Context, p *plan.Plan) (_ applier.Result, diags hcl.Diagnostics) {
 	ctx, in, end := r.phase(ctx, "apply")
 	defer end(&diags)
 	r.applied = true
@@ -275,7 +284,6 @@ func (r *Run) Apply(ctx context.Context, p *plan.Plan) (_ applier.Result, diags 
 	}
 	r.explain(p)
 	result, diags := applier.Apply(ctx, in, p, stored, r.recorder())
-	// In rounds, the error for held creates is the caller's to give.
 	succeeded = !diags.HasErrors() && len(p.Held) == 0
 	return result, diags
 }

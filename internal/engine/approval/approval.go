@@ -34,13 +34,15 @@ type Approval struct {
 	Runs map[addr.Instance]int
 	// Outputs has those whose values are held.
 	Outputs map[string]Digest
+	// Held are the creates that were left out until a pending operation is settled.
+	Held []addr.Instance
 	// Checkout is where the plan is made again, if the digests are from elsewhere.
 	Checkout Checkout
 }
 
 // Of is the approval of a plan as it stands.
 func Of(p *plan.Plan) Approval {
-	a := Approval{Grants: map[addr.Object]Grant{}, Runs: map[addr.Instance]int{}}
+	a := Approval{Grants: map[addr.Object]Grant{}, Runs: map[addr.Instance]int{}, Held: p.Held}
 	for _, c := range p.Changes {
 		if doesSomething(c) {
 			a.Grants[c.Addr] = Grant{

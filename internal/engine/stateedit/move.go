@@ -1,6 +1,7 @@
 package stateedit
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -97,8 +98,11 @@ func routeResource(source, target *state.State, from, to addr.Target) (map[addr.
 	return routes, nil
 }
 
+// ErrTaken is wrapped by the error for a new address that has an object.
+var ErrTaken = errors.New("state already holds")
+
 func taken(at fmt.Stringer) error {
-	return fmt.Errorf("state already holds %s; move or remove that first", at)
+	return fmt.Errorf("%w %s; move or remove that first", ErrTaken, at)
 }
 
 // follow keeps the order of destruction across a move. The peers empty the dependencies that name what moved, until the

@@ -47,6 +47,11 @@ func (l Link) Needs(output string) bool {
 	return named && !slices.Contains(l.Defaults, output)
 }
 
+// HasOpenLink reports whether the root may read any other.
+func (r *Root) HasOpenLink() bool {
+	return slices.ContainsFunc(r.Links, func(link Link) bool { return link.Open != "" })
+}
+
 // linkFinder is an eval.Host for which every resource is unknown.
 type linkFinder struct {
 	root *Root
@@ -98,6 +103,18 @@ func Lacks(ctx context.Context, dir *workdir.Dir, tree *config.Tree, t addr.Targ
 		return ev.Task().ModuleFate(t.Module).Gone()
 	}
 	return ev.Task().Fate(t.Instance()).Gone()
+}
+
+// LacksAny reports whether any of some instances is surely not in the root's configuration.
+func (r *Root) LacksAny(ctx context.Context, instances []addr.Instance) bool {
+	if len(instances) == 0 {
+		return false
+	}
+	f := &linkFinder{root: r, unset: map[string]bool{}}
+	_, ev := f.start(ctx)
+	defer ev.Wait()
+	task := ev.Task()
+	return slices.ContainsFunc(instances, func(at addr.Instance) bool { return task.Fate(at).Gone() })
 }
 
 func holdsRemoteState(root *config.Tree) bool {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/applier"
 	"github.com/loam-iac/loam/internal/engine/approval"
@@ -184,11 +185,7 @@ func (r *Rollout) applyRun(o *Outcome, run *project.Run, again bool) (applier.Re
 	if len(late) > 0 {
 		p = approval.WithoutDeletes(p, late)
 	}
-	result, diags := r.carryOut(o.Part, run, p)
-	if !diags.HasErrors() && len(p.Held) > 0 {
-		diags = append(diags, p.HeldError()...)
-	}
-	return result, diags
+	return r.carryOut(o.Part, run, p)
 }
 
 // planWithin plans a root again, and refuses what does more than was approved. Its warnings were given the first time.
@@ -200,10 +197,15 @@ func (r *Rollout) planWithin(
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	return p, refuseExcess(approved, p)
+	return p, holdTo(approved, p)
 }
 
-func refuseExcess(approved approval.Approval, p *plan.Plan) hcl.Diagnostics {
+// holdTo is for every plan that is made again, and refuses one that does more than was approved. Such a plan passes over what
+// was deferred, so it must be told which of that is held.
+func holdTo(approved approval.Approval, p *plan.Plan) hcl.Diagnostics {
+	p.Held = slices.Concat(p.Held, approved.Held)
+	slices.SortFunc(p.Held, addr.Instance.Compare)
+	p.Held = slices.Compact(p.Held)
 	excess := approved.Excess(p)
 	if excess == nil {
 		return nil

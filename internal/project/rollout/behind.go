@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/lang/ref"
@@ -17,8 +19,9 @@ import (
 	"github.com/loam-iac/loam/internal/state"
 )
 
-// Behind gives those of some roots whose states show that they have yet to follow another root, or to let go of one. No file
-// need have changed for that. It warns of the readers that it cannot check, other than those which a plan will.
+// Behind gives those of some roots whose states show that they have yet to follow another root, to let go of one, or to
+// finish what a run has left. No file need have changed for that. It warns of the readers that it cannot check, other than those
+// which a plan will.
 func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hcl.Diagnostics) {
 	members := make([]*member, len(roots))
 	numbers := map[*estate.Root]int{}
@@ -28,12 +31,23 @@ func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hc
 		numbers[root] = i
 		readers[root.Path] = len(root.Links) > 0
 	}
+	later := map[string]bool{}
 	for _, root := range checkedLater {
+		later[root.Path] = true
 		delete(readers, root.Path)
 	}
 	outputs := make([]map[string]state.Output, len(roots))
 	links := make([]map[addr.Instance]*state.Record, len(roots))
-	failed := r.look(members, func(i int, s *state.State) {
+	unfinished := make([]bool, len(roots))
+	running := make([]bool, len(roots))
+	failed := r.ask(members, func(ctx context.Context, i int) error {
+		s, err := roots[i].Glimpse(ctx)
+		if err != nil {
+			return err
+		}
+		// What a live run has yet to do is its own.
+		running[i] = s.Run != nil
+		unfinished[i] = !running[i] && members[i].hasWorkLeft(r.ctx, s)
 		outputs[i] = s.Outputs
 		links[i] = map[addr.Instance]*state.Record{}
 		for at, record := range s.Objects {
@@ -41,8 +55,10 @@ func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hc
 				links[i][at.Instance] = record
 			}
 		}
+		return nil
 	})
 	var behind []*estate.Root
+	var busy []string
 	for i, m := range members {
 		lagging := slices.ContainsFunc(m.Links, func(link estate.Link) bool {
 			// With no record, the root was never applied or has been destroyed, and is not to be made unasked.
@@ -52,13 +68,39 @@ func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hc
 		for at, record := range links[i] {
 			lagging = lagging || record.Unheeded || m.lacks(at.Block())
 		}
-		if lagging {
+		if lagging || unfinished[i] {
 			behind = append(behind, m.Root)
+		} else if running[i] && !later[m.Path] {
+			busy = append(busy, m.Path)
 		}
 	}
-	return behind, warnOfUnread(slices.DeleteFunc(failed, func(u unread) bool { return !readers[u.root] }),
+	warnings := warnOfUnread(slices.DeleteFunc(failed, func(u unread) bool { return !readers[u.root] }),
 		"These roots read others, and their states cannot be read to tell whether a failed run has left them behind:%s\n\n"+
 			"They are not picked. To be sure, plan them with -root.")
+	if busy != nil {
+		warnings = append(warnings, diag.Warning(nil, "A run is under way",
+			"These roots are being applied, or were until a moment ago, and are not picked:%s\n\n"+
+				"Plan again once that has ended, to see what it has left.", diag.List(busy))...)
+	}
+	return behind, warnings
+}
+
+// hasWorkLeft reports whether a state shows something that the next apply must finish: a run that has died, a pending
+// operation, a move, a replacement, or a delete, such as one that has waited for a reader.
+func (m *member) hasWorkLeft(ctx context.Context, s estate.Glimpse) bool {
+	if s.CutShort || !s.None() {
+		return true
+	}
+	var instances []addr.Instance
+	for at, record := range s.Objects {
+		if at.Deposed != "" || record.Tainted || record.TriggeredBy != "" || record.Moving != "" {
+			return true
+		}
+		if at.Mode == addr.Managed && !m.mayHide(at.Block()) {
+			instances = append(instances, at.Instance)
+		}
+	}
+	return m.LacksAny(ctx, instances)
 }
 
 // isBehind reports whether a reader has yet to follow outputs that are applied already, as after a run that failed midway.

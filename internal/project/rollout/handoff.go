@@ -43,9 +43,11 @@ type Handoff struct {
 	Runs     map[string]int          `json:"action_runs,omitempty"`
 	Deferred []string                `json:"deferred,omitempty"`
 	Outputs  map[string]HandedOutput `json:"outputs,omitempty"`
+	// Held are the creates, among the deferred, that wait for a pending operation to be settled.
+	Held []string `json:"held,omitempty"`
 	// OutputDigests has each output that is known and no secret, whether it changes or not.
 	OutputDigests map[string]approval.Digest `json:"output_digests,omitempty"`
-	// Makes are the types of which the root makes or renames an object, now or in a later round.
+	// Makes are the types of which the root makes or renames an object.
 	Makes []string `json:"makes,omitempty"`
 	// Names has digests of the names that it takes, for each of those types of which all are known and no secret.
 	Names map[string][]string `json:"makes_names,omitempty"`
@@ -212,6 +214,9 @@ func (h *Handoff) decodeApproval() error {
 			return fmt.Errorf("%q are not actions", c.Actions)
 		}
 		h.approved.Grants[addr.Object{Instance: instance(c.Address), Deposed: c.Deposed}] = g
+	}
+	for _, text := range h.Held {
+		h.approved.Held = append(h.approved.Held, instance(text))
 	}
 	for text, n := range h.Runs {
 		h.approved.Runs[instance(text)] = n

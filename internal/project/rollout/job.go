@@ -90,6 +90,9 @@ func handoffOf(m *member, top string, secrets *secret.Set) (*Handoff, error) {
 	for _, d := range own.Deferred {
 		h.Deferred = append(h.Deferred, d.Addr.String())
 	}
+	for _, at := range own.Held {
+		h.Held = append(h.Held, at.String())
+	}
 	for _, block := range strayCreates(own.Prior, part.Saved.Tree) {
 		h.Strays = append(h.Strays, block.String())
 	}
@@ -112,7 +115,7 @@ func handoffOf(m *member, top string, secrets *secret.Set) (*Handoff, error) {
 
 // keys are the parts of the handoff's addresses that come from values.
 func (h *Handoff) keys() []string {
-	addresses := slices.Concat(h.Deferred, slices.Collect(maps.Keys(h.Runs)))
+	addresses := slices.Concat(h.Deferred, h.Held, slices.Collect(maps.Keys(h.Runs)))
 	for _, c := range h.Changes {
 		addresses = append(addresses, c.Address, c.From)
 	}
@@ -159,7 +162,7 @@ func (r *Rollout) ApplyJob(job Job) ([]Outcome, hcl.Diagnostics) {
 		prior := part.Plan().Prior
 		if stale := checkState(p.byRoot()[root].identity, own, prior, own.Lineage, own.Serial); stale != nil {
 			part.fail(stale)
-		} else if excess := refuseExcess(own.approved, part.Plan()); excess != nil {
+		} else if excess := holdTo(own.approved, part.Plan()); excess != nil {
 			part.fail(excess)
 		} else if job.holdsDeletes()[root.Path] {
 			part.spell = func(name string) string { return claimDigest(name, job.Estate.Env.Dir) }
@@ -255,16 +258,33 @@ func (job Job) outline() *Plan {
 				part.Reads = append(part.Reads, feeder)
 			}
 		}
+		for _, feeder := range order.Loops[i] {
+			part.Loops = append(part.Loops, job.Estate.Roots[feeder].Path)
+		}
+		part.Reads = append(part.Reads, part.Loops...)
 		whole.Parts = append(whole.Parts, part)
 	}
 	return whole
 }
 
-// readBy is the set of roots that any whose handoff pick accepts reads, directly or not.
-func (job Job) readBy(pick func(*Handoff) bool) map[string]bool {
+// unfinished reports whether a root will have more to do after its job: it has deferred something, or it reads outputs that
+// may change after it, in a loop or by an open link.
+func (job Job) unfinished(part *Part) bool {
+	feeders := part.Loops
+	if job.Estate.Root(part.Path).HasOpenLink() {
+		feeders = part.Reads
+	}
+	return len(job.Elsewhere[part.Path].Deferred) > 0 || slices.ContainsFunc(feeders, func(feeder string) bool {
+		h := job.Elsewhere[feeder]
+		return h != nil && len(h.Outputs) > 0 && !slices.Contains(part.After, feeder)
+	})
+}
+
+// readBy is the set of roots that any which pick accepts reads, directly or not.
+func (job Job) readBy(pick func(*Part) bool) map[string]bool {
 	whole := job.outline()
 	read := map[string]bool{}
-	for i, reached := range whole.readBy(func(i int) bool { return pick(job.Elsewhere[whole.Parts[i].Path]) }) {
+	for i, reached := range whole.readBy(func(i int) bool { return pick(whole.Parts[i]) }) {
 		read[whole.Parts[i].Path] = reached
 	}
 	return read
@@ -272,15 +292,15 @@ func (job Job) readBy(pick func(*Handoff) bool) map[string]bool {
 
 // holdsDeletes is the set of roots whose apply jobs leave deletes for the last pass.
 func (job Job) holdsDeletes() map[string]bool {
-	holding := job.readBy((*Handoff).unsettled)
+	holding := job.readBy(func(part *Part) bool { return job.Elsewhere[part.Path].unsettled() || job.unfinished(part) })
 	maps.DeleteFunc(holding, func(path string, read bool) bool { return !read || !job.Elsewhere[path].CanWait })
 	return holding
 }
 
-// due are the roots that the last pass has work for. Those that a deferred reader still needs wait for a later pipeline.
+// due are the roots that the last pass has work for. Those that an unfinished reader still needs wait for a later pipeline.
 func (job Job) due() []*estate.Root {
 	holding := job.holdsDeletes()
-	needed := job.readBy(func(h *Handoff) bool { return len(h.Deferred) > 0 })
+	needed := job.readBy(job.unfinished)
 	return slices.DeleteFunc(slices.Clone(job.Estate.Roots), func(r *estate.Root) bool { return !holding[r.Path] || needed[r.Path] })
 }
 

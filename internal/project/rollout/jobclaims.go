@@ -17,7 +17,6 @@ import (
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/engine/twin"
-	"github.com/loam-iac/loam/internal/project/estate"
 )
 
 // FreedName is an object that a root deletes. Digest is empty if its name is unknown or withheld.
@@ -33,7 +32,7 @@ func claimDigest(name, top string) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(name)))
 }
 
-// noteClaims fills in what a root makes and frees.
+// noteClaims fills in what a root makes and frees. What is deferred takes no name, since no job of this pipeline makes it.
 func (h *Handoff) noteClaims(m *member, top string, secrets *secret.Set) {
 	part := m.result.part
 	own := part.Plan()
@@ -59,11 +58,6 @@ func (h *Handoff) noteClaims(m *member, top string, secrets *secret.Set) {
 		if late[c.Addr] && twin.Possible(c.Provider.Provider) {
 			h.Frees = append(h.Frees, FreedName{c.Addr.Instance.String(), c.Addr.Type, digestOf(c, c.Before)})
 		}
-	}
-	// Nothing says whether the name of a deferred object is a secret.
-	taking := slices.DeleteFunc(slices.Clone(own.Deferred), func(d plan.Deferral) bool { return d.Leaving && d.Name == "" })
-	for _, block := range blocksOf(taking, part.Saved.Tree) {
-		h.Names[block.Type] = append(h.Names[block.Type], "")
 	}
 	h.Makes = slices.Sorted(maps.Keys(h.Names))
 	maps.DeleteFunc(h.Names, func(_ string, digests []string) bool { return slices.Contains(digests, "") })
@@ -124,9 +118,7 @@ func (p *planning) warnOfEarlyDeletes(m *member, own *Handoff) hcl.Diagnostics {
 
 // mayBeRead marks the roots that another is ordered after, or all if a link is open.
 func (p *planning) mayBeRead() []bool {
-	open := slices.ContainsFunc(p.members, func(m *member) bool {
-		return slices.ContainsFunc(m.Links, func(link estate.Link) bool { return link.Open != "" })
-	})
+	open := slices.ContainsFunc(p.members, (*member).HasOpenLink)
 	read := slices.Repeat([]bool{open}, len(p.members))
 	for _, edge := range p.edges {
 		read[edge.Feeder] = true

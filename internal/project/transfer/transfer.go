@@ -84,11 +84,16 @@ type Step struct {
 
 // Steps gives the writes that are left to make, in order, and the number of objects that move. They are: mark the source,
 // write the target, remove from the source, and unmark. The marks say which have been made already.
+//
+// The first write can guard only one end. It guards the source, whose next apply would destroy the objects.
 func (m Move) Steps() ([]Step, int, error) {
 	sourceMark, targetMark := m.marks()
 	source := m.Source.State()
 	target := m.Target.State()
-	if err := errors.Join(checkSettled(source, sourceMark), checkSettled(target, targetMark)); err != nil {
+	there, _ := filepath.Rel(m.Source.Folder, m.Target.Folder) // both are absolute
+	sourceName := "the source root " + filepath.Base(m.Source.Folder)
+	targetName := "the target root " + filepath.ToSlash(there)
+	if err := errors.Join(checkSettled(source, sourceName, sourceMark), checkSettled(target, targetName, targetMark)); err != nil {
 		return nil, 0, err
 	}
 	arrived := marked(target, targetMark)
@@ -105,7 +110,10 @@ func (m Move) Steps() ([]Step, int, error) {
 	}
 	emptied := source.Clone()
 	filled := target.Clone()
-	if err := stateedit.Move(emptied, filled, m.Source.Address, m.Target.Address); err != nil {
+	err := stateedit.Move(emptied, filled, m.Source.Address, m.Target.Address)
+	if errors.Is(err, stateedit.ErrTaken) {
+		return nil, 0, fmt.Errorf("in %s, %w", targetName, err)
+	} else if err != nil {
 		return nil, 0, err
 	}
 	leaving := lacking(source, emptied)
@@ -136,13 +144,13 @@ func (m Move) explain(leaving, arriving []addr.Object) {
 }
 
 // checkSettled refuses a state with work that another command has to finish first.
-func checkSettled(s *state.State, mark string) error {
+func checkSettled(s *state.State, root, mark string) error {
 	if len(s.Pending) > 0 {
-		return errors.New(`one of the states has operations that an interrupted run left pending; settle them with "loam recover" first`)
+		return fmt.Errorf(`%s has operations that an interrupted run left pending; settle them there with "loam recover" first`, root)
 	}
 	for _, a := range s.Addrs() {
 		if other := s.Objects[a].Moving; other != "" && !isMark(other, mark) {
-			return fmt.Errorf("another move, of %s, is unfinished; in the root that has it, first run: %s", a, other)
+			return fmt.Errorf("another move, of %s, is unfinished; in %s, first run: %s", a, root, other)
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/loam-iac/loam/internal/base/addr"
@@ -103,5 +104,29 @@ func TestMarksGiveTheCommandAndKeepOtherMovesOut(t *testing.T) {
 	m.Target.Address = addr.Target(object("other").Instance)
 	if _, _, err := m.Steps(); err == nil {
 		t.Error("a second move of the object was allowed")
+	}
+}
+
+func TestARefusalNamesItsRoot(t *testing.T) {
+	pending := []state.Pending{{Addr: object("other")}}
+	for want, spoil := range map[string]func(source, target *state.State){
+		"the source root a has operations":    func(source, _ *state.State) { source.Pending = pending },
+		"the target root ../b has operations": func(_, target *state.State) { target.Pending = pending },
+		"in the target root ../b, state already holds a_b.new": func(_, target *state.State) {
+			target.Objects[object("new")] = &state.Record{}
+		},
+		"in the target root ../b, first run: loam": func(_, target *state.State) {
+			target.Objects[object("other")] = &state.Record{Moving: "loam"}
+		},
+	} {
+		m := newMove()
+		source := m.Source.State()
+		target := m.Target.State()
+		spoil(source, target)
+		m.Source.Store = &memory{source}
+		m.Target.Store = &memory{target}
+		if _, _, err := m.Steps(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }

@@ -231,7 +231,7 @@ type Purpose struct {
 	Options []string
 	// Notes must not be changed afterwards.
 	Notes history.Notes
-	// Acts marks one that changes objects, and so is recorded even if the state stays as it is.
+	// Acts marks one that changes objects or holds a create, and so is recorded even if the state stays as it is.
 	Acts bool
 }
 

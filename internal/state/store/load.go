@@ -198,7 +198,8 @@ func (l *loader) settle() error {
 	}
 	differs := l.conclude()
 	rewrite := differs || l.replayed || l.found.rebuilt || l.takesOver
-	if (l.replayed || changed || l.found.rebuilt) && l.live == nil {
+	l.cutShort = (l.replayed || changed || l.found.rebuilt) && l.live == nil
+	if l.cutShort {
 		l.diags = append(l.diags, l.recovered()...)
 	}
 	// A file can tear, and no journal could yet mend this write. So the run's own first snapshot makes it.

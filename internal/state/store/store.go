@@ -108,6 +108,8 @@ type Store struct {
 	locked bool
 	// seized is set if the lock was taken from a run whose lease had lapsed.
 	seized bool
+	// cutShort is set if the state was found as a run that has died left it.
+	cutShort bool
 	// holder is the run, as its lock describes it. liveRun is another that was changing the state when it was read.
 	holder  backend.LockInfo
 	liveRun *state.Run
@@ -253,6 +255,9 @@ func (s *Store) Exists() bool {
 	defer s.mu.Unlock()
 	return s.exists
 }
+
+// CutShort reports whether the state, when it was opened, had to be recovered from a run that has died.
+func (s *Store) CutShort() bool { return s.cutShort }
 
 // ReadByFallback reports whether the state, when it was opened, was sealed in another way than the settings ask.
 func (s *Store) ReadByFallback() bool { return s.byFallback }

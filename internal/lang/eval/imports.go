@@ -37,10 +37,11 @@ func (s *Scope) imports() {
 		s.task.ev.Reader.sample(set)
 		for i := range set.keys {
 			s.read(s.cell.module, block.Reads, &cell{set: set, index: int32(i)})
-			im, ok := s.oneImport(block.Import)
+			im, ok := s.oneImport(&block.Hoisted)
 			if !ok {
 				continue
 			}
+			im.Config = block.Import
 			s.refuseSecond(found[im.To], im)
 			found[im.To] = im
 		}
@@ -55,7 +56,7 @@ func (s *Scope) refuseSecond(first, second *Import) {
 }
 
 func (s *Scope) oneImport(block *config.Import) (*Import, bool) {
-	im := &Import{Config: block, To: addr.Instance{Module: s.cell.module.addr, Resource: block.To.Resource}}
+	im := &Import{To: addr.Instance{Module: s.cell.module.addr, Resource: block.To.Resource}}
 	names := block.To.Module.Names()
 	for i, expr := range block.Keys {
 		key := addr.NoKey
@@ -93,7 +94,7 @@ func (s *Scope) oneImport(block *config.Import) (*Import, bool) {
 }
 
 func (s *Scope) importArgument(name string, expr hcl.Expression, ty cty.Type) (cty.Value, bool) {
-	v, ok := s.Eval(expr)
+	v, ok := s.evalLinked(expr)
 	if !ok {
 		return v, false
 	}

@@ -120,6 +120,17 @@ func (r *Reads) hoistRules(written []*config.Rule, repeated bool) []*config.Rule
 	return rules
 }
 
+func (r *Reads) hoistImport(block config.Import) config.Import {
+	repeated := block.ForEach != nil
+	block.ID = r.hoistExpr(block.ID, repeated)
+	block.Identity = r.hoistExpr(block.Identity, repeated)
+	block.Keys = slices.Clone(block.Keys)
+	for i, key := range block.Keys {
+		block.Keys[i] = r.hoistExpr(key, repeated)
+	}
+	return block
+}
+
 // either takes an expression in native syntax or in JSON.
 func (h hoister) either(expr hcl.Expression, repeated bool) hcl.Expression {
 	if native, ok := expr.(hclsyntax.Expression); ok {

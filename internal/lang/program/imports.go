@@ -13,6 +13,8 @@ import (
 type importBlock struct {
 	*config.Import
 	KeyReads, Reads *Reads
+	// Hoisted is the block with what its instances share worked out once. It is only for evaluating.
+	Hoisted config.Import
 }
 
 // declareImports gives all imports of one module into one block a single cell, which each instance of the block can look itself up in.
@@ -34,6 +36,7 @@ func (p *Program) declareImports() {
 		}
 	}
 }
+
 func (p *Program) linkImports(d *Decl) hcl.Diagnostics {
 	var diags hcl.Diagnostics
 	for i := range d.Imports {
@@ -44,6 +47,7 @@ func (p *Program) linkImports(d *Decl) hcl.Diagnostics {
 		l = p.linker(d.Module, d, config.Repetition{ForEach: block.ForEach})
 		l.exprs(append([]hcl.Expression{block.ID, block.Identity}, block.Keys...)...)
 		block.Reads = l.done()
+		block.Hoisted = block.Reads.hoistImport(*block.Import)
 		diags = slices.Concat(diags, block.KeyReads.Diags, block.Reads.Diags)
 	}
 	return diags

@@ -9,4 +9,8 @@ import (
 )
 
 // tie has the provider, and the programs that it has started, killed if loam dies.
-func tie(p *os.Process) (release func()) { return tether.Group(p.Pid) }
+func tie(p *os.Process) (release func()) {
+	t := tether.New()
+	t.Hold(p.Pid)
+	return t.Release
+}

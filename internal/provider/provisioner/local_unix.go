@@ -21,10 +21,13 @@ func startJob(cmd *exec.Cmd) (job, error) {
 		return startAtTerminal(cmd)
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	t := tether.New()
 	if err := cmd.Start(); err != nil {
+		t.Release()
 		return nil, err
 	}
-	return group{id: cmd.Process.Pid, untie: tether.Group(cmd.Process.Pid)}, nil
+	t.Hold(cmd.Process.Pid)
+	return group{id: cmd.Process.Pid, untie: t.Release}, nil
 }
 
 // group is a job that is a process group.

@@ -105,6 +105,7 @@ func runStateMove(a *app) {
 		}
 		from := source.State()
 		to := from
+		debts := from.Owed
 		if target != source {
 			defer func() { a.report(target.Close()) }()
 			to = target.State()
@@ -116,8 +117,12 @@ func runStateMove(a *app) {
 			return fmt.Sprintf("Would move %q to %q", ends[0], ends[1])
 		}
 		// The target comes first, so that a failure between the two leaves the objects in both and not in neither.
-		if storeState(a, target, to) && target != source {
+		switch {
+		case !storeState(a, target, to):
+		case target != source:
 			storeState(a, source, from)
+		default:
+			a.fail("State cannot be stored", source.Readdress(debts, to.Owed))
 		}
 		return fmt.Sprintf("Move %q to %q\nSuccessfully moved 1 object(s).", ends[0], ends[1])
 	})

@@ -282,6 +282,11 @@ func (r *Run) applyRound(ctx context.Context, p *plan.Plan) (_ applier.Result, d
 			return applier.Result{}, diag.Failure("State cannot be stored", err)
 		}
 	}
+	if p.Owed != nil {
+		if err := r.State.Readdress(p.Prior.Owed, p.Owed); err != nil {
+			return applier.Result{}, diag.Failure("State cannot be stored", err)
+		}
+	}
 	r.explain(p)
 	result, diags := applier.Apply(ctx, in, p, stored, r.recorder())
 	succeeded = !diags.HasErrors() && len(p.Held) == 0

@@ -138,6 +138,27 @@ func (d Owed) Trigger() (addr.Instance, bool) {
 	return trigger, err == nil
 }
 
+// MoveOwed has debts follow the instances that set them off. An action is always in the module of its trigger.
+func MoveOwed(debts []Owed, to map[addr.Instance]addr.Instance) []Owed {
+	debts = slices.Clone(debts)
+	for i, d := range debts {
+		trigger, _ := d.Trigger()
+		moved, moves := to[trigger]
+		action, err := addr.ParseInstance(d.Action)
+		if !moves || d.CallerGone || err != nil {
+			continue
+		}
+		action.Module = moved.Module
+		event, _, _ := strings.Cut(d.Cause, " of ")
+		debts[i].Action = action.String()
+		debts[i].Cause = CauseOf(event, moved)
+		if d.Caller != "" {
+			debts[i].Caller = moved.String()
+		}
+	}
+	return debts
+}
+
 // None reports whether nothing is unfinished.
 func (u Unfinished) None() bool { return len(u.Pending)+len(u.Owed) == 0 }
 

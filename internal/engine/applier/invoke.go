@@ -60,7 +60,7 @@ func (a *applier) invoke(task *eval.Task, invocations []*plan.Invocation) bool {
 
 // holdsUpRollout reports whether a failed action stays owed, so that no retry goes on to the next unit without it.
 func (a *applier) holdsUpRollout(inv *plan.Invocation) bool {
-	return a.progress[addr.Object{Instance: inv.Trigger}].rolled
+	return a.progress[inv.Object()].rolled
 }
 
 // taint marks the object that has set off an action, and reports whether that is recorded.

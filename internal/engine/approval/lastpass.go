@@ -34,13 +34,8 @@ func LateDeletes(p *plan.Plan, contested func(*plan.Change) bool) []addr.Object 
 	return late
 }
 
-// mayWait leaves out an old object with destroy actions, which a later plan would not run.
 func mayWait(step plan.Step) bool {
-	if step.Kind != plan.RemoveStep {
-		return false
-	}
-	action := step.Change.Action
-	return action == plan.Delete || action == plan.CreateThenDelete && len(step.Before)+len(step.After) == 0
+	return step.Kind == plan.RemoveStep && (step.Change.Action == plan.Delete || step.Change.Action == plan.CreateThenDelete)
 }
 
 // WithoutDeletes is the plan with its LateDeletes left out. The old objects of replacements stay, deposed.
@@ -53,7 +48,6 @@ func WithoutDeletes(p *plan.Plan, late []addr.Object) *plan.Plan {
 	rest.Schedule = nil
 	rest.LeavesDeletes = len(late) > 0
 	rest.Changes = make([]*plan.Change, 0, len(p.Changes))
-	dropped := map[addr.Instance]bool{}
 	for _, c := range p.Changes {
 		switch {
 		case !left[c.Addr]:
@@ -62,11 +56,11 @@ func WithoutDeletes(p *plan.Plan, late []addr.Object) *plan.Plan {
 			keeping := *c
 			keeping.KeepsOld = true
 			rest.Changes = append(rest.Changes, &keeping)
-		case c.Addr.Deposed == "":
-			dropped[c.Addr.Instance] = true
 		}
 	}
-	rest.Invocations = slices.DeleteFunc(slices.Clone(p.Invocations), func(in *plan.Invocation) bool { return dropped[in.Trigger] })
+	rest.Invocations = slices.DeleteFunc(slices.Clone(p.Invocations), func(in *plan.Invocation) bool {
+		return in.AtDestroy() && left[in.Object()]
+	})
 	return &rest
 }
 

@@ -210,6 +210,8 @@ type Invocation struct {
 	Event string
 	// Trigger is the caller. For -invoke it is set only if the action reads that.
 	Trigger addr.Instance
+	// Deposed is set if the delete of an old object of the Trigger sets it off.
+	Deposed string
 	// OnFailure is as an action_trigger spells it, but empty for halt.
 	OnFailure string
 	// Block and Index are the places of the action_trigger block, and of the action in its list, which is at Range.
@@ -217,6 +219,16 @@ type Invocation struct {
 	Range        hcl.Range
 	// Node is what the action's configuration and provider depend on; ProviderNode, its provider alone.
 	Node, ProviderNode NodeID
+}
+
+// Object is the one whose change sets the action off.
+func (in *Invocation) Object() addr.Object {
+	return addr.Object{Instance: in.Trigger, Deposed: in.Deposed}
+}
+
+// AtDestroy reports whether a delete sets the action off.
+func (in *Invocation) AtDestroy() bool {
+	return in.Event == "before_destroy" || in.Event == "after_destroy"
 }
 
 // Taints reports whether a failure of the action taints its trigger. An object that is yet to be made,

@@ -44,7 +44,7 @@ type Follower struct {
 	Addr, Source addr.Instance
 }
 
-// Triggered lists the followers of the plan's changes: those that it replaces, and those that it defers.
+// Triggered lists the followers of the plan's changes: those that it replaces, and those that it leaves for later.
 func (p *Plan) Triggered() []Follower {
 	all := slices.Clone(p.Followers)
 	for _, c := range p.Changes {

@@ -82,8 +82,10 @@ type Plan struct {
 	Read []addr.Instance
 	// Carried says, in sentences, what a later round needs from this one and state does not hold. Such a plan cannot be saved.
 	Carried []string
-	// Followers are the deferred instances whose replace_triggered_by this plan, or an earlier round, sets off.
+	// Followers are the instances whose replace_triggered_by this plan, or an earlier round, sets off, and that a later one replaces.
 	Followers []Follower
+	// Owed are the actions that Prior owes, at the addresses that they have after the moves. It is nil if none has moved.
+	Owed []state.Owed
 	// Rulings has one entry for each of Rules.
 	Rulings []Ruling
 	// Found are the moves that would keep objects which the plan deletes and makes again. Nothing applies them.

@@ -66,10 +66,10 @@ func (p *planner) fire(scope *eval.Scope, r *config.Resource, c *plan.Change, wr
 			for _, e := range events {
 				f := firing{caller: c.After, written: written, Invocation: &plan.Invocation{
 					Action: addr.Instance{Module: c.Addr.Module, Resource: named.Action, Key: key},
-					Event:  string(e), Trigger: c.Addr.Instance, Block: block, Index: index, Range: named.Range,
+					Event:  string(e), Trigger: c.Addr.Instance, Deposed: c.Addr.Deposed, Block: block, Index: index, Range: named.Range,
 					OnFailure: string(trigger.OnFailure),
 				}}
-				if e == config.BeforeDestroy || e == config.AfterDestroy {
+				if f.AtDestroy() {
 					f.caller = c.Before
 				}
 				fired = append(fired, f)
@@ -159,7 +159,7 @@ func (p *planner) planInvocations() {
 
 func (p *planner) planInvocation(t *eval.Task, f firing) {
 	inv := f.Invocation
-	destroys := inv.Event == string(config.BeforeDestroy) || inv.Event == string(config.AfterDestroy)
+	destroys := inv.AtDestroy()
 	_, hold, fate := t.Demand(inv.Action)
 	if fate != eval.Present {
 		former := t.Former(inv.Action)

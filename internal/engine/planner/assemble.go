@@ -40,8 +40,12 @@ func (p *planner) assemble(result *plan.Plan) {
 	}
 	result.Held = slices.SortedFunc(slices.Values(p.held), addr.Instance.Compare)
 	if len(result.Deferred) > 0 {
-		result.Followers = p.followers()
+		result.Followers = p.followersAmong(p.deferredObjects())
 		result.Read, result.Carried = p.readNow(), p.carried(result)
+	}
+	p.settleLeftOutFollowers(result)
+	if !slices.Equal(p.owed, p.state.Owed) {
+		result.Owed = p.owed
 	}
 	for _, ruling := range p.rulings {
 		slices.SortFunc(ruling.Ignored, addr.Instance.Compare)
@@ -81,10 +85,11 @@ func (p *planner) draw(result *plan.Plan, entries []*entry) {
 		e.server = eval.Handle{}
 	}
 	result.Invocations = slices.DeleteFunc(p.invocations, func(inv *plan.Invocation) bool {
-		return inv.Event != "" && p.entries[addr.Object{Instance: inv.Trigger}] == nil
+		e := p.entries[inv.Object()]
+		return inv.Event != "" && (e == nil || inv.AtDestroy() && (e.KeepsOld || !e.Action.Deletes()))
 	})
 	slices.SortFunc(result.Invocations, func(a, b *plan.Invocation) int {
-		return cmp.Or(a.Trigger.Compare(b.Trigger), cmp.Compare(a.Block, b.Block), cmp.Compare(a.Index, b.Index),
+		return cmp.Or(a.Object().Compare(b.Object()), cmp.Compare(a.Block, b.Block), cmp.Compare(a.Index, b.Index),
 			cmp.Compare(b.Event, a.Event), a.Action.Compare(b.Action))
 	})
 	for _, inv := range result.Invocations {

@@ -184,8 +184,7 @@ func (p *planner) chooseRemoval(t *eval.Task, o *object, r *config.Resource, c *
 	switch destroy, _ := session.Flag(scope, "destroy", r.Destroy, r.Destroy == nil || !o.record.SkipDestroy); {
 	case !destroy:
 		c.Action = plan.Forget
-	case o.addr.Deposed != "":
-	case p.refuseIfProtected(scope, r, o.addr, "destroy", ""):
+	case o.addr.Deposed == "" && p.refuseIfProtected(scope, r, o.addr, "destroy", ""):
 		return false
 	default:
 		p.fire(scope, r, c, cty.NilVal)

@@ -9,6 +9,7 @@ import (
 	"github.com/loam-iac/loam/internal/engine/refactor"
 	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/engine/session"
+	"github.com/loam-iac/loam/internal/engine/twin"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/lang/eval"
 )
@@ -117,13 +118,24 @@ func (p *planner) chooseAction(d *draft) bool {
 	destroy, _ := session.Flag(scope, "destroy", r.Destroy, true)
 	d.SkipDestroy = !destroy
 	d.Action, d.Reason = decide(outcome.Action, p.groundsFor(d), d.SkipDestroy)
-	if d.Action.Deletes() {
+	d.overwrites = p.mayOverwrite(d)
+	if d.Action.Deletes() || d.overwrites {
 		if d.in.ReadsLink() && p.isProtected(scope, r, d.in.Addr) && d.awaitsProtected() {
 			return false
 		}
 		p.refuseIfProtected(scope, r, d.Change.Addr, "replace", taintHint(&d.Change)+d.owedHint())
 	}
 	return scope.Hold() == nil
+}
+
+// mayOverwrite reports whether the successor of an object that is only forgotten takes its name, and so may be written over it.
+func (p *planner) mayOverwrite(d *draft) bool {
+	if d.Action != plan.ForgetThenCreate || !twin.Possible(d.Server.Provider) {
+		return false
+	}
+	folder := twin.Folder(p.Env.System.Dir)
+	name := folder.Name(d.Schema, d.prior.Value)
+	return name != "" && name == folder.Name(d.Schema, d.outcome.Planned.Value)
 }
 
 func (p *planner) groundsFor(d *draft) grounds {

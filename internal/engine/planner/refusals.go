@@ -118,13 +118,6 @@ func (p *planner) refusals(result *plan.Plan) hcl.Diagnostics {
 			diags = append(diags, p.refuseSkippedProvisioner(o, c)...)
 		}
 	}
-	for _, inv := range result.Invocations {
-		if c := result.Change(addr.Object{Instance: inv.Trigger}); c != nil && c.KeepsOld && strings.HasSuffix(inv.Event, "_destroy") {
-			diags = append(diags, diag.Error(&inv.Range, "Destroy action would not run",
-				"The old %s stays until a later run, which would not run %s. Take in that instance and all that uses it.",
-				c.Addr, inv.Action)...)
-		}
-	}
 	return diags
 }
 

@@ -32,6 +32,9 @@ func (p *planner) checkUnfinishedUnits(result *plan.Plan, roll plan.Roll) hcl.Di
 	if tainted := units.taintedAndDeferred(); tainted != nil {
 		return refuse("these are tainted, and are left for a later round", diag.List(tainted), "First apply them with -target")
 	}
+	if missing := units.missingAndDeferred(rule.Rolling); missing != nil {
+		return refuse("these may be missing, and are left for a later round", diag.List(missing), "First apply them with -target")
+	}
 	if len(units.names) <= rule.Rolling {
 		return nil
 	}
@@ -123,10 +126,43 @@ func (u units) taintedAndDeferred() []addr.Object {
 	return down
 }
 
+// missingAndDeferred are the deferred parts of units that have no object, or whose keys are unknown, so that any may have none.
+func (u units) missingAndDeferred(atOnce int) []addr.Target {
+	var missing []addr.Target
+	for _, d := range u.result.Deferred {
+		at := d.Addr.Instance()
+		name, named := u.pattern.Match(at)
+		switch {
+		case named && u.names[name] && len(u.names) <= atOnce:
+		case d.Addr.IsModule() && u.liesIn(d.Addr.Module.Module()),
+			at.Mode == addr.Managed && u.at[addr.Object{Instance: at}] == nil && (named || at.Key == addr.NoKey && u.mayName(at)):
+			missing = append(missing, d.Addr)
+		}
+	}
+	return missing
+}
+
+// mayName reports whether the rule names some instances of a resource.
+func (u units) mayName(whole addr.Instance) bool {
+	return u.pattern.Matches(whole.WithKey(u.pattern.Resource.Key))
+}
+
+// liesIn reports whether the rule names a block of a module, or of one that it calls.
+func (u units) liesIn(module addr.Module) bool {
+	for tree := range u.Program.Tree.Find(module).All() {
+		for r := range tree.Resources {
+			if r.Mode == addr.Managed && u.pattern.MatchesBlock(addr.Block{Module: tree.Path, Resource: r}) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // owedActions are those of units that no change in this plan sets off again.
 func (u units) owedActions() []string {
 	var owed []string
-	for _, debt := range u.state.Owed {
+	for _, debt := range u.owed {
 		trigger, named := debt.Trigger()
 		at := addr.Object{Instance: trigger}
 		if c := u.result.Change(at); !named || u.at[at] == nil || c != nil && c.Action != plan.NoOp {

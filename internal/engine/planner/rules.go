@@ -114,7 +114,7 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 	lost := map[hcl.Range][]addr.Object{}
 	hints := map[hcl.Range]string{}
 	for _, c := range result.Changes {
-		if !c.Action.Deletes() || c.Addr.Deposed != "" {
+		if !c.Action.Deletes() && !c.Action.Replaces() || c.Addr.Deposed != "" {
 			continue
 		}
 		r, protected := result.Rules.Protector(c.Addr.Instance)

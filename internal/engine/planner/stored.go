@@ -20,6 +20,7 @@ type stored struct {
 	objects []*object
 	at      map[addr.Object]*object
 	pending map[addr.Instance]state.Pending
+	owed    []state.Owed
 	keys    func() map[addr.Instance][]addr.Key
 	// reviewedTypes is the set of types whose provider has turned out to review plans.
 	reviewedTypes sync.Map
@@ -96,6 +97,7 @@ func relocate(from *state.State, rules *moves.Rules, recognised map[addr.Instanc
 		s.at[o.addr] = o
 	}
 	s.pending = pendingCreates(from, rules)
+	s.owed = state.MoveOwed(from.Owed, moved.To)
 	s.keys = sync.OnceValue(s.keysByResource)
 	return s, moved.Warnings
 }

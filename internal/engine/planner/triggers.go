@@ -52,11 +52,47 @@ func (p *planner) triggered(d *draft) *plan.Cause {
 	return &plan.Cause{Kind: plan.CauseEarlier, Forces: true, Range: entries[0].Range(), From: from}
 }
 
-// followers lists, in order, the deferred objects that a change of this round or an earlier one replaces.
-func (p *planner) followers() []plan.Follower {
+// settleLeftOutFollowers deals with the objects that -target or -exclude leaves out, and that a change of the run would replace.
+// Where the run is one step of a rollout, the rest follow later. Any other stays, as teams target a trigger alone for that very end.
+func (p *planner) settleLeftOutFollowers(result *plan.Plan) {
+	if !p.Partial() || len(p.touched) == 0 {
+		return
+	}
+	begun := map[addr.Block]bool{}
+	for _, c := range result.Changes {
+		if c.Reason == plan.ReplaceTriggered && c.Action.Replaces() {
+			begun[c.Addr.Block()] = true
+		}
+	}
+	deferred := p.deferred()
+	leftOut := slices.DeleteFunc(slices.Clone(p.objects), func(o *object) bool {
+		return p.entries[o.addr] != nil || deferred.Contains(o.addr.Instance) || o.record.TriggeredBy != ""
+	})
+	var later, never []addr.Instance
+	for _, f := range p.followersAmong(leftOut) {
+		if begun[f.Addr.Block()] || p.Rules.Rolls(f.Addr.Block()) {
+			result.Followers = append(result.Followers, f)
+			later = append(later, f.Addr)
+		} else {
+			never = append(never, f.Addr)
+		}
+	}
+	const summary = "Some objects that follow a change are left out"
+	if later != nil {
+		p.ev.Report(diag.Warning(nil, summary,
+			"The plan sets off their replace_triggered_by. The next plan that takes them in replaces them:%s", diag.List(later)))
+	}
+	if never != nil {
+		p.ev.Report(diag.Warning(nil, summary,
+			"The plan sets off their replace_triggered_by, and no later plan does. To replace them, take them in:%s", diag.List(never)))
+	}
+}
+
+// followersAmong lists, in order, those of some unplanned objects that a change of this round or an earlier one replaces.
+func (p *planner) followersAmong(objects []*object) []plan.Follower {
 	var followers []plan.Follower
 	task := p.ev.Task()
-	for _, o := range p.deferredObjects() {
+	for _, o := range objects {
 		r := p.Program.Resource(o.addr.Instance)
 		if r == nil || o.addr.Deposed != "" {
 			continue

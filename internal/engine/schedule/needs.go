@@ -19,7 +19,7 @@ func (b *builder) orderNeeds() {
 	}
 	for i, c := range b.plan.Changes {
 		for _, need := range c.Needs {
-			j, planned := b.placeOfChange(need)
+			j, planned := b.placeOfChange(addr.Object{Instance: need})
 			if planned {
 				wait(b.makes[i], b.makes[j])
 				wait(b.removes[j], b.removes[i])
@@ -29,8 +29,8 @@ func (b *builder) orderNeeds() {
 	b.addSoftly(edges)
 }
 
-func (b *builder) placeOfChange(a addr.Instance) (int, bool) {
-	return slices.BinarySearchFunc(b.plan.Changes, addr.Object{Instance: a}, func(c *plan.Change, a addr.Object) int {
+func (b *builder) placeOfChange(a addr.Object) (int, bool) {
+	return slices.BinarySearchFunc(b.plan.Changes, a, func(c *plan.Change, a addr.Object) int {
 		return c.Addr.Compare(a)
 	})
 }

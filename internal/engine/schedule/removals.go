@@ -30,6 +30,8 @@ func (b *builder) orderRemovals() {
 	if makes {
 		lost = append(lost, b.addSoftly(b.connect(t.dependents, making, late))...)
 	}
+	// What checks a successor may yet find it wanting, and then the old object is all that works.
+	b.addSoftly(b.connect(t.dependents, b.checking(t), late))
 	if rolls(b.plan) {
 		b.orderRolls(t)
 	}
@@ -50,6 +52,20 @@ func (b *builder) stepsOf(t ties, steps []int32, wanted func(*plan.Change) bool)
 	return func(v int32) int32 {
 		if i := t.change[v]; i >= 0 && wanted(b.plan.Changes[i]) {
 			return steps[i]
+		}
+		return 0
+	}
+}
+
+// checking gives, for a vertex, the step that reads it or checks its conditions again. Those of check blocks stop nothing.
+func (b *builder) checking(t ties) func(int32) int32 {
+	return func(v int32) int32 {
+		if t.change[v] < 0 {
+			return 0
+		}
+		c := b.plan.Changes[t.change[v]]
+		if c.Action == plan.Read && !c.InCheck || b.Steps[c.Node].Kind == plan.RecheckStep {
+			return int32(c.Node)
 		}
 		return 0
 	}

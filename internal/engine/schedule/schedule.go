@@ -160,7 +160,7 @@ func (b *builder) place(inv *plan.Invocation) int32 {
 	if inv.Event == "" {
 		return b.add(plan.Step{Kind: plan.InvokeStep, After: []*plan.Invocation{inv}})
 	}
-	i, _ := b.placeOfChange(inv.Trigger)
+	i, _ := b.placeOfChange(inv.Object())
 	step := b.makes[i]
 	switch config.Event(inv.Event) {
 	case config.BeforeDestroy:

@@ -41,6 +41,9 @@ func Move(source, target *state.State, from, to addr.Target) error {
 		target.Objects[o] = record
 	}
 	follow(target, before, routes, from)
+	if target == source {
+		target.Owed = state.MoveOwed(source.Owed, routes)
+	}
 	return nil
 }
 

@@ -20,6 +20,23 @@ func (s *Store) Pay(action addr.Instance, cause string) {
 	}
 }
 
+// Readdress puts debts in the place of those that they were made from by a move.
+func (s *Store) Readdress(former, moved []state.Owed) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var leaving, arriving []entry
+	for i, d := range former {
+		if d != moved[i] && s.flights.debts[d.Action][d.Cause] == d {
+			leaving = append(leaving, entry{kind: paid, debt: state.Owed{Action: d.Action, Cause: d.Cause}})
+			arriving = append(arriving, entry{kind: owed, debt: moved[i]})
+		}
+	}
+	if leaving == nil {
+		return nil
+	}
+	return s.queueLocked(append(leaving, arriving...)...)
+}
+
 // Dismiss settles what an earlier run left pending at an address, on the user's word that there is nothing to track.
 func (s *Store) Dismiss(a addr.Object) error { return s.queue(entry{kind: dismissed, addr: a}) }
 

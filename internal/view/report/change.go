@@ -175,7 +175,7 @@ func InvocationOutcome(in *plan.Invocation) string {
 	case in.Taints():
 		return "will be invoked on " + in.Event + " of " + in.Trigger.String() + ", and taints that if it fails"
 	}
-	return "will be invoked on " + in.Event + " of " + in.Trigger.String()
+	return "will be invoked on " + in.Event + " of " + in.Object().String()
 }
 
 // Invocation writes one run of an action, with its arguments.

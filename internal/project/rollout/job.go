@@ -141,9 +141,6 @@ func (r *Rollout) ApplyJob(job Job) ([]Outcome, hcl.Diagnostics) {
 		return nil, refusals
 	}
 	for _, feeder := range job.outline().part(root.Path).After {
-		if job.Elsewhere[feeder] == nil {
-			continue // it is skipped
-		}
 		if _, diags := job.receipt(feeder); diags != nil {
 			return nil, diags
 		}
@@ -246,13 +243,10 @@ func (job Job) outline() *Plan {
 		}
 		part := &Part{Dir: root.Dir}
 		part.Path = root.Path
-		for _, feeder := range order.Waits[i] {
+		for _, feeder := range nearestParts(order.Waits, i, hasJob) {
 			part.After = append(part.After, job.Estate.Roots[feeder].Path)
 		}
 		part.Reads = slices.Clone(part.After)
-		for _, feeder := range nearestParts(order.Waits, i, hasJob) {
-			part.Reads = append(part.Reads, job.Estate.Roots[feeder].Path)
-		}
 		for _, identity := range h.Reads {
 			if feeder := owners[identity]; feeder != root.Path {
 				part.Reads = append(part.Reads, feeder)

@@ -31,7 +31,8 @@ func (p *planner) checkMoves(rules *moves.Rules) {
 	}
 	if len(left) > 0 {
 		p.ev.Report(diag.Error(nil, "Moved objects are left out",
-			"These objects have new addresses, and the run leaves them out. Take them in too, or first apply the moves, with -refresh-only:%s",
+			"These objects have new addresses, and the run leaves them out. Take them in too, or first apply the moves, "+
+				"with -refresh-only:%s",
 			diag.List(left)))
 	}
 }

@@ -81,9 +81,10 @@ func (p *planner) constantlyAsking() map[addr.Block]bool {
 // or that deferred objects depend on.
 func (p *planner) spareOldObjects(entries []*entry) {
 	needed := p.neededByDeferred()
+	read := p.readByDeferred()
 	for _, e := range entries {
-		if e.Action == plan.CreateThenDelete && (needed[e.Addr] || len(p.Targets) > 0 && !p.targets.Contains(e.Addr.Instance)) {
-			e.KeepsOld = true
+		if e.Action == plan.CreateThenDelete {
+			e.KeepsOld = needed[e.Addr] || read(e.Addr.Block()) || len(p.Targets) > 0 && !p.targets.Contains(e.Addr.Instance)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/loam-iac/loam/internal/base/addr"
@@ -152,5 +153,21 @@ func (p *planner) neededByDeferred() map[addr.Object]bool {
 	if len(deferred) == 0 {
 		return nil
 	}
-	return schedule.Relate(p.state, p.BlockOrdering).Dependencies(func(a addr.Object) bool { return deferred.Contains(a.Instance) })
+	needed := schedule.Relate(p.state, p.BlockOrdering).Dependencies(func(a addr.Object) bool { return deferred.Contains(a.Instance) })
+	read := p.readByDeferred()
+	for _, o := range p.objects {
+		if o.addr.Deposed != "" && read(o.addr.Block()) {
+			needed[o.addr] = true
+		}
+	}
+	return needed
+}
+
+// readByDeferred tests for the blocks that a later round reads, as to check a successor. State knows nothing of such readers.
+func (p *planner) readByDeferred() func(addr.Block) bool {
+	blocks := p.deferredBlocks()
+	if len(blocks) == 0 {
+		return func(addr.Block) bool { return false }
+	}
+	return p.Program.Below(slices.Collect(maps.Keys(blocks))).Block
 }

@@ -138,8 +138,6 @@ func Apply(ctx context.Context, in session.Input, p *plan.Plan, stored *state.St
 	switch {
 	case a.Interrupted():
 		diags = append(diags, a.interruption()...)
-	case len(p.Held) > 0 && in.Carry == nil:
-		diags = append(diags, p.HeldError()...)
 	case !complete && !diags.HasErrors():
 		diags = append(diags, diag.Error(nil, "Apply is incomplete", "Some changes could not be made. Plan again to see what is left.")...)
 	}

@@ -1,6 +1,7 @@
 package tester
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -45,16 +46,26 @@ func (m *memory) borrow(p *plan.Plan, at *hcl.Range) hcl.Diagnostics {
 	return nil
 }
 
-// spare has a plan to destroy forget the borrowed objects. They stay in it until then, as providers may be configured from them.
-func (m *memory) spare(p *plan.Plan) {
+// spare has a plan to destroy forget the borrowed objects, and the copies of those that are set aside.
+// They stay in it until then, as providers may be configured from them.
+func (m *memory) spare(p *plan.Plan, destination func(addr.Object) addr.Object) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	borrowed := map[addr.Object]bool{}
+	for a, is := range m.borrowed {
+		borrowed[destination(a)] = is
+	}
+	m.borrowed = borrowed
+	spared := maps.Clone(borrowed)
+	for a := range m.aside {
+		spared[destination(a)] = true
+	}
 	for _, c := range p.Changes {
-		if m.borrowed[c.Addr] && c.Action == plan.Delete {
+		if spared[c.Addr] && c.Action == plan.Delete {
 			c.Action = plan.Forget
 			p.Schedule = nil
 		}
 	}
 	p.Invocations = slices.DeleteFunc(p.Invocations,
-		func(in *plan.Invocation) bool { return m.borrowed[addr.Object{Instance: in.Trigger}] })
+		func(in *plan.Invocation) bool { return spared[addr.Object{Instance: in.Trigger}] })
 }

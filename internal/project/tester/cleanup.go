@@ -15,6 +15,8 @@ import (
 	"github.com/loam-iac/loam/internal/engine/planner"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/lang/program"
+	"github.com/loam-iac/loam/internal/provider/mock"
+	"github.com/loam-iac/loam/internal/state"
 )
 
 // cleanUp destroys each state. It reports false if that met errors or left anything behind.
@@ -24,7 +26,7 @@ func (f *fileRun) cleanUp(ctx context.Context) bool {
 		next := f.nextToDestroy()
 		m := f.states[next]
 		var diags hcl.Diagnostics
-		panicked := guard("the clean-up", func() { diags = f.destroy(ctx, m) })
+		panicked := guard("the clean-up", func() { diags = m.destroy(ctx) })
 		diags = append(diags, panicked...)
 		f.Reporter.Diagnostics(f.File, diag.Tidy(diags))
 		f.mu.Lock()
@@ -35,17 +37,27 @@ func (f *fileRun) cleanUp(ctx context.Context) bool {
 	return clean
 }
 
-// destroy uses the settings of the last run that applied. Where those give no plan, or mock the provider of a real object,
-// it goes back to earlier runs.
-func (f *fileRun) destroy(ctx context.Context, m *memory) hcl.Diagnostics {
+func (m *memory) destroy(ctx context.Context) hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	for owner := m.firstRound(); owner != nobody; owner = m.nextRound() {
+		diags = append(diags, m.destroyRound(ctx, owner)...)
+	}
+	return diags
+}
+
+// destroyRound uses the settings of the run that owns the round's objects. Where those give no plan, it goes back to earlier runs.
+func (m *memory) destroyRound(ctx context.Context, owner int) hcl.Diagnostics {
 	var first hcl.Diagnostics
-	for _, s := range slices.Backward(m.steps) {
+	for place, s := range slices.Backward(m.steps[:owner+1]) {
+		if place < owner && s.standsInForAny(m.snapshot()) {
+			continue
+		}
 		diags, applied := s.destroy(ctx, m)
 		switch {
 		case !diags.HasErrors() && first != nil:
 			return append(diags, diag.Warning(&s.run.Range, "Clean-up used an earlier run",
 				"The settings of the last run could not destroy all objects (%s), so those of this one were used.", first[0].Summary)...)
-		case !diags.HasErrors() || applied && !s.mocksProviders():
+		case applied:
 			return diags
 		case first == nil:
 			first = diags
@@ -54,12 +66,20 @@ func (f *fileRun) destroy(ctx context.Context, m *memory) hcl.Diagnostics {
 	return first
 }
 
+// standsInForAny reports whether the run mocks or overrides a real object of a state.
+func (s *step) standsInForAny(from *state.State) bool {
+	destination := s.destinations(from)
+	for a, record := range from.Objects {
+		if a.Mode == addr.Managed && !mock.MadeUp(record.Private) && s.standsInFor(destination(a).Instance, record) {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *step) destroy(ctx context.Context, m *memory) (_ hcl.Diagnostics, applied bool) {
 	from := m.snapshot()
 	in := s.in
-	if len(from.Objects) == 0 {
-		return nil, true
-	}
 	// prevent_destroy is meant for lasting objects, and those are spared anyway.
 	in.Program, _ = program.Compile(rebuild(in.Program.Tree, nil, unprotect)) // it has compiled before
 	p, diags := planner.Plan(ctx, in, from, plan.Options{Mode: plan.Destroy})
@@ -67,7 +87,7 @@ func (s *step) destroy(ctx context.Context, m *memory) (_ hcl.Diagnostics, appli
 	if len(diags) > 0 {
 		return diags, false
 	}
-	m.spare(p)
+	m.spare(p, s.destinations(from))
 	_, diags = applier.Apply(ctx, in, p, from, recorder{m, s.doubles})
 	return append(diag.Errors(diags), forgotten(p)...), true
 }
@@ -85,7 +105,7 @@ func unprotect(t *config.Tree) {
 func forgotten(p *plan.Plan) hcl.Diagnostics {
 	var addrs []addr.Object
 	for _, c := range p.Changes {
-		if c.Action == plan.Forget {
+		if c.Action == plan.Forget && !mock.MadeUp(p.Prior.Objects[c.Addr].Private) {
 			addrs = append(addrs, c.Addr)
 		}
 	}

@@ -63,15 +63,6 @@ func (d *doubles) Mocks(at addr.ProviderConfig) bool {
 	return p != nil && p.Mock != nil
 }
 
-func (d *doubles) mocksProviders() bool {
-	for at := range d.providers {
-		if d.Mocks(at) {
-			return true
-		}
-	}
-	return false
-}
-
 func (d *doubles) Settings(at addr.ProviderInstance) (hcl.Body, *hcl.EvalContext, hcl.Diagnostics) {
 	p := d.providers[at.ProviderConfig]
 	if p == nil {

@@ -35,6 +35,8 @@ type memory struct {
 	edits atomic.Int64
 	// borrowed are the objects that the test imported or adopted, and so did not make.
 	borrowed map[addr.Object]bool
+	// aside has the objects of which the state holds only a made-up copy, or nothing.
+	aside map[addr.Object]original
 }
 
 func newMemory(key string) *memory {
@@ -60,9 +62,12 @@ func (m *memory) remains() (*state.State, []addr.Object) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := m.state.Clone()
-	maps.DeleteFunc(s.Objects, func(a addr.Object, o *state.Record) bool {
-		return a.Mode != addr.Managed || mock.MadeUp(o.Private) || m.borrowed[a]
-	})
+	clear(s.Objects)
+	for a, o := range m.originals() {
+		if !mock.MadeUp(o.record.Private) && !o.borrowed {
+			s.Objects[a] = o.record
+		}
+	}
 	addrs := slices.AppendSeq(s.Addrs(), maps.Keys(m.underWay))
 	slices.SortFunc(addrs, addr.Object.Compare)
 	addrs = slices.Compact(addrs)

@@ -18,6 +18,7 @@ import (
 	"github.com/loam-iac/loam/internal/lang/eval"
 	"github.com/loam-iac/loam/internal/lang/program"
 	"github.com/loam-iac/loam/internal/project/testfile"
+	"github.com/loam-iac/loam/internal/state"
 )
 
 // step is a run that is ready to be planned.
@@ -37,12 +38,16 @@ func (f *fileRun) run(ctx context.Context, run *testfile.Run) Result {
 		return Result{Status: Error, Diags: diags}
 	}
 	m := f.state(run.StateKey)
+	from, refusal := m.startOf(s)
+	if refusal != nil {
+		return Result{Status: Error, Diags: append(diags, refusal...)}
+	}
 	s.matches = &f.matches // not before, as validation has no keys
-	result := s.plan(ctx, m)
+	result := s.plan(ctx, from.state)
 	// The peers differ on whether a mock's values are known in a plan, and tests are written for either.
 	if result.Status == Error && s.withheld.Load() && ctx.Err() == nil {
 		s.early = true
-		if again := s.plan(ctx, m); again.Status != Error {
+		if again := s.plan(ctx, from.state); again.Status != Error {
 			result = again
 		}
 	}
@@ -52,7 +57,7 @@ func (f *fileRun) run(ctx context.Context, run *testfile.Run) Result {
 	}
 	if !run.PlanOnly && result.Status == Pass {
 		diags = append(diags, result.Diags...)
-		f.willApply(m, s)
+		f.willApply(m, s, from)
 		result = s.apply(ctx, m, result.Plan)
 	}
 	result.Tree = s.in.Program.Tree
@@ -105,8 +110,8 @@ func unusedVariables(run *testfile.Run, tree *config.Tree) hcl.Diagnostics {
 }
 
 // plan gives the result of a run that only plans. For another, Pass means that the plan is to be applied.
-func (s *step) plan(ctx context.Context, m *memory) Result {
-	p, diags := planner.Plan(ctx, s.in, m.snapshot(), s.run.Options)
+func (s *step) plan(ctx context.Context, from *state.State) Result {
+	p, diags := planner.Plan(ctx, s.in, from.Clone(), s.run.Options)
 	if p == nil {
 		return Result{Status: Error, Diags: diags}
 	}

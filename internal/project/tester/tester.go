@@ -132,11 +132,11 @@ func (f *fileRun) state(key string) *memory {
 	return newMemory(key)
 }
 
-// willApply has a state destroyed with the settings of this run.
-func (f *fileRun) willApply(m *memory, s *step) {
+// willApply has a state destroyed with the settings of this run, but for what the run has set aside.
+func (f *fileRun) willApply(m *memory, s *step, from start) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	m.steps = append(m.steps, s)
+	m.begin(s, from)
 	if hasDestroyProvisioner(s.in.Program.Tree) {
 		m.provisions.Store(true)
 	}

@@ -21,8 +21,11 @@ var marker = []byte(`{"loam":"mock"}`)
 // MadeUp reports whether an object with this private data exists only in a test's state.
 func MadeUp(private []byte) bool { return bytes.Equal(private, marker) }
 
+// Private is the private data that makes an object a made-up one.
+func Private() []byte { return bytes.Clone(marker) }
+
 // Provider serves one instance. Whatever the run says, a made-up object never reaches the real provider, where its id
-// could name something that exists; and a real object is deleted by the real provider or not at all.
+// could name something that exists; and a real object is changed only where the instance is not mocked.
 type Provider struct {
 	// Provider is the real one. It always validates.
 	provider.Provider
@@ -86,8 +89,11 @@ func (p *Provider) Plan(ctx context.Context, req provider.PlanRequest) (provider
 		req.Prior.Private = nil
 		madeUp = false
 	}
-	if !madeUp && (!p.Active || p.Configured && req.Proposed.IsNull()) {
+	if !madeUp && !p.Active {
 		return p.Provider.Plan(ctx, req)
+	}
+	if !madeUp && !creates {
+		return provider.Planned{}, refuseReal()
 	}
 	planned := provider.Planned{Snapshot: req.Prior, Legacy: true}
 	var diags hcl.Diagnostics
@@ -103,16 +109,19 @@ func (p *Provider) Plan(ctx context.Context, req provider.PlanRequest) (provider
 	return planned, diags
 }
 
+func refuseReal() hcl.Diagnostics {
+	return diag.Error(nil, "A mock cannot change a real object",
+		"An earlier run made this object with the real provider. Give one of the runs a state_key of its own.")
+}
+
 // Apply gives values to what the plan left unknown.
 func (p *Provider) Apply(ctx context.Context, req provider.ApplyRequest) (provider.Applied, hcl.Diagnostics) {
 	switch deletes, madeUp := req.Planned.Value.IsNull(), MadeUp(req.Planned.Private); {
 	case deletes && madeUp:
 		return provider.Applied{Snapshot: provider.Snapshot{Value: req.Planned.Value}}, nil
-	case deletes && !p.Configured:
-		return provider.Applied{Snapshot: provider.Snapshot{Value: req.Prior, Private: req.Planned.Private}}, diag.Error(nil,
-			"A mock cannot delete a real object",
-			"An earlier run made this object with the real provider. Give one of the runs a state_key of its own.")
-	case deletes || !p.handles(req.Planned.Private):
+	case deletes && p.Active:
+		return provider.Applied{Snapshot: provider.Snapshot{Value: req.Prior, Private: req.Planned.Private}}, refuseReal()
+	case !p.handles(req.Planned.Private):
 		return p.Provider.Apply(ctx, req)
 	}
 	applied := provider.Applied{Snapshot: req.Planned, Legacy: true}

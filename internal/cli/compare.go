@@ -100,6 +100,10 @@ func (c *comparison) compare() {
 	}
 	c.secrets.Add(theirs.Secrets())
 	result := agreement.Compare(ours, theirs, c.viewOptions().Secrets)
+	if result.Compared == 0 && c.request.Options.Partial() {
+		c.refuse("Nothing was compared", "Neither plan has anything that -target or -exclude takes in. Check the addresses.")
+		return
+	}
 	c.print(result.Text(
 		agreement.Engine{Name: "loam", Version: version(), Took: ourTime},
 		agreement.Engine{Name: c.program.Name, Version: c.program.Version.String(), Took: theirTime},
@@ -150,7 +154,7 @@ func (c *comparison) planWithLoam() (_ agreement.Plan, took time.Duration, ok bo
 		return agreement.Plan{}, 0, false
 	}
 	ours, err := agreement.Read(document.Bytes())
-	ok = !c.fail("Plan cannot be shown", err) && !c.fail("Private copy cannot be made", c.private.Fill(run, c.program))
+	ok = !c.fail("Plan cannot be shown", err) && !c.fail("Private copy cannot be made", c.private.Fill(run, p, c.program))
 	return ours, took, ok
 }
 

@@ -37,11 +37,15 @@ func removeAbandoned(parent string) {
 	entries, _ := os.ReadDir(parent) // a folder that cannot be listed may still be written
 	for _, e := range entries {
 		top := filepath.Join(parent, e.Name())
-		number, named := strings.CutPrefix(e.Name(), folderPrefix)
-		if named && number != "" && strings.Trim(number, "0123456789") == "" && sys.IsPrivate(top) && isAbandoned(top) {
+		if isCopyName(e.Name()) && sys.IsPrivate(top) && isAbandoned(top) {
 			_ = os.RemoveAll(top) // the next run tries again
 		}
 	}
+}
+
+func isCopyName(name string) bool {
+	number, named := strings.CutPrefix(name, folderPrefix)
+	return named && number != "" && strings.Trim(number, "0123456789") == ""
 }
 
 func isAbandoned(top string) bool {

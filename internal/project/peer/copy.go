@@ -14,6 +14,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/base/sys/filelock"
+	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/install/lockfile"
 	"github.com/loam-iac/loam/internal/install/modules"
 	"github.com/loam-iac/loam/internal/install/providers"
@@ -74,8 +75,8 @@ func (c *Copy) Close() error {
 
 func (c *Copy) dataDir() string { return filepath.Join(c.top, "data") }
 
-// Fill copies the configuration and the state of a run that has finished planning.
-func (c *Copy) Fill(run *project.Run, program Program) error {
+// Fill copies the configuration and the state of a run that has made a plan.
+func (c *Copy) Fill(run *project.Run, p *plan.Plan, program Program) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
@@ -96,6 +97,10 @@ func (c *Copy) Fill(run *project.Run, program Program) error {
 		return err
 	}
 
+	err = m.takeArtefacts(p.Prior)
+	if err != nil {
+		return err
+	}
 	err = m.build()
 	if err != nil {
 		return err
@@ -213,13 +218,17 @@ func (c *Copy) writeState(run *project.Run, s *state.State) error {
 	return writePrivate(filepath.Join(folder, stateFile), data)
 }
 
-// writePrivate makes a new file. It fails on a name that is taken, so it cannot write through a link to the real folder.
-func writePrivate(path string, data []byte) error {
+// createPrivate makes a new file. It fails on a name that is taken, so it cannot write through a link to the real folder.
+func createPrivate(path string) (*os.File, error) {
 	err := os.MkdirAll(filepath.Dir(path), 0o700)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+}
+
+func writePrivate(path string, data []byte) error {
+	f, err := createPrivate(path)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,11 +30,13 @@ var written = []string{
 var dropped = []string{"backend", "cloud"}
 
 // mirror stands for the whole file system under another folder, so that every relative path leads to the same content.
-// The folders of modules, and those above them, are made anew. Configuration files are copied, and all else is linked.
+// The folders of modules are copied whole, and those above them are made anew. All else is linked.
 type mirror struct {
 	top, root string
 	// made has the folders to make, by their real paths. Those of modules are true.
 	made map[string]bool
+	// private has the files that are copied, and the folders whose entries are.
+	private map[string]bool
 }
 
 func newMirror(dir *workdir.Dir, tree *config.Tree, top string) (*mirror, error) {
@@ -41,21 +44,49 @@ func newMirror(dir *workdir.Dir, tree *config.Tree, top string) (*mirror, error)
 	if err != nil {
 		return nil, err
 	}
-	m := &mirror{top: top, root: root, made: map[string]bool{}}
+	m := &mirror{top: top, root: root, made: map[string]bool{}, private: map[string]bool{}}
 	for module := range tree.All() {
 		if filepath.IsAbs(module.Dir) {
 			continue // the peer reads it where it is
 		}
-		folder := filepath.Join(root, module.Dir)
-		m.made[folder] = true
-		for folder != filepath.Dir(folder) {
-			folder = filepath.Dir(folder)
-			if _, known := m.made[folder]; !known {
-				m.made[folder] = false
-			}
-		}
+		m.made[filepath.Join(root, module.Dir)] = true
+	}
+	for _, folder := range slices.Collect(maps.Keys(m.made)) {
+		m.takeFolder(folder)
+	}
+	// The rest of the data folder would be linked once a module is in it, and a module may read the rest of its package.
+	data := filepath.Join(root, ".terraform")
+	if _, isMade := m.made[data]; isMade {
+		m.takeFolder(data)
 	}
 	return m, nil
+}
+
+// makeUpTo has a folder made, and those above it.
+func (m *mirror) makeUpTo(folder string) {
+	for {
+		if _, known := m.made[folder]; !known {
+			m.made[folder] = false
+		}
+		if folder == filepath.Dir(folder) {
+			return
+		}
+		folder = filepath.Dir(folder)
+	}
+}
+
+// leavesOut reports whether a path is a private copy, is one that the peer writes in the root, or holds some root's
+// providers, which are large.
+func (m *mirror) leavesOut(path string) bool {
+	folder := filepath.Dir(path)
+	name := filepath.Base(path)
+	if isCopyName(name) {
+		return true
+	}
+	if folder == m.root {
+		return slices.ContainsFunc(written, func(w string) bool { return strings.EqualFold(w, name) })
+	}
+	return name == "providers" && filepath.Base(folder) == ".terraform"
 }
 
 // place is where a real path is in the mirror.
@@ -70,14 +101,15 @@ func (m *mirror) build() error {
 			return err
 		}
 		entries, err := os.ReadDir(folder)
-		// A folder on the way may let users through and not be listed.
-		if err != nil && (isModule || !errors.Is(err, fs.ErrPermission)) {
+		// A folder on the way may let users through and not be listed, and that of an artefact may not exist.
+		if err != nil && (isModule || !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist)) {
 			return err
 		}
-		if !isModule && len(entries) > crowd && isShared(folder) {
-			continue
-		}
+		crowded := !m.private[folder] && len(entries) > crowd && isShared(folder)
 		for _, entry := range entries {
+			if crowded && !m.private[filepath.Join(folder, entry.Name())] {
+				continue
+			}
 			err = m.add(folder, entry)
 			if err != nil {
 				return err
@@ -99,16 +131,30 @@ func (m *mirror) add(folder string, entry fs.DirEntry) error {
 	name := entry.Name()
 	path := filepath.Join(folder, name)
 	_, isMade := m.made[path]
-	isWritten := folder == m.root && slices.ContainsFunc(written, func(w string) bool { return strings.EqualFold(w, name) })
+	leftOut := m.leavesOut(path)
 	switch {
-	case isMade && isWritten && name != ".terraform":
+	case isMade && leftOut && folder == m.root && name != ".terraform":
 		return fmt.Errorf("%s holds a module, and the peer needs that name; move the module", path)
-	case isMade || isWritten || path == filepath.Dir(m.top):
+	case isMade || leftOut:
 		return nil
 	case m.made[folder] && config.IsFile(name) && name[0] != '.' && !entry.IsDir():
 		return m.copyConfiguration(path)
+	case m.private[folder] || m.private[path]:
+		return m.addPrivate(path, entry)
 	}
-	return os.Symlink(path, m.place(path))
+	return os.Symlink(m.linkTarget(path, entry), m.place(path))
+}
+
+// linkTarget is the real path, unless that is itself a link to something that the mirror has.
+func (m *mirror) linkTarget(path string, entry fs.DirEntry) string {
+	if entry.Type()&fs.ModeSymlink == 0 {
+		return path
+	}
+	target, _ := filepath.EvalSymlinks(path) // one that leads nowhere is not in the mirror
+	if _, isMade := m.made[target]; isMade || m.private[target] || m.private[filepath.Dir(target)] {
+		return m.place(target)
+	}
+	return path
 }
 
 func (m *mirror) copyConfiguration(path string) error {
@@ -122,5 +168,9 @@ func (m *mirror) copyConfiguration(path string) error {
 	if !isJSON(path) {
 		text = withRealPaths(text, filepath.ToSlash(m.top), filepath.VolumeName(m.root))
 	}
-	return writePrivate(m.place(path), text)
+	err = writePrivate(m.place(path), text)
+	if err != nil {
+		return err
+	}
+	return copyStamps(path, m.place(path))
 }

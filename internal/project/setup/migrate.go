@@ -370,9 +370,21 @@ func (m *migration) copy(t transfer) error {
 				return err
 			}
 			m.Note(fmt.Sprintf("- Copied the state of workspace %q", t.from))
+			m.warnOfPlainCopy(t, source)
 			return nil
 		})
 	})
+}
+
+// warnOfPlainCopy is for a copy that turns encryption on. Where there was no backend, putAside seals what stays.
+func (m *migration) warnOfPlainCopy(t transfer, source *workdir.State) {
+	cipher := m.keys.State()
+	if m.from.Type == "" || t.alike || !source.ReadByFallback() || !cipher.Encrypts() || cipher.CheckPlain() != nil {
+		return
+	}
+	m.warnings = append(m.warnings, diag.Warning(nil, "The old backend keeps a plain copy",
+		"The state of the workspace %q is encrypted in the new backend, but stays as it was in %s. "+
+			"Once the new backend works, delete it there, with its backups and history.", t.from, t.source.Location())...)
 }
 
 // carryHistory lets the state go on without its history, if it must.

@@ -64,13 +64,17 @@ func (c *convergence) Plan(carry *session.Carry, o plan.Options) (*plan.Plan, bo
 	return p, !diags.HasErrors()
 }
 
-func (c *convergence) Apply(_ *session.Carry, p *plan.Plan) bool {
+func (c *convergence) Apply(carry *session.Carry, p *plan.Plan) bool {
 	if p.NeedsApproval() && !c.approve(p) {
 		c.run.State.Conclude(history.Cancelled)
 		return false
 	}
 	c.progress.Applying(p)
-	result, diags := c.run.applyRound(c.ctx, p)
+	apply := c.run.applyRound
+	if carry == nil { // no round follows
+		apply = c.run.Apply
+	}
+	result, diags := apply(c.ctx, p)
 	c.result = result
 	c.progress.Applied(result, diags)
 	return !diags.HasErrors()

@@ -118,8 +118,7 @@ func (p *planner) chooseAction(d *draft) bool {
 	destroy, _ := session.Flag(scope, "destroy", r.Destroy, true)
 	d.SkipDestroy = !destroy
 	d.Action, d.Reason = decide(outcome.Action, p.groundsFor(d), d.SkipDestroy)
-	d.overwrites = p.mayOverwrite(d)
-	if d.Action.Deletes() || d.overwrites {
+	if d.Action.Deletes() || p.mayOverwrite(d) {
 		if d.in.ReadsLink() && p.isProtected(scope, r, d.in.Addr) && d.awaitsProtected() {
 			return false
 		}
@@ -130,12 +129,8 @@ func (p *planner) chooseAction(d *draft) bool {
 
 // mayOverwrite reports whether the successor of an object that is only forgotten takes its name, and so may be written over it.
 func (p *planner) mayOverwrite(d *draft) bool {
-	if d.Action != plan.ForgetThenCreate || !twin.Possible(d.Server.Provider) {
-		return false
-	}
-	folder := twin.Folder(p.Env.System.Dir)
-	name := folder.Name(d.Schema, d.prior.Value)
-	return name != "" && name == folder.Name(d.Schema, d.outcome.Planned.Value)
+	return d.Action == plan.ForgetThenCreate && twin.Possible(d.Server.Provider) &&
+		shareName(twin.Folder(p.Env.System.Dir), d.Schema, d.prior.Value, d.outcome.Planned.Value)
 }
 
 func (p *planner) groundsFor(d *draft) grounds {

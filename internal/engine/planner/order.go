@@ -22,6 +22,12 @@ func (p *planner) spreadCreateBeforeDestroy(entries []*entry) {
 			asks[o.addr.Block()] = true
 		}
 	}
+	for _, o := range p.objects {
+		// A rule may name its object by key, and holds though this plan leaves that out.
+		if p.entries[o.addr] == nil && p.Program.Resource(o.addr.Instance) != nil && p.Rules.CreateFirst(o.addr.Instance) {
+			asks[o.addr.Block()] = true
+		}
+	}
 	for _, e := range entries {
 		if e.CreateBeforeDestroy && e.Action != plan.Delete && e.Action != plan.Forget {
 			asks[e.Addr.Block()] = true

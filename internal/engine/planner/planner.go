@@ -80,8 +80,6 @@ type entry struct {
 	cell, server, formerServer eval.Handle
 	// comparable marks a create whose planned value shows all that decides whether an existing object would do.
 	comparable bool
-	// overwrites marks a successor that may be written over the object which is forgotten for it.
-	overwrites bool
 }
 
 // Plan plans. With errors the plan is incomplete, and may be nil. The state is not changed.

@@ -2,6 +2,8 @@ package planner
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -22,7 +24,8 @@ func (p *planner) remarks(result *plan.Plan) hcl.Diagnostics {
 			"These were to be deleted, and their providers cannot find them. Applying forgets them. If they should be there, "+
 				"stop, and check the credentials, account and region:%s", diag.List(result.Missing))...)
 	}
-	var forgotten, overwritten, spared []addr.Object
+	overwritten := overwritten(result)
+	var forgotten, spared []addr.Object
 	var crossing []string
 	for _, c := range result.Changes {
 		if c.Former != nil {
@@ -31,16 +34,14 @@ func (p *planner) remarks(result *plan.Plan) hcl.Diagnostics {
 		if c.KeepsOld {
 			spared = append(spared, c.Addr)
 		}
-		if e := p.entries[c.Addr]; e != nil && e.overwrites {
-			overwritten = append(overwritten, c.Addr)
-		} else if c.Action == plan.Forget || c.Action == plan.ForgetThenCreate {
+		if forgets(c) && !overwritten[c.Addr] {
 			forgotten = append(forgotten, c.Addr)
 		}
 	}
-	if overwritten != nil {
+	if len(overwritten) > 0 {
 		diags = append(diags, diag.Warning(nil, "Some objects may be overwritten",
-			"These are not deleted, but their successors have the same names. Each is written over, or its create fails:%s",
-			diag.List(overwritten))...)
+			"These are not deleted, but the plan makes objects of the same names. Each is written over, or that create fails:%s",
+			diag.List(slices.SortedFunc(maps.Keys(overwritten), addr.Object.Compare)))...)
 	}
 	if forgotten != nil {
 		diags = append(diags, diag.Warning(nil, "Some objects will no longer be managed",

@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/engine/schedule"
 )
 
 // checkUnfinishedUnits refuses to disturb working units while another is down and this plan does not mend it, or while the
@@ -46,10 +47,49 @@ func (p *planner) checkUnfinishedUnits(result *plan.Plan, roll plan.Roll) hcl.Di
 		return refuse("an earlier rollout has stopped at these actions", diag.List(owed),
 			"Run them with -invoke, or call them off with `loam recover -retry ACTION`")
 	}
+	if coarse := units.partsAmong(units.orderedByBlock()); coarse != nil {
+		return refuse("these may be parts of its units, and -ordering=block has them wait for all", diag.List(coarse), "Drop that flag")
+	}
 	if left := units.partsAmong(units.leftOutOf(standing)); left != nil {
 		return refuse("these may be parts of its units, and the run leaves them out", diag.List(left), "Take them in, or only one batch")
 	}
 	return nil
+}
+
+// refuseUndermining is the schedule's refusal of a foundation that is destroyed first, for the units that a plan defers or leaves out.
+func (p *planner) refuseUndermining(result *plan.Plan) hcl.Diagnostics {
+	if !result.Converges() || !result.Rules.AnyRolling() || !result.Partial() && len(result.Deferred) == 0 {
+		return nil
+	}
+	relation := schedule.Relate(p.state, p.BlockOrdering)
+	var diags hcl.Diagnostics
+	for _, rule := range result.Rules {
+		if rule.Rolling == 0 {
+			continue
+		}
+		foundation := func(a addr.Object) bool {
+			c := result.Change(a)
+			return c != nil && c.Action == plan.DeleteThenCreate && !rule.Pattern.Matches(a.Instance)
+		}
+		names := map[addr.Target]bool{}
+		resting := map[addr.Object]bool{}
+		for a := range relation.Dependents(foundation) {
+			if name, found := rule.Pattern.Match(a.Instance); found && a.Deposed == "" && result.Change(a) == nil {
+				names[name] = true
+				resting[a] = true
+			}
+		}
+		if len(names) <= rule.Rolling {
+			continue
+		}
+		below := relation.Dependencies(func(a addr.Object) bool { return resting[a] })
+		maps.DeleteFunc(below, func(a addr.Object, _ bool) bool { return !foundation(a) })
+		diags = append(diags, diag.Error(&rule.Range, "Rolling cannot hold",
+			"The rule at %s keeps some of %s up while others change, but units of several batches, which this plan defers or leaves out, "+
+				"rest on what is destroyed first:%s\n\nGive that create_before_destroy, or lift the rule for this change.",
+			rule.Place(), rule.Label, diag.List(slices.SortedFunc(maps.Keys(below), addr.Object.Compare)))...)
+	}
+	return diags
 }
 
 // units are those of one rolling rule, whether they change or not.
@@ -104,6 +144,21 @@ func (u units) partsAmong(blocks map[addr.Block]bool) []addr.Block {
 	}
 	slices.SortFunc(parts, func(a, b addr.Block) int { return strings.Compare(a.String(), b.String()) })
 	return parts
+}
+
+// orderedByBlock gives the blocks outside the rule that have something to do, if each must wait for whole blocks.
+func (u units) orderedByBlock() map[addr.Block]bool {
+	if !u.BlockOrdering {
+		return nil
+	}
+	blocks := map[addr.Block]bool{}
+	for _, c := range u.result.Changes {
+		r := u.Program.Resource(c.Addr.Instance)
+		if r != nil && !u.pattern.Matches(c.Addr.Instance) && (c.Action != plan.NoOp || len(r.Preconditions)+len(r.Postconditions) > 0) {
+			blocks[c.Addr.Block()] = true
+		}
+	}
+	return blocks
 }
 
 // anyHeld reports whether a held create may be part of a unit. It is deferred, and so is a unit that rests on it.

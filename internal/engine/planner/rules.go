@@ -113,8 +113,9 @@ func (p *planner) noteIgnored(d *draft) {
 func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 	lost := map[hcl.Range][]addr.Object{}
 	hints := map[hcl.Range]string{}
+	overwritten := overwritten(result)
 	for _, c := range result.Changes {
-		if !c.Action.Deletes() && !c.Action.Replaces() || c.Addr.Deposed != "" {
+		if !c.Action.Deletes() && !c.Action.Replaces() && !overwritten[c.Addr] || c.Addr.Deposed != "" {
 			continue
 		}
 		r, protected := result.Rules.Protector(c.Addr.Instance)
@@ -130,7 +131,7 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 	for _, r := range result.Rules {
 		if objects := lost[r.Range]; objects != nil {
 			diags = append(diags, diag.Error(&r.Range, "Instance cannot be destroyed",
-				"The rule at %s sets prevent_destroy, and the plan would destroy or replace:%s\n\n"+
+				"The rule at %s sets prevent_destroy, and the plan would destroy, replace or overwrite:%s\n\n"+
 					"Undo that change, leave the instance out with -exclude, or lift the rule.%s",
 				r.Place(), diag.List(objects), hints[r.Range])...)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
@@ -147,4 +148,51 @@ func refuseDeletingUnplanned(result *plan.Plan) hcl.Diagnostics {
 		}
 	}
 	return diags
+}
+
+func forgets(c *plan.Change) bool { return c.Action == plan.Forget || c.Action == plan.ForgetThenCreate }
+
+func shareName(folder twin.Folder, sch *schema.Resource, a, b cty.Value) bool {
+	name := folder.Name(sch, a)
+	return name != "" && name == folder.Name(sch, b)
+}
+
+// overwritten is the set of objects that the plan forgets, or that a rule protects, and in whose place it makes another.
+func overwritten(result *plan.Plan) map[addr.Object]bool {
+	placeOf := func(c *plan.Change, server addr.ProviderInstance, v cty.Value) sighting {
+		return sighting{server, c.Addr.Type, result.Folder.Place(result.Schema(c), v)}
+	}
+	holders := map[sighting][]addr.Object{}
+	types := map[string]bool{}
+	for _, c := range result.Changes {
+		if c.Addr.Mode != addr.Managed || c.Addr.Deposed != "" || !twin.Possible(c.Provider.Provider) {
+			continue
+		}
+		// A name need not be unique, so an object that stays is at risk only if it is a file, which is known before it is made.
+		_, protected := result.Rules.Protector(c.Addr.Instance)
+		if forgets(c) || protected && (c.Action == plan.NoOp || c.Action == plan.Update) {
+			place := placeOf(c, c.Holder(), c.Before)
+			holders[place] = append(holders[place], c.Addr)
+			types[c.Addr.Type] = true
+		}
+	}
+	found := map[addr.Object]bool{}
+	for _, c := range result.Changes {
+		if !types[c.Addr.Type] || !c.Action.Creates() || c.Adopted {
+			continue
+		}
+		if c.Action == plan.ForgetThenCreate && shareName(result.Folder, result.Schema(c), c.Before, c.After) {
+			found[c.Addr] = true
+		}
+		place := placeOf(c, c.Provider, c.After)
+		if place.text == "" {
+			continue
+		}
+		for _, a := range holders[place] {
+			if forgets(result.Change(a)) || result.Folder.Key(result.Schema(c), c.After) != "" {
+				found[a] = true
+			}
+		}
+	}
+	return found
 }

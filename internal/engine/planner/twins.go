@@ -21,7 +21,14 @@ type sighting struct {
 }
 
 // refuseDeletingKept refuses to delete an object that the plan keeps, or imports, at another address.
+// It also refuses the import that would give an object its second address.
 func refuseDeletingKept(result *plan.Plan) hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	for _, d := range result.Duplicates() {
+		diags = append(diags, diag.Error(nil, "Object would be at two addresses",
+			"The plan imports as %s the object that is %s, so to delete either would delete both. Remove the import block "+
+				"and its resource block or, to give the object the new address, write a moved block.", d.Imported, d.Held)...)
+	}
 	// This is quick to work out, and equal for any two that may be the same.
 	idOf := func(c *plan.Change) sighting {
 		return sighting{kind: c.Addr.Type, text: cmp.Or(result.Folder.Name(result.Schema(c), c.Before), twin.ID(c.Before))}
@@ -36,7 +43,7 @@ func refuseDeletingKept(result *plan.Plan) hcl.Diagnostics {
 		}
 	}
 	if deleted == nil {
-		return nil
+		return diags
 	}
 	for _, c := range result.Changes {
 		stays := c.Action == plan.NoOp || c.Action == plan.Update || c.Action == plan.Forget && c.Addr.Deposed == ""
@@ -54,7 +61,6 @@ func refuseDeletingKept(result *plan.Plan) hcl.Diagnostics {
 			}
 		}
 	}
-	var diags hcl.Diagnostics
 	for _, c := range kept {
 		for _, s := range sightings(result, c, c.Importing != nil) {
 			if doomed := deletes[s]; doomed != nil && doomed.Addr.Instance != c.Addr.Instance {
@@ -73,6 +79,9 @@ func sightings(result *plan.Plan, c *plan.Change, loose bool) []sighting {
 	var all []sighting
 	if key := result.Folder.Key(sch, c.Before); key != "" {
 		all = append(all, sighting{c.Holder(), c.Addr.Type, key})
+	}
+	if key := result.Folder.WorldKey(sch, c.Before); key != "" {
+		all = append(all, sighting{kind: c.Addr.Type, text: key})
 	}
 	if loose {
 		all = append(all, sighting{kind: c.Addr.Type, text: twin.Whole(c.Before)})
@@ -129,17 +138,24 @@ func refuseDeletingUnplanned(result *plan.Plan) hcl.Diagnostics {
 	deletes := map[sighting]*plan.Change{}
 	types := map[string]bool{}
 	for _, c := range result.Changes {
-		if c.Action.Deletes() && twin.Possible(c.Provider.Provider) && twin.ID(c.Before) != "" {
+		if !c.Action.Deletes() || !twin.Possible(c.Provider.Provider) {
+			continue
+		}
+		types[c.Addr.Type] = true
+		if twin.ID(c.Before) != "" {
 			deletes[of(c.Addr, result.Prior.Objects[c.Addr])] = c
-			types[c.Addr.Type] = true
+		}
+		for _, s := range sightings(result, c, false) {
+			deletes[s] = c
 		}
 	}
 	var diags hcl.Diagnostics
-	for a, record := range result.Prior.Objects {
-		if a.Mode != addr.Managed || !types[a.Type] || a.Deposed != "" || result.Change(a) != nil {
-			continue
+	for _, other := range result.LeftOut(types) {
+		doomed := deletes[of(other.Addr, result.Prior.Objects[other.Addr])]
+		for _, s := range sightings(result, other, false) {
+			doomed = cmp.Or(doomed, deletes[s])
 		}
-		switch doomed, other := deletes[of(a, record)], (&plan.Change{Addr: a}); {
+		switch {
 		case doomed == nil:
 		case doomed.Importing != nil:
 			diags = append(diags, keptAndDeleted(doomed, other)...)

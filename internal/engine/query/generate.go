@@ -42,6 +42,7 @@ func (q *querier) writeBlocks() {
 // assign gives each object an address that is free, unless it has one: two blocks for one object would undo each other's work.
 func (q *querier) assign() []job {
 	known := newRegister(q.state)
+	q.registerUnidentified(known)
 	q.registerImports(known)
 	var jobs []job
 	position := 0

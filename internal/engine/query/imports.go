@@ -20,7 +20,9 @@ type listing struct {
 // registerImports notes the objects that import blocks are yet to bring in, as those of an earlier query do.
 func (q *querier) registerImports(known *register) {
 	subjects := map[listing]resource.Subject{}
+	kinds := map[kind]bool{}
 	for _, l := range q.lists {
+		kinds[kindOf(l.subject)] = true
 		subjects[listing{l.subject.Server.ProviderConfig, l.Addr.Type}] = l.subject
 	}
 	imports := slices.DeleteFunc(q.ev.Task().Imports(), func(im *eval.Import) bool {
@@ -28,9 +30,17 @@ func (q *querier) registerImports(known *register) {
 	})
 	identities := make([]cty.Value, len(imports))
 	servers := make([]resource.Subject, len(imports))
-	q.ev.Each(len(imports), func(_ *eval.Task, i int) {
-		subject, listed := subjects[listing{q.serverOf(imports[i]), imports[i].To.Type}]
-		if listed && !q.Interrupted() {
+	q.ev.Each(len(imports), func(t *eval.Task, i int) {
+		to := imports[i].To
+		server := q.serverOf(imports[i])
+		if !kinds[kind{server.Provider, to.Type}] || q.Interrupted() {
+			return
+		}
+		subject, served := subjects[listing{server, to.Type}]
+		if !served {
+			subject, served = q.subjectAt(t.Blank(), to, addr.ProviderInstance{ProviderConfig: server})
+		}
+		if served {
 			servers[i] = subject
 			identities[i] = identify(subject, imports[i])
 		}

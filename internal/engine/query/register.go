@@ -21,15 +21,21 @@ type register struct {
 	taken   map[addr.Resource]bool
 }
 
-// objectKey tells an object by its identity or, within one provider instance, by its id.
-type objectKey struct {
-	server                 addr.ProviderInstance
-	typeName, identity, id string
+// kind is a type of object, whatever the configuration of its provider.
+type kind struct {
+	provider addr.Provider
+	typeName string
 }
 
-func byIdentity(server addr.ProviderInstance, typeName string, identity cty.Value) objectKey {
-	anywhere := addr.ProviderInstance{ProviderConfig: addr.ProviderConfig{Provider: server.Provider}}
-	return objectKey{server: anywhere, typeName: typeName, identity: string(value.AppendSimpleJSON(nil, identity))}
+func kindOf(s resource.Subject) kind { return kind{s.Server.Provider, s.Addr.Type} }
+
+type objectKey struct {
+	kind
+	identity string
+}
+
+func byIdentity(of kind, identity cty.Value) objectKey {
+	return objectKey{of, string(value.AppendSimpleJSON(nil, identity))}
 }
 
 func newRegister(s *state.State) *register {
@@ -40,27 +46,35 @@ func newRegister(s *state.State) *register {
 		}
 		r.take(a.Instance)
 		record := s.Objects[a]
-		var identity ctyjson.SimpleJSONValue
-		if identity.UnmarshalJSON(record.Identity) == nil && !identity.IsNull() {
-			r.holders[byIdentity(record.Provider, a.Type, identity.Value)] = a.Instance
-		} else if id := record.RemoteID(); id != "" {
-			r.holders[objectKey{server: record.Provider, typeName: a.Type, id: id}] = a.Instance
+		if identity, identified := storedIdentity(record); identified {
+			r.holders[byIdentity(kind{record.Provider.Provider, a.Type}, identity)] = a.Instance
 		}
 	}
 	return r
 }
 
-func (r *register) holder(s resource.Subject, f *Found) (addr.Instance, bool) {
-	holder, held := r.holders[byIdentity(s.Server, s.Addr.Type, f.Identity)]
-	if !held {
-		_, id := resource.Unmarked(f.Object, cty.NilVal, nil).Name()
-		holder, held = r.holders[objectKey{server: s.Server, typeName: s.Addr.Type, id: string(value.AppendJSONString(nil, id))}]
+func storedIdentity(record *state.Record) (cty.Value, bool) {
+	var identity ctyjson.SimpleJSONValue
+	err := identity.UnmarshalJSON(record.Identity)
+	return identity.Value, err == nil && !identity.IsNull()
+}
+
+// looseValue does without the schema, for a record that another version of the provider has written.
+func looseValue(record *state.Record) cty.Value {
+	var loose ctyjson.SimpleJSONValue
+	if loose.UnmarshalJSON(record.Attrs) != nil {
+		return cty.EmptyObjectVal
 	}
+	return loose.Value
+}
+
+func (r *register) holder(s resource.Subject, f *Found) (addr.Instance, bool) {
+	holder, held := r.holders[byIdentity(kindOf(s), f.Identity)]
 	return holder, held
 }
 
 func (r *register) add(s resource.Subject, f *Found, at addr.Instance) {
-	r.holders[byIdentity(s.Server, s.Addr.Type, f.Identity)] = at
+	r.holders[byIdentity(kindOf(s), f.Identity)] = at
 	r.take(at)
 }
 

@@ -1,0 +1,67 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/engine/twin"
+)
+
+// LeftOut describes the current objects of some types that state holds and the plan has no change for. Each is a no-op,
+// in address order. Before is empty for one that the provider's present schema does not fit.
+func (p *Plan) LeftOut(types map[string]bool) []*Change {
+	var left []*Change
+	for a, record := range p.Prior.Objects {
+		if a.Mode != addr.Managed || !types[a.Type] || a.Deposed != "" || p.Change(a) != nil {
+			continue
+		}
+		c := &Change{Addr: a, Provider: record.Provider, Action: NoOp, Before: cty.EmptyObjectVal}
+		if sch := p.Schema(c); sch != nil {
+			if v, err := sch.Block.FromJSON(record.Attrs); err == nil {
+				c.Before = v
+			}
+		}
+		left = append(left, c)
+	}
+	slices.SortFunc(left, func(a, b *Change) int { return a.Addr.Compare(b.Addr) })
+	return left
+}
+
+// Duplicate is an import of an object that stays at another address.
+type Duplicate struct{ Imported, Held addr.Object }
+
+// Duplicates are those that a twin.Folder.WorldKey proves, and so hold across provider configurations.
+func (p *Plan) Duplicates() []Duplicate {
+	stays := func(c *Change) bool { return c.Action == NoOp || c.Action == Update }
+	var imports []*Change
+	types := map[string]bool{}
+	for _, c := range p.Changes {
+		if c.Importing != nil && stays(c) && twin.Possible(c.Provider.Provider) {
+			imports = append(imports, c)
+			types[c.Addr.Type] = true
+		}
+	}
+	if imports == nil {
+		return nil
+	}
+	type object struct{ typeName, key string }
+	objectOf := func(c *Change) object { return object{c.Addr.Type, p.Folder.WorldKey(p.Schema(c), c.Before)} }
+	holders := map[object]addr.Object{}
+	for _, c := range slices.Concat(p.Changes, p.LeftOut(types)) {
+		if c.Addr.Mode == addr.Managed && types[c.Addr.Type] && c.Importing == nil && stays(c) {
+			holders[objectOf(c)] = c.Addr
+		}
+	}
+	var found []Duplicate
+	for _, c := range imports {
+		o := objectOf(c)
+		if holder, held := holders[o]; held && o.key != "" {
+			found = append(found, Duplicate{c.Addr, holder})
+		} else {
+			holders[o] = c.Addr
+		}
+	}
+	return found
+}

@@ -128,8 +128,16 @@ func (c *comparison) planWithLoam() (_ agreement.Plan, took time.Duration, ok bo
 	defer func() { ok = c.closeRun(run) && ok }()
 	c.onSecondInterrupt(func() { _ = run.Providers.Close() })
 
+	exists, err := run.State.WorkspaceExists(c.ctx)
+	if c.fail("Workspaces cannot be listed", err) {
+		return agreement.Plan{}, 0, false
+	}
+	if !exists {
+		c.refuse("Workspace does not exist", "There is no workspace %q, so the plans would say nothing of your objects. "+
+			"Check its name against `loam workspace list`.", dir.Workspace)
+		return agreement.Plan{}, 0, false
+	}
 	opening := time.Since(began)
-	var err error
 	c.program, err = peer.Find(c.ctx, c.env, run, c.cmd.String("peer"))
 	if c.fail("No peer to compare with", err) {
 		return agreement.Plan{}, 0, false

@@ -27,6 +27,15 @@ func Workspaces(ctx context.Context, b backend.Backend) ([]string, error) {
 	return names, err
 }
 
+// WorkspaceExists reports whether the backend has the workspace, which a run would otherwise take for a new and empty one.
+func (s *State) WorkspaceExists(ctx context.Context) (bool, error) {
+	if s.Exists() {
+		return true, nil
+	}
+	names, err := Workspaces(ctx, s.connection)
+	return slices.Contains(names, s.workspace), err
+}
+
 // Connection is the folder's backend, open, for commands that concern its workspaces and locks.
 type Connection struct {
 	backend.Backend

@@ -12,7 +12,6 @@ import (
 	"github.com/loam-iac/loam/internal/engine/event"
 	"github.com/loam-iac/loam/internal/engine/pace"
 	"github.com/loam-iac/loam/internal/provider"
-	"github.com/loam-iac/loam/internal/provider/mock"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -40,9 +39,6 @@ func (s Subject) Upgrade(record *state.Record) (Object, hcl.Diagnostics) {
 func (s Subject) Move(mover provider.Provider, fromType string, record *state.Record) (Object, hcl.Diagnostics) {
 	return s.complete(call{record: record}, func(ctx context.Context, _ event.Work) (Object, hcl.Diagnostics) {
 		o, diags := mover.Move(ctx, record.Provider.Provider, stored(fromType, record), s.Addr.Type)
-		if mock.MadeUp(record.Private) {
-			o.Private = record.Private // or a test would take the object for a real one
-		}
 		return s.accept(o, record.Sensitive, diags, "Provider produced an invalid move", true)
 	})
 }

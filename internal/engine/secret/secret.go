@@ -26,6 +26,9 @@ type Text struct {
 	From addr.Block
 }
 
+// Anywhere is the source of a secret that has come from outside the configuration, so that any block may hold it.
+var Anywhere addr.Block
+
 // Copied picks, of the sensitive paths of an unmarked object, those whose text also stands in a computed attribute.
 // What the schema calls sensitive is left out, as the provider knows of it; so is what another argument says openly,
 // and what is in a live attribute, which is itself a copy.

@@ -102,7 +102,7 @@ func (s *Set) find(text string, from []addr.Block) iter.Seq2[int, int] {
 
 func (s *Set) exposes(spelling string, from []addr.Block) bool {
 	sources := s.sources[spelling]
-	return sources != nil && (from == nil || slices.ContainsFunc(from, func(b addr.Block) bool { return sources[b] }))
+	return sources != nil && (from == nil || sources[Anywhere] || slices.ContainsFunc(from, func(b addr.Block) bool { return sources[b] }))
 }
 
 // Mark marks the Paths of a value.

@@ -88,6 +88,7 @@ func (s *step) destroy(ctx context.Context, m *memory) (_ hcl.Diagnostics, appli
 		return diags, false
 	}
 	m.spare(p, s.destinations(from))
+	s.dropActions(p)
 	_, diags = applier.Apply(ctx, in, p, from, recorder{m, s.doubles})
 	return append(diag.Errors(diags), forgotten(p)...), true
 }

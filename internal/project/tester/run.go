@@ -18,6 +18,7 @@ import (
 	"github.com/loam-iac/loam/internal/lang/eval"
 	"github.com/loam-iac/loam/internal/lang/program"
 	"github.com/loam-iac/loam/internal/project/testfile"
+	"github.com/loam-iac/loam/internal/provider/mock"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -51,7 +52,7 @@ func (f *fileRun) run(ctx context.Context, run *testfile.Run) Result {
 			result = again
 		}
 	}
-	if stray := f.strayKeys(run); stray != nil {
+	if stray := append(f.strayKeys(run), s.strayTargets(from.state, result.Plan)...); stray != nil {
 		result.Status = Error
 		result.Diags = append(result.Diags, stray...)
 	}
@@ -60,6 +61,7 @@ func (f *fileRun) run(ctx context.Context, run *testfile.Run) Result {
 		f.willApply(m, s, from)
 		result = s.apply(ctx, m, result.Plan)
 	}
+	f.passSecrets(result)
 	result.Tree = s.in.Program.Tree
 	result.Diags = append(diags, result.Diags...)
 	return result
@@ -87,6 +89,7 @@ func (f *fileRun) prepare(run *testfile.Run) (*step, hcl.Diagnostics) {
 	s.in.Program, more = program.Compile(tree)
 	s.in.Env.Overridden = s.overridden
 	s.in.Doubles = s.doubles
+	s.in.Providers = mock.Source{Source: s.in.Providers}
 	s.in.Env.Inputs = func(v *config.Variable) (eval.Input, bool) {
 		input, found := given[v.Name]
 		return input, found
@@ -135,6 +138,7 @@ func (s *step) apply(ctx context.Context, m *memory, p *plan.Plan) Result {
 	if diags := m.borrow(p, &s.run.Range); diags != nil {
 		return Result{Status: Error, Diags: diags}
 	}
+	s.dropActions(p)
 	_, diags := applier.Apply(ctx, s.in, p, m.snapshot(), recorder{m, s.doubles})
 	after := m.snapshot()
 	return s.judge(ctx, Result{Plan: p, State: after, Diags: append(diags, forgotten(p)...)}, after.Checks)

@@ -59,6 +59,8 @@ type fileRun struct {
 	mu sync.Mutex
 	// states are in the written order of the runs that last changed them.
 	states []*memory
+	// exposed are the secrets that the runs so far have had about without their mark.
+	exposed map[string]bool
 }
 
 // Run runs the files in turn, and gives the worst outcome. Once ctx is cancelled, runs are skipped, but not the clean-up.
@@ -70,6 +72,7 @@ func (t *Tester) Run(ctx context.Context, suite testfile.Suite) Status {
 			File:     file,
 			inputs:   askingInTurn(t.Inputs(path.Dir(file.Name))),
 			values:   map[string]cty.Value{},
+			exposed:  map[string]bool{},
 			places:   map[*testfile.Run]int{},
 			readings: map[*testfile.Run]reading{},
 		}

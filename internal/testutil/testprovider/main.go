@@ -1,7 +1,7 @@
 // Command testprovider is the provider example.com/loam/test, which fails, stalls, crashes and misbehaves on request.
 // Package mirror builds it for tests. It serves protocol 6, or 5 if LOAM_TEST_PROTOCOL is 5 or its file name ends in _x5.
 // With LOAM_TEST_PROTOCOL=6.11 it relies on planned private data and computed blocks; with LOAM_TEST_GENERATES set, it generates
-// configuration.
+// configuration; with LOAM_TEST_MOVE_DROPS_PRIVATE set, a move loses the private data.
 //
 // # The remote side
 //

@@ -62,9 +62,13 @@ func (s *server) MoveResourceState(_ context.Context, req *tf.MoveResourceStateR
 		return &tf.MoveResourceStateResponse{Diagnostics: failure("%s cannot move to %s.", req.SourceTypeName, req.TargetTypeName)}, nil
 	}
 	r, diags := s.upgrade(req.SourceSchemaVersion, req.SourceState)
+	private := req.SourcePrivate
+	if os.Getenv("LOAM_TEST_MOVE_DROPS_PRIVATE") != "" {
+		private = nil
+	}
 	return &tf.MoveResourceStateResponse{
 		TargetState:    s.object.encode(r),
-		TargetPrivate:  req.SourcePrivate,
+		TargetPrivate:  private,
 		TargetIdentity: identity(r.text("id")),
 		Diagnostics:    diags,
 	}, nil

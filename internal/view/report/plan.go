@@ -26,6 +26,8 @@ type Options struct {
 	Summary bool
 	// Peer, if set, is "Terraform" or "OpenTofu": the headings are then those that tools such as tfcmt and Atlantis look for.
 	Peer string
+	// Secrets are masked in a state, beside those that it tells of itself.
+	Secrets []secret.Text
 }
 
 // spillAt is how much text is gathered between writes.

@@ -39,7 +39,7 @@ func State(s *state.State, schemas Schemas, o Options) ([]byte, error) {
 	if s == nil || len(s.Objects)+len(s.Outputs) == 0 {
 		return []byte("The state is empty.\n"), nil
 	}
-	secrets := secret.NewSet(secret.InState(s))
+	secrets := secret.NewSet(slices.Concat(secret.InState(s), o.Secrets))
 	text, err := objects(s, s.Addrs(), schemas, secrets, o)
 	if len(s.Outputs) > 0 {
 		text = append(append(text, "\nOutputs:\n\n"...), Outputs(s.Outputs, secrets, o.ShowSensitive)...)

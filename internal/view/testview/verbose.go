@@ -34,7 +34,9 @@ func (v *View) detailsAsText(_ place, r tester.Result) error {
 		err = report.Plan(&text, r.Plan, r.Tree, v.text())
 	} else {
 		var objects []byte
-		objects, err = report.State(r.State, r.Plan.Schemas, v.text())
+		options := v.text()
+		options.Secrets = r.Plan.Exposed
+		objects, err = report.State(r.State, r.Plan.Schemas, options)
 		text.Write(objects)
 	}
 	v.Print(slices.Concat([]byte("\n"), bytes.Trim(text.Bytes(), "\n"), []byte("\n\n")))

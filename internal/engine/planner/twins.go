@@ -166,7 +166,9 @@ func refuseDeletingUnplanned(result *plan.Plan) hcl.Diagnostics {
 	return diags
 }
 
-func forgets(c *plan.Change) bool { return c.Action == plan.Forget || c.Action == plan.ForgetThenCreate }
+func forgets(c *plan.Change) bool {
+	return c.Action == plan.Forget || c.Action == plan.ForgetThenCreate
+}
 
 func shareName(folder twin.Folder, sch *schema.Resource, a, b cty.Value) bool {
 	name := folder.Name(sch, a)

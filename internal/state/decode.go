@@ -92,6 +92,7 @@ func stateOf(data []byte, f *fileJSON[[]resourceJSON]) (*State, jsontext.Pointer
 	s.Unfinished = Unfinished{f.Pending, f.Owed}
 	s.Epoch = f.Epoch
 	s.Run = f.Run
+	s.Incomplete = f.Incomplete
 	for name, o := range f.Outputs {
 		v, err := value.FromJSON(slices.Concat([]byte(`{"type":`), o.Type, []byte(`,"value":`), o.Value, []byte("}")),
 			cty.DynamicPseudoType)

@@ -36,6 +36,8 @@ type fileJSON[Resources any] struct {
 	Owed    []Owed    `json:"loam_owed,omitempty"`
 	Epoch   uint64    `json:"loam_epoch,omitzero"`
 	Run     *Run      `json:"loam_run,omitzero"`
+
+	Incomplete bool `json:"loam_incomplete,omitzero"`
 }
 
 type outputJSON struct {

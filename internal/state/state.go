@@ -23,6 +23,8 @@ type State struct {
 
 	// The peers ignore the rest, and drop it when they write.
 	Unfinished
+	// Incomplete is set from when an apply begins to change things until one has done all that the configuration asks.
+	Incomplete bool
 	// Epoch grows when a run takes over from another, so that a write by the first no longer fits.
 	Epoch uint64
 	// Run is nil unless a run is under way, or was cut short.

@@ -105,18 +105,6 @@ func Lacks(ctx context.Context, dir *workdir.Dir, tree *config.Tree, t addr.Targ
 	return ev.Task().Fate(t.Instance()).Gone()
 }
 
-// LacksAny reports whether any of some instances is surely not in the root's configuration.
-func (r *Root) LacksAny(ctx context.Context, instances []addr.Instance) bool {
-	if len(instances) == 0 {
-		return false
-	}
-	f := &linkFinder{root: r, unset: map[string]bool{}}
-	_, ev := f.start(ctx)
-	defer ev.Wait()
-	task := ev.Task()
-	return slices.ContainsFunc(instances, func(at addr.Instance) bool { return task.Fate(at).Gone() })
-}
-
 func holdsRemoteState(root *config.Tree) bool {
 	for tree := range root.All() {
 		for r := range tree.Resources {

@@ -14,47 +14,34 @@ import (
 // Peek reads the root's state with no lock, and writes nothing. Before init, it goes by the settings that the root's files give.
 // The error is a phrase with no detail, since that could quote what the root keeps from view.
 func (r *Root) Peek(ctx context.Context) (*state.State, error) {
-	seen, err := r.Glimpse(ctx)
-	return seen.State, err
-}
-
-// Glimpse is a state as it was read with no lock.
-type Glimpse struct {
-	*state.State
-	// CutShort marks one whose last run has died, and has not been followed by another.
-	CutShort bool
-}
-
-// Glimpse is Peek with what the reading has found out.
-func (r *Root) Glimpse(ctx context.Context) (Glimpse, error) {
 	if r.Faults.HasErrors() {
-		return Glimpse{}, briefly(r.Faults)
+		return nil, briefly(r.Faults)
 	}
 	if saved, err := r.Dir.SavedBackend(); err != nil || saved.Type != "" || r.Tree.Backend == nil {
 		return contentOf(r.Dir.OpenState(ctx, r.Tree.Module, workdir.Access{}))
 	}
 	if !r.Place.Complete() {
-		return Glimpse{}, errors.New("it is not initialised, and its files do not say where its state is")
+		return nil, errors.New("it is not initialised, and its files do not say where its state is")
 	}
 	keys, diags := r.Dir.Keys(ctx, r.Tree.Module)
 	if diags.HasErrors() {
-		return Glimpse{}, briefly(diags)
+		return nil, briefly(diags)
 	}
 	s, err := contentOf(r.Dir.OpenStateAt(ctx, r.declared, r.Dir.Workspace, keys, workdir.Access{}))
-	if err == nil && s.Lineage == "" && !HoldsObjects(s.State) {
+	if err == nil && s.Lineage == "" && !HoldsObjects(s) {
 		// Its init may be given settings that lead elsewhere.
-		return Glimpse{}, errors.New("it is not initialised, and there is no state where its files say")
+		return nil, errors.New("it is not initialised, and there is no state where its files say")
 	}
 	return s, err
 }
 
-func contentOf(opened *workdir.State, diags hcl.Diagnostics) (Glimpse, error) {
+func contentOf(opened *workdir.State, diags hcl.Diagnostics) (*state.State, error) {
 	if diags.HasErrors() {
-		return Glimpse{}, briefly(diags)
+		return nil, briefly(diags)
 	}
-	s := Glimpse{opened.State(), opened.CutShort()}
+	s := opened.State()
 	if diags := opened.Close(); diags.HasErrors() {
-		return Glimpse{}, briefly(diags)
+		return nil, briefly(diags)
 	}
 	return s, nil
 }

@@ -37,8 +37,7 @@ func (s Storage) Read(ctx context.Context, workspace string) (*state.State, erro
 	if diags.HasErrors() {
 		return nil, briefly(diags)
 	}
-	seen, err := contentOf(s.root.Dir.OpenStateAt(ctx, s.backend, workspace, keys, workdir.Access{}))
-	return seen.State, err
+	return contentOf(s.root.Dir.OpenStateAt(ctx, s.backend, workspace, keys, workdir.Access{}))
 }
 
 // Workspaces has the identity of each one's state, by its name.

@@ -30,6 +30,8 @@ type Outcome struct {
 	left    *state.State
 	// loops marks a root that is to be planned again, as outputs that it reads have changed after it.
 	loops bool
+	// interrupted marks one that has Failed after an interrupt.
+	interrupted bool
 }
 
 // Deferred reports whether a root has left something for a later round.
@@ -41,6 +43,8 @@ func (o Outcome) Unfinished() bool { return o.Deferred() || o.loops }
 // WhyNotApplied is a phrase, for a root that was not.
 func (o Outcome) WhyNotApplied() string {
 	switch {
+	case o.interrupted:
+		return "interrupted"
 	case o.Failed:
 		return "failed"
 	case o.SkippedFor != "" || o.BlockedBy != "":
@@ -164,9 +168,14 @@ func (r *Rollout) applyRoot(o *Outcome, again bool) {
 		o.left = run.State.State()
 		r.held.noteBegun(o.Path, o.Plan().Folder, o.left, approval.Of(o.Plan()))
 	}
-	o.Failed = diags.HasErrors()
-	o.Applied = !o.Failed
+	r.noteEnd(o, !diags.HasErrors())
 	r.Progress.RootApplied(o.Part, result, diags)
+}
+
+func (r *Rollout) noteEnd(o *Outcome, applied bool) {
+	o.Applied = applied
+	o.Failed = !applied
+	o.interrupted = !applied && r.ctx.Err() != nil
 }
 
 func (r *Rollout) applyRun(o *Outcome, run *project.Run, again bool) (applier.Result, hcl.Diagnostics) {

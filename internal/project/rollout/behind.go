@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"context"
 	"maps"
 	"slices"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/digraph"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/lang/ref"
@@ -40,14 +40,14 @@ func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hc
 	links := make([]map[addr.Instance]*state.Record, len(roots))
 	unfinished := make([]bool, len(roots))
 	running := make([]bool, len(roots))
-	failed := r.ask(members, func(ctx context.Context, i int) error {
-		s, err := roots[i].Glimpse(ctx)
-		if err != nil {
-			return err
-		}
+	holding := make([]bool, len(roots))
+	incomplete := make([]bool, len(roots))
+	failed := r.look(members, func(i int, s *state.State) {
 		// What a live run has yet to do is its own.
 		running[i] = s.Run != nil
-		unfinished[i] = !running[i] && members[i].hasWorkLeft(r.ctx, s)
+		unfinished[i] = !running[i] && hasWorkLeft(s)
+		incomplete[i] = !running[i] && s.Incomplete
+		holding[i] = !running[i] && estate.HoldsObjects(s)
 		outputs[i] = s.Outputs
 		links[i] = map[addr.Instance]*state.Record{}
 		for at, record := range s.Objects {
@@ -55,8 +55,8 @@ func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hc
 				links[i][at.Instance] = record
 			}
 		}
-		return nil
 	})
+	heldUp := heldUpBy(roots, numbers, incomplete)
 	var behind []*estate.Root
 	var busy []string
 	for i, m := range members {
@@ -68,7 +68,7 @@ func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hc
 		for at, record := range links[i] {
 			lagging = lagging || record.Unheeded || m.lacks(at.Block())
 		}
-		if lagging || unfinished[i] {
+		if lagging || unfinished[i] || heldUp[i] && holding[i] {
 			behind = append(behind, m.Root)
 		} else if running[i] && !later[m.Path] {
 			busy = append(busy, m.Path)
@@ -85,22 +85,40 @@ func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hc
 	return behind, warnings
 }
 
-// hasWorkLeft reports whether a state shows something that the next apply must finish: a run that has died, a pending
-// operation, a move, a replacement, or a delete, such as one that has waited for a reader.
-func (m *member) hasWorkLeft(ctx context.Context, s estate.Glimpse) bool {
-	if s.CutShort || !s.None() {
+// hasWorkLeft reports whether a state shows something that the next apply must finish. Commands that succeed can leave
+// all of it but the first.
+func hasWorkLeft(s *state.State) bool {
+	if s.Incomplete || !s.None() {
 		return true
 	}
-	var instances []addr.Instance
-	for at, record := range s.Objects {
-		if at.Deposed != "" || record.Tainted || record.TriggeredBy != "" || record.Moving != "" {
+	for _, record := range s.Objects {
+		if record.Tainted || record.TriggeredBy != "" || record.Moving != "" {
 			return true
 		}
-		if at.Mode == addr.Managed && !m.mayHide(at.Block()) {
-			instances = append(instances, at.Instance)
+	}
+	return false
+}
+
+// heldUpBy marks the roots that come after one whose apply is incomplete. Theirs may never have begun, of which their
+// own states know nothing.
+func heldUpBy(roots []*estate.Root, numbers map[*estate.Root]int, incomplete []bool) []bool {
+	followers := make(digraph.Graph, len(roots))
+	var starts []int32
+	for i, root := range roots {
+		feeders := slices.Clone(root.After)
+		for _, link := range root.Links {
+			feeders = append(feeders, link.To)
+		}
+		for _, feeder := range feeders {
+			if number, found := numbers[feeder]; found {
+				followers[number] = append(followers[number], int32(i))
+			}
+		}
+		if incomplete[i] {
+			starts = append(starts, int32(i))
 		}
 	}
-	return m.LacksAny(ctx, instances)
+	return followers.Reach(starts)
 }
 
 // isBehind reports whether a reader has yet to follow outputs that are applied already, as after a run that failed midway.

@@ -29,8 +29,7 @@ func (r *Rollout) lastPass(p *Plan, outcomes []Outcome) {
 		run, diags := r.watch(project.OpenSaved(r.ctx, o.Dir, o.Saved.Following(o.left), r.Run(o.Path)))
 		approved := o.Plan()
 		ok := r.deleteLate(o.Part, run, diags, leftover{approved.Options, approved.Timestamp, o.applied.Deferred, approval.Of(approved)})
-		o.Applied = ok
-		o.Failed = !ok
+		r.noteEnd(o, ok)
 		if ok {
 			o.Waiting = 0
 		}

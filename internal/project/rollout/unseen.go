@@ -29,7 +29,7 @@ func (p *planning) unseenMoves() (map[*Part]hcl.Diagnostics, []unread) {
 		case m.Tree == nil:
 		case part != nil:
 			unplanned = append(unplanned, m)
-		case p.Elsewhere == nil && !m.Skipped():
+		case p.job == nil && p.Elsewhere[m.Path] == nil && !m.Skipped():
 			leftOut = append(leftOut, m)
 		}
 	}
@@ -54,7 +54,7 @@ func (p *planning) unseenMoves() (map[*Part]hcl.Diagnostics, []unread) {
 	}
 	found := make([]findings, len(others))
 	unchecked := p.look(others, func(i int, s *state.State) { found[i] = findingsIn(others[i], s) })
-	if len(arriving) == 0 {
+	if len(arriving) == 0 || p.Elsewhere != nil { // an apply job has every root's handoff to go by
 		unchecked = nil
 	}
 	var marks []mark
@@ -211,32 +211,48 @@ func strayCreates(s *state.State, tree *config.Tree) []addr.Block {
 	return slices.Compact(blocks)
 }
 
-// strayIndex has the roots with such a create by its type and name, which a block keeps when it goes into another module.
-type strayIndex map[addr.Resource][]string
+// strayIndex has such creates by type, which is all that a block is sure to keep on its way to another root.
+type strayIndex map[string][]stray
+
+type stray struct {
+	root  string
+	block addr.Block
+}
 
 func (x strayIndex) add(root string, blocks []addr.Block) {
 	for _, block := range blocks {
-		x[block.Resource] = append(x[block.Resource], root)
+		x[block.Type] = append(x[block.Type], stray{root, block})
 	}
 }
 
 func (x strayIndex) refuse(root string, arriving []addr.Block) hcl.Diagnostics {
-	var found []string
+	byType := map[string][]string{}
 	for _, block := range arriving {
-		for _, other := range x[block.Resource] {
-			if other != root {
-				found = append(found, block.String()+", pending in "+other)
+		byType[block.Type] = append(byType[block.Type], block.String())
+	}
+	var found, suspects []string
+	for kind, blocks := range byType {
+		before := len(found)
+		for _, other := range x[kind] {
+			if other.root != root {
+				found = append(found, other.block.String()+", pending in "+other.root)
 			}
+		}
+		if len(found) > before {
+			suspects = append(suspects, blocks...)
 		}
 	}
 	if found == nil {
 		return nil
 	}
 	slices.Sort(found)
+	slices.Sort(suspects)
 	return diag.Error(nil, "Objects may have been made by another root",
-		"A run of another root left no result for these creates, and their blocks are now in this one:%s\n\n"+
-			"Look for each object, and import it here if it exists. Then run `loam recover -retry ADDRESS` in the other root.",
-		diag.List(slices.Compact(found)))
+		"A run of another root left no result for these creates, and their blocks are gone from there:%s\n\n"+
+			"These may be the same objects, and would be made again:%s\n\n"+
+			"Look for each object, and import it where its block is if it exists. "+
+			"Then run `loam recover -retry ADDRESS` in the other root.",
+		diag.List(slices.Compact(found)), diag.List(slices.Compact(suspects)))
 }
 
 // refuseHandedStrays is for jobs, which know only each other's addresses.

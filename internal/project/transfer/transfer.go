@@ -45,6 +45,7 @@ type Store interface {
 	State() *state.State
 	Replace(*state.State) error
 	Explain(store.Purpose)
+	Foretell() error
 }
 
 // End is one of the two roots. Folder is absolute.
@@ -85,7 +86,8 @@ type Step struct {
 // Steps gives the writes that are left to make, in order, and the number of objects that move. They are: mark the source,
 // write the target, remove from the source, and unmark. The marks say which have been made already.
 //
-// The first write can guard only one end. It guards the source, whose next apply would destroy the objects.
+// The first write can guard only one end. It guards the source, whose next apply would destroy the objects. Before
+// that, the source's history has the move, so that no cut can lose it.
 func (m Move) Steps() ([]Step, int, error) {
 	sourceMark, targetMark := m.marks()
 	source := m.Source.State()
@@ -119,6 +121,10 @@ func (m Move) Steps() ([]Step, int, error) {
 	leaving := lacking(source, emptied)
 	arriving := lacking(filled, target)
 	m.explain(leaving, arriving)
+	if err := m.Source.Foretell(); err != nil {
+		return nil, 0, fmt.Errorf("%w. With no record of the move, a restore could track the objects in both roots. "+
+			"Put that right, and run this again", err)
+	}
 	return []Step{
 		{m.Source.Store, remark(source, leaving, sourceMark)},
 		{m.Target.Store, remark(filled, arriving, targetMark)},

@@ -15,6 +15,8 @@ func (m *memory) State() *state.State { return m.stored.Clone() }
 
 func (m *memory) Explain(store.Purpose) {}
 
+func (m *memory) Foretell() error { return nil }
+
 func (m *memory) Replace(next *state.State) error {
 	m.stored = next
 	return nil

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/state"
@@ -79,7 +80,48 @@ func (b *Book) catchUp(ctx context.Context, o Opening, outcome Outcome) arrears 
 		}
 		a.runs = append(a.runs, gap)
 	}
+	if open != nil {
+		a.credit(crossingsMade(open.Changes, o.Base.State))
+	}
 	return a
+}
+
+func (c Change) crosses() bool { return c.Action == MoveIn || c.Action == MoveOut }
+
+// crossingsMade are the planned moves between roots that a state bears out.
+func crossingsMade(planned []Change, s *state.State) (made []Change) {
+	for _, c := range planned {
+		in, err := addr.ParseInstance(c.Address)
+		if err != nil || !c.crosses() || s == nil {
+			continue
+		}
+		held := s.Objects[addr.Object{Instance: in, Deposed: c.Deposed}] != nil
+		if held == (c.Action == MoveIn) {
+			made = append(made, c)
+		}
+	}
+	return made
+}
+
+// credit puts some moves between roots down to the run that never ended, which is the first. Its writes may have left
+// no sign of their author, and a restore must know where the objects are.
+func (a *arrears) credit(moves []Change) {
+	if moves == nil {
+		return
+	}
+	moved := map[string]bool{}
+	for _, c := range moves {
+		moved[c.Address] = true
+	}
+	for i := range a.runs {
+		a.runs[i].Changes = slices.DeleteFunc(a.runs[i].Changes, func(c Change) bool { return moved[c.Address] })
+	}
+	run := &a.runs[0]
+	run.Changes = append(moves, run.Changes...)
+	if gap := a.runs[len(a.runs)-1]; gap.Outcome == Gap && !gap.Unknown && len(gap.Changes)+len(gap.Outputs) == 0 {
+		run.After = gap.After
+		a.runs = a.runs[:1]
+	}
 }
 
 // previous is the state as the records leave it, which is nil if there was none.
@@ -97,10 +139,11 @@ func (b *Book) previous(ctx context.Context, found Stored) (_ *state.State, know
 }
 
 // maxPlanned bounds the changes that a run stores before it makes them. A larger one that is killed has no causes.
+// A move between roots is stored whatever its size.
 const maxPlanned = 500
 
 func plannedChanges(notes Notes) (planned []Change) {
-	if len(notes) > maxPlanned {
+	if len(notes) > maxPlanned && notes[0].Root == "" {
 		return nil
 	}
 	for _, note := range notes {

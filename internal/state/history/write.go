@@ -144,6 +144,11 @@ func (w *Writer) End(ctx context.Context, record func() Record, result func() St
 		if w.Keep == 0 || stored.State == nil || stored.Hash == w.Base.Hash || w.index.version(stored.Hash) >= 0 {
 			return
 		}
+		if i := w.index.version(w.Base.Hash); i >= 0 && w.isBaseAgain(stored.State) {
+			kept = new(w.index.Versions[i])
+			kept.Hash = stored.Hash
+			return
+		}
 		v, err := w.putVersion(ctx, stored)
 		notKept = err
 		if err == nil {
@@ -184,6 +189,11 @@ func (w *Writer) End(ctx context.Context, record func() Record, result func() St
 		return Partial{notKept}
 	}
 	return err
+}
+
+// isBaseAgain reports whether a state differs from the base in nothing but loam's bookkeeping, and so is no version of its own.
+func (w *Writer) isBaseAgain(s *state.State) bool {
+	return markOf(s) == markOf(w.Base.State) && state.Equal(s, w.Base.State)
 }
 
 // Tidy removes what is no longer wanted, and has the rest sealed as the state is. Mostly it has no more to do than to

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -251,6 +252,26 @@ func (s *Store) Explain(p Purpose) {
 	if p.Acts {
 		s.startRecord()
 	}
+}
+
+// Foretell stores the run as begun, with all that has been explained, for one that must not write unless later runs
+// will know why. It does nothing where no earlier version could be restored.
+func (s *Store) Foretell() error {
+	if !s.records() {
+		return nil
+	}
+	c := &s.chronicle
+	begunBefore := c.begun.Load()
+	s.startRecord()
+	err := c.begin()
+	if begunBefore {
+		err = s.beginHistory()
+	}
+	_, partial := errors.AsType[history.Partial](err)
+	if err == nil || partial || errors.Is(err, history.ErrDamaged) || errors.Is(err, backend.ErrNoRoom) && !c.writer.Exists() {
+		return nil
+	}
+	return fmt.Errorf("the history of %s cannot be written: %w", s.slot.Location(), err)
 }
 
 // Conclude says how the run has gone so far. Unless told otherwise, one whose state is stored has succeeded.

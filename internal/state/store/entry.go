@@ -34,6 +34,8 @@ const (
 	dismissed kind = "dismiss"  // an earlier run's intent is settled
 	landed    kind = "landed"   // a snapshot was written
 	mirrored  kind = "mirrored" // the backend has the journal up to here
+	embarked  kind = "applying" // an apply is about to change things
+	completed kind = "applied"  // no apply has left anything undone
 )
 
 // entry is one thing that the journal records. Its kind says which fields are set.
@@ -119,6 +121,8 @@ func (e entry) apply(s *state.State, f *flights) bool {
 	switch e.kind {
 	case started:
 		f.run = e.run
+	case embarked, completed:
+		s.Incomplete = e.kind == embarked
 	case intended:
 		f.begin(s, state.Pending{Addr: e.addr, Intent: e.intent})
 	case owed:
@@ -197,7 +201,7 @@ func decodeEntry(j readEntry) (e entry, err error) {
 		}
 	case began, concluded, replaced:
 		e.summary, err = state.Decode(j.State)
-	case snapshot, placed, owed, paid, started, landed, mirrored:
+	case snapshot, placed, owed, paid, started, landed, mirrored, embarked, completed:
 	default:
 		err = fmt.Errorf("the kind of entry %.40q is unknown", e.kind)
 	}

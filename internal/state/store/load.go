@@ -148,6 +148,7 @@ func (l *loader) takeLocal() error {
 		// The journal only keeps what is unfinished from a peer's write, and none has written.
 	case h.result != nil && l.found.known(h.hashes):
 		l.recovery.flights = newFlights(h.left)
+		l.result.Incomplete = h.result.Incomplete
 	case l.outstanding(h.run.ID):
 		l.recovery.flights.add(state.Unfinished{Pending: l.merge(h.entries)})
 		l.sources = append(l.sources, l.path)
@@ -196,10 +197,9 @@ func (l *loader) settle() error {
 	if l.live != nil && l.path != "" && l.live.ID == l.local.run.ID {
 		l.recovery.flights = newFlights(l.stored.Unfinished) // what that run has open is not pending
 	}
-	differs := l.conclude()
+	differs := l.conclude() || l.result.Incomplete != l.stored.Incomplete
 	rewrite := differs || l.replayed || l.found.rebuilt || l.takesOver
-	l.cutShort = (l.replayed || changed || l.found.rebuilt) && l.live == nil
-	if l.cutShort {
+	if (l.replayed || changed || l.found.rebuilt) && l.live == nil {
 		l.diags = append(l.diags, l.recovered()...)
 	}
 	// A file can tear, and no journal could yet mend this write. So the run's own first snapshot makes it.

@@ -186,6 +186,10 @@ func (s *Store) take(why occasion) taken {
 	if why == atTheEnd {
 		needed = needed || s.saved.stale || s.saved.state.Run != nil || stage == declaring && s.mirror.used.Load()
 	}
+	// Where the journal is sure to tell of an apply that dies, a snapshot on the way need not, and so may be the last.
+	incomplete := s.current.Incomplete && (why == atTheEnd || s.flights.run.Shared || s.foundIncomplete)
+	onlyFlag := !needed && incomplete != s.saved.state.Incomplete && (why == atTheEnd || s.unsaved)
+	needed = needed || onlyFlag
 	if s.closed || stage == withdrawn || s.changes == s.saved.changes && !needed {
 		return taken{}
 	}
@@ -193,6 +197,10 @@ func (s *Store) take(why occasion) taken {
 	t.Lineage = s.lineage
 	t.Serial = s.serial
 	t.Unfinished = left
+	t.Incomplete = incomplete
+	if onlyFlag && s.mayKeepSerial(t.State) {
+		t.Serial = s.saved.state.Serial
+	}
 	t.needed = needed
 	t.final = why == atTheEnd
 	markOwn(t.State)
@@ -207,6 +215,12 @@ func (s *Store) take(why occasion) taken {
 		t.Run = &state.Run{ID: s.holder.ID, Declared: listed(t.declared)}
 	}
 	return t
+}
+
+// mayKeepSerial reports whether a state is the stored one in all that a plan rests on. A saved plan or a job whose apply
+// has changed nothing can then be tried again. A server with no room beside the state may insist on a new serial.
+func (s *Store) mayKeepSerial(next *state.State) bool {
+	return s.saved.exists && !s.saved.stale && (s.file != nil || s.annex != nil) && state.Equal(next, s.saved.state)
 }
 
 // save writes a snapshot. The caller holds saving.

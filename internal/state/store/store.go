@@ -108,8 +108,6 @@ type Store struct {
 	locked bool
 	// seized is set if the lock was taken from a run whose lease had lapsed.
 	seized bool
-	// cutShort is set if the state was found as a run that has died left it.
-	cutShort bool
 	// holder is the run, as its lock describes it. liveRun is another that was changing the state when it was read.
 	holder  backend.LockInfo
 	liveRun *state.Run
@@ -132,6 +130,8 @@ type Store struct {
 	noted  bool
 	// unsaved is set if the stored state lacks something unfinished when the run begins.
 	unsaved bool
+	// foundIncomplete is what the state said of itself when the run began.
+	foundIncomplete bool
 
 	syncing sync.Mutex
 	journal journal
@@ -218,6 +218,10 @@ func (s *Store) beginRun() {
 		Fresh: !s.saved.exists, Shared: s.file == nil && !s.opts.LocalJournal,
 	}
 	opening := append([]entry{{kind: started, run: s.flights.run}}, entriesOf(s.flights.unfinished())...)
+	if s.current.Incomplete {
+		opening = append(opening, entry{kind: embarked})
+	}
+	s.foundIncomplete = s.current.Incomplete
 	base := *s.saved.state
 	base.Lineage = s.lineage
 	baseHash := s.saved.baseHash
@@ -255,9 +259,6 @@ func (s *Store) Exists() bool {
 	defer s.mu.Unlock()
 	return s.exists
 }
-
-// CutShort reports whether the state, when it was opened, had to be recovered from a run that has died.
-func (s *Store) CutShort() bool { return s.cutShort }
 
 // ReadByFallback reports whether the state, when it was opened, was sealed in another way than the settings ask.
 func (s *Store) ReadByFallback() bool { return s.byFallback }
@@ -391,6 +392,22 @@ func (s *Store) SetOutputs(outputs map[string]state.Output, checks []check.Resul
 	_ = s.queue(entry{kind: concluded, summary: summaryOf(outputs, checks)})
 }
 
+// SetIncomplete says whether the state would lack part of an apply, were the run to end now. That reaches the journal
+// ahead of whatever is recorded next.
+func (s *Store) SetIncomplete(incomplete bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.opts.Write || s.current.Incomplete == incomplete {
+		return
+	}
+	e := entry{kind: completed}
+	if incomplete {
+		e.kind = embarked
+	}
+	e.apply(s.current, s.flights)
+	s.unjournaled = append(s.unjournaled, e)
+}
+
 // Replace stores next as the state, now. It takes next's lineage if there is one, and its serial if that is ahead or of
 // another lineage. What is unfinished in either stays so. Whether next may overwrite the present state is for the caller to decide.
 func (s *Store) Replace(next *state.State) error {
@@ -407,6 +424,9 @@ func (s *Store) Replace(next *state.State) error {
 	}
 	updates := state.Diff(s.current, next)
 	entries := []entry{{kind: updated, updates: updates}, {kind: replaced, summary: summary}}
+	if next.Incomplete {
+		entries = append(entries, entry{kind: embarked})
+	}
 	err := s.queueLocked(append(entries, entriesOf(next.Unfinished)...)...)
 	if err == nil {
 		s.saved.stale = s.saved.stale || summary.Lineage != s.lineage || next.Serial > s.current.Serial

@@ -173,3 +173,5 @@ func TestOneApplyConfiguresKubernetesAndUsesIt(t *testing.T) {
 }
 
 func TestARetypedObjectIsImported(t *testing.T) { runClients(t, "retyped", testenv.Kube(t)) }
+
+func TestAProtectedFileIsNotOverwritten(t *testing.T) { runClients(t, "protected-file") }

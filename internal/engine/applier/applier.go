@@ -56,6 +56,7 @@ type applier struct {
 	progress   map[addr.Object]*progress
 	followUps  map[*plan.Change][]*plan.Invocation
 	departures departures
+	occupants  func() plan.Occupants
 	// heeded are the records of remote states as a whole apply leaves them, and former the removals of those that it ends.
 	heeded, former []state.Update
 	// secrets are gathered for the first wait that has something to say.
@@ -112,6 +113,7 @@ func Apply(ctx context.Context, in session.Input, p *plan.Plan, stored *state.St
 		progress: make(map[addr.Object]*progress, len(p.Changes)),
 	}
 	a.followUps = followUps(steps)
+	a.occupants = sync.OnceValue(p.Occupants)
 	var result Result
 	all := make([]progress, len(p.Changes))
 	for i, c := range p.Changes {

@@ -101,7 +101,7 @@ func (a *applier) make(w *worker, step plan.Step) bool {
 	}
 	ignore := session.Ignore(in.Config, in.Addr, a.plan.Rules)
 	outcome, diags := prepared.Replan(c, resource.Request{Prior: prior, Config: prepared.Config, Ignore: ignore})
-	if !a.TellOf(in, diags) {
+	if !a.TellOf(in, diags) || !a.TellOf(in, a.refuseOverwriting(c, outcome.Planned.Value)) {
 		return false
 	}
 	if len(step.Before) > 0 {

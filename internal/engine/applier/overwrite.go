@@ -3,6 +3,7 @@ package applier
 import (
 	"sync"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
@@ -103,4 +104,19 @@ func (p *progress) oldAddress() addr.Object {
 		at.Deposed = p.deposed
 	}
 	return at
+}
+
+// refuseOverwriting is for a create whose name was not known when it was planned.
+func (a *applier) refuseOverwriting(c *plan.Change, planned cty.Value) hcl.Diagnostics {
+	if len(a.plan.Rules) == 0 {
+		return nil
+	}
+	for _, occupant := range a.occupants().Under(c, planned) {
+		if r, protected := a.plan.Protector(occupant); protected {
+			return diag.Error(&r.Range, "Instance cannot be destroyed",
+				"The rule at %s sets prevent_destroy, and %s would be made in the place of %s, so it is not made. "+
+					"Give it another name, or lift the rule.", r.Place(), c.Addr, occupant.Addr)
+		}
+	}
+	return nil
 }

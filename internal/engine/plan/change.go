@@ -45,6 +45,9 @@ func (a Action) Makes() bool { return a.Creates() || a == Update || a == Read }
 // Removes reports whether an object leaves state.
 func (a Action) Removes() bool { return a == Delete || a == Forget || a.Replaces() }
 
+// Forgets reports whether an object leaves state and goes on existing.
+func (a Action) Forgets() bool { return a == Forget || a == ForgetThenCreate }
+
 // Deletes reports whether an object is destroyed.
 func (a Action) Deletes() bool { return a == Delete || a == DeleteThenCreate || a == CreateThenDelete }
 

@@ -34,7 +34,7 @@ func (p *planner) remarks(result *plan.Plan) hcl.Diagnostics {
 		if c.KeepsOld {
 			spared = append(spared, c.Addr)
 		}
-		if forgets(c) && !overwritten[c.Addr] {
+		if c.Action.Forgets() && overwritten[c.Addr] == nil {
 			forgotten = append(forgotten, c.Addr)
 		}
 	}

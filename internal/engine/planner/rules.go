@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -109,30 +110,40 @@ func (p *planner) noteIgnored(d *draft) {
 	}
 }
 
-// refuseProtectedByRule goes by the address that an object had too, so that one plan cannot both move it away and delete it.
+// protector is plan.Plan.Protector for any object, also in a destroy, whose changes do not say where their objects were.
+func (p *planner) protector(a addr.Object) (plan.Rule, bool) {
+	r, protected := p.Rules.Protector(a.Instance)
+	if o := p.at[a]; !protected && o != nil {
+		return p.Rules.Protector(o.from)
+	}
+	return r, protected
+}
+
 func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 	lost := map[hcl.Range][]addr.Object{}
 	hints := map[hcl.Range]string{}
+	lose := func(a addr.Object, hint string) {
+		if r, protected := p.protector(a); protected {
+			lost[r.Range] = append(lost[r.Range], a)
+			hints[r.Range] = cmp.Or(hints[r.Range], hint)
+		}
+	}
 	overwritten := overwritten(result)
 	for _, c := range result.Changes {
-		if !c.Action.Deletes() && !c.Action.Replaces() && !overwritten[c.Addr] || c.Addr.Deposed != "" {
-			continue
+		if (c.Action.Deletes() || c.Action.Replaces()) && c.Addr.Deposed == "" {
+			lose(c.Addr, taintHint(c))
+			delete(overwritten, c.Addr)
 		}
-		r, protected := result.Rules.Protector(c.Addr.Instance)
-		if o := p.at[c.Addr]; !protected && o != nil {
-			r, protected = result.Rules.Protector(o.from)
-		}
-		if protected {
-			lost[r.Range] = append(lost[r.Range], c.Addr)
-			hints[r.Range] = cmp.Or(hints[r.Range], taintHint(c))
-		}
+	}
+	for _, a := range slices.SortedFunc(maps.Keys(overwritten), addr.Object.Compare) {
+		lose(a, "\n\n"+overwritten[a].Addr.String()+" would be made in the place of "+a.String()+".")
 	}
 	var diags hcl.Diagnostics
 	for _, r := range result.Rules {
 		if objects := lost[r.Range]; objects != nil {
 			diags = append(diags, diag.Error(&r.Range, "Instance cannot be destroyed",
 				"The rule at %s sets prevent_destroy, and the plan would destroy, replace or overwrite:%s\n\n"+
-					"Undo that change, leave the instance out with -exclude, or lift the rule.%s",
+					"Undo that change, leave it out with -exclude, or lift the rule.%s",
 				r.Place(), diag.List(objects), hints[r.Range])...)
 		}
 	}

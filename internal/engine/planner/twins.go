@@ -166,50 +166,22 @@ func refuseDeletingUnplanned(result *plan.Plan) hcl.Diagnostics {
 	return diags
 }
 
-func forgets(c *plan.Change) bool {
-	return c.Action == plan.Forget || c.Action == plan.ForgetThenCreate
-}
-
 func shareName(folder twin.Folder, sch *schema.Resource, a, b cty.Value) bool {
 	name := folder.Name(sch, a)
 	return name != "" && name == folder.Name(sch, b)
 }
 
-// overwritten is the set of objects that the plan forgets, or that a rule protects, and in whose place it makes another.
-func overwritten(result *plan.Plan) map[addr.Object]bool {
-	placeOf := func(c *plan.Change, server addr.ProviderInstance, v cty.Value) sighting {
-		return sighting{server, c.Addr.Type, result.Folder.Place(result.Schema(c), v)}
-	}
-	holders := map[sighting][]addr.Object{}
-	types := map[string]bool{}
+// overwritten has, for each object that the plan forgets or that a rule protects, the change that makes another in its place.
+func overwritten(result *plan.Plan) map[addr.Object]*plan.Change {
+	occupants := result.Occupants()
+	found := map[addr.Object]*plan.Change{}
 	for _, c := range result.Changes {
-		if c.Addr.Mode != addr.Managed || c.Addr.Deposed != "" || !twin.Possible(c.Provider.Provider) {
-			continue
+		succeeds := c.Action == plan.ForgetThenCreate && !c.Adopted && twin.Possible(c.Provider.Provider)
+		if succeeds && shareName(result.Folder, result.Schema(c), c.Before, c.After) {
+			found[c.Addr] = c
 		}
-		// A name need not be unique, so an object that stays is at risk only if it is a file, which is known before it is made.
-		_, protected := result.Rules.Protector(c.Addr.Instance)
-		if forgets(c) || protected && (c.Action == plan.NoOp || c.Action == plan.Update) {
-			place := placeOf(c, c.Holder(), c.Before)
-			holders[place] = append(holders[place], c.Addr)
-			types[c.Addr.Type] = true
-		}
-	}
-	found := map[addr.Object]bool{}
-	for _, c := range result.Changes {
-		if !types[c.Addr.Type] || !c.Action.Creates() || c.Adopted {
-			continue
-		}
-		if c.Action == plan.ForgetThenCreate && shareName(result.Folder, result.Schema(c), c.Before, c.After) {
-			found[c.Addr] = true
-		}
-		place := placeOf(c, c.Provider, c.After)
-		if place.text == "" {
-			continue
-		}
-		for _, a := range holders[place] {
-			if forgets(result.Change(a)) || result.Folder.Key(result.Schema(c), c.After) != "" {
-				found[a] = true
-			}
+		for _, occupant := range occupants.Under(c, c.After) {
+			found[occupant.Addr] = c
 		}
 	}
 	return found

@@ -44,6 +44,7 @@ const (
 	down condition = iota
 	// unchecked: only reads and conditions are left, as after a rollout that they have stopped.
 	unchecked
+	// tainted: a part is tainted, or an earlier run has stopped in the middle of its change.
 	tainted
 	incomplete
 	healthy
@@ -87,8 +88,9 @@ func (b *builder) findUnits(t ties, pattern addr.Pattern) []*unit {
 			u.steps = append(u.steps, b.stepsOfChange(i)...)
 		}
 	}
+	cutShort := cutShort(b.plan)
 	for _, u := range units {
-		u.condition = b.conditionOf(u, named)
+		u.condition = b.conditionOf(u, named, cutShort)
 	}
 	disturbs := slices.ContainsFunc(units, func(u *unit) bool { return u.condition.standing() })
 	units = slices.DeleteFunc(units, func(u *unit) bool { return u.condition == unchecked && (!disturbs || len(u.steps) == 0) })
@@ -110,7 +112,23 @@ func (b *builder) stepsOfChange(i int32) []int32 {
 	return slices.DeleteFunc(steps, func(step int32) bool { return step == 0 })
 }
 
-func (b *builder) conditionOf(u *unit, named []int32) condition {
+// cutShort is the set of instances, at the addresses that they had, whose last change has no result or owes an action.
+func cutShort(p *plan.Plan) map[addr.Instance]bool {
+	cut := map[addr.Instance]bool{}
+	for _, pending := range p.Prior.Pending {
+		if pending.Addr.Deposed == "" {
+			cut[pending.Addr.Instance] = true
+		}
+	}
+	for _, debt := range p.Prior.Owed {
+		if trigger, named := debt.Trigger(); named {
+			cut[trigger] = true
+		}
+	}
+	return cut
+}
+
+func (b *builder) conditionOf(u *unit, named []int32, cutShort map[addr.Instance]bool) condition {
 	if !slices.ContainsFunc(u.changes, b.alters) {
 		return unchecked
 	}
@@ -128,6 +146,9 @@ func (b *builder) conditionOf(u *unit, named []int32) condition {
 		default:
 			stands = stands || named[i] != 0
 			disturbs = disturbs || b.alters(i)
+			if cutShort[cmp.Or(c.PrevAddr, c.Addr.Instance)] {
+				worst = min(worst, tainted)
+			}
 		}
 	}
 	if !stands || !disturbs {

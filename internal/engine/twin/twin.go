@@ -38,6 +38,14 @@ func (f Folder) Name(sch *schema.Resource, v cty.Value) string {
 	return label
 }
 
+// Path is the absolute name of an object that is a file, and otherwise empty. It holds whichever provider instance is used.
+func (f Folder) Path(sch *schema.Resource, v cty.Value) string {
+	if name, isPath := f.ownName(sch, v); isPath {
+		return name
+	}
+	return ""
+}
+
 // scopes are the optional arguments within which a name is commonly unique.
 var scopes = [][]string{
 	{"region"}, {"location"}, {"zone"}, {"project"}, {"namespace"}, {"type"}, {"set_identifier"}, {"database"}, {"schema"}, {"cluster"},

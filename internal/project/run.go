@@ -288,18 +288,12 @@ func (r *Run) applyRound(ctx context.Context, p *plan.Plan) (_ applier.Result, d
 		}
 	}
 	r.explain(p)
-	if p.HasChanges() && p.Mode != plan.RefreshOnly && !p.Errored {
-		r.State.SetIncomplete(true)
+	if err := r.embark(p, stored); err != nil {
+		return applier.Result{}, diag.Error(nil, "State cannot be stored", "%s. Nothing has been changed.", err)
 	}
 	result, diags := applier.Apply(ctx, in, p, stored, r.recorder())
 	succeeded = !diags.HasErrors() && len(p.Held) == 0
-	switch {
-	case !succeeded:
-	case p.Mode == plan.RefreshOnly || p.Partial():
-		r.State.SetIncomplete(stored.Incomplete) // it says nothing of the rest
-	case len(p.Deferred) == 0 && !p.LeavesDeletes:
-		r.State.SetIncomplete(false)
-	}
+	r.noteWhatIsLeft(p, stored, succeeded)
 	return result, diags
 }
 

@@ -19,6 +19,11 @@ func Equal(a, b *State) bool {
 		slices.EqualFunc(a.Checks, b.Checks, sameResult)
 }
 
+// EquallyComplete reports whether two states say the same of what an apply has left undone.
+func EquallyComplete(a, b *State) bool {
+	return a.Incomplete == b.Incomplete && slices.Equal(a.StaleOutputs, b.StaleOutputs)
+}
+
 // Diff is the updates, in address order, that give from the objects of to.
 func Diff(from, to *State) []Update {
 	var updates []Update

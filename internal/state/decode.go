@@ -93,6 +93,7 @@ func stateOf(data []byte, f *fileJSON[[]resourceJSON]) (*State, jsontext.Pointer
 	s.Epoch = f.Epoch
 	s.Run = f.Run
 	s.Incomplete = f.Incomplete
+	s.StaleOutputs = f.StaleOutputs
 	for name, o := range f.Outputs {
 		v, err := value.FromJSON(slices.Concat([]byte(`{"type":`), o.Type, []byte(`,"value":`), o.Value, []byte("}")),
 			cty.DynamicPseudoType)

@@ -32,7 +32,7 @@ func (s *State) MarshalJSONTo(out *jsontext.Encoder) error {
 		Version: new(formatVersion), WriterVersion: writerVersion, Serial: s.Serial, Lineage: s.Lineage,
 		Outputs: make(map[string]outputJSON, len(s.Outputs)), Checks: encodeChecks(s.Checks),
 		Resources: resourceStream{s.Records(), (*encoder).resource},
-		Pending:   s.Pending, Owed: s.Owed, Epoch: s.Epoch, Run: s.Run, Incomplete: s.Incomplete,
+		Pending:   s.Pending, Owed: s.Owed, Epoch: s.Epoch, Run: s.Run, Incomplete: s.Incomplete, StaleOutputs: s.StaleOutputs,
 	}
 	for name, o := range s.Outputs {
 		f.Outputs[name] = encodeOutput(o)

@@ -37,7 +37,8 @@ type fileJSON[Resources any] struct {
 	Epoch   uint64    `json:"loam_epoch,omitzero"`
 	Run     *Run      `json:"loam_run,omitzero"`
 
-	Incomplete bool `json:"loam_incomplete,omitzero"`
+	Incomplete   bool     `json:"loam_incomplete,omitzero"`
+	StaleOutputs []string `json:"loam_stale_outputs,omitempty"`
 }
 
 type outputJSON struct {

@@ -25,6 +25,9 @@ type State struct {
 	Unfinished
 	// Incomplete is set from when an apply begins to change things until one has done all that the configuration asks.
 	Incomplete bool
+	// StaleOutputs are those that such an apply was to change and has not stored, so they may be behind the objects. They are
+	// sorted, and the slice is never changed.
+	StaleOutputs []string
 	// Epoch grows when a run takes over from another, so that a write by the first no longer fits.
 	Epoch uint64
 	// Run is nil unless a run is under way, or was cut short.

@@ -412,6 +412,7 @@ func (p *planning) assemble() *Plan {
 		refuseTwins(shared, early)
 	}
 	refuseTwins(held)
+	p.refuseStaleReads()
 	p.refuseUnmatchedRules()
 	whole.Messages = plan.Messages(whole.Diags)
 	whole.blockFollowers()

@@ -48,24 +48,25 @@ func (r *Remote) Identity() (string, error) { return identityIn(r.backend, r.wor
 
 // Outputs are the stored ones, opened with the keys that a data source has. They are nil if there is no state.
 func (r *Remote) Outputs(ctx context.Context, reader addr.Instance) (map[string]state.Output, error) {
-	s, err := store.Peek(ctx, r.backend, r.workspace, r.keys.Remote(reader))
+	s, err := r.read(ctx, reader)
 	if s == nil {
 		return nil, err
 	}
 	return s.Outputs, nil
 }
 
+func (r *Remote) read(ctx context.Context, reader addr.Instance) (*state.State, error) {
+	return store.Peek(ctx, r.backend, r.workspace, r.keys.Remote(reader))
+}
+
 // remoteState is a builtin.RemoteState.
-func (p *Providers) remoteState(
-	ctx context.Context, backendType string, settings cty.Value, workspace string,
-) (map[string]state.Output, bool, error) {
+func (p *Providers) remoteState(ctx context.Context, backendType string, settings cty.Value, workspace string) (*state.State, error) {
 	remote, err := p.OpenRemote(ctx, backendType, settings, workspace)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	defer remote.Close()
-	outputs, err := remote.Outputs(ctx, provider.Reader(ctx))
-	return outputs, outputs != nil, err
+	return remote.read(ctx, provider.Reader(ctx))
 }
 
 // StateIdentity tells the state that the folder is set up for from all others, and gives nothing of it away.

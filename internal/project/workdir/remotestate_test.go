@@ -32,15 +32,15 @@ func TestTheKeyIsChosenByTheReader(t *testing.T) {
 	}
 	pool := &Providers{Env: sys.Current(), Keys: keys}
 	config := cty.ObjectVal(map[string]cty.Value{"path": cty.StringVal("net.tfstate")})
-	outputs, found, err := pool.remoteState(provider.WithReader(t.Context(), net), "local", config, "default")
-	if !found || !outputs["o"].Value.RawEquals(cty.True) {
-		t.Errorf("got %v, %v", outputs, err)
+	stored, err := pool.remoteState(provider.WithReader(t.Context(), net), "local", config, "default")
+	if stored == nil || !stored.Outputs["o"].Value.RawEquals(cty.True) {
+		t.Errorf("got %v, %v", stored, err)
 	}
-	_, _, err = pool.remoteState(t.Context(), "local", config, "default")
+	_, err = pool.remoteState(t.Context(), "local", config, "default")
 	if err == nil || !strings.Contains(err.Error(), "is encrypted") {
 		t.Errorf("another reader got %v", err)
 	}
-	if _, found, err := pool.remoteState(t.Context(), "local", config, "absent"); found || err != nil {
+	if found, err := pool.remoteState(t.Context(), "local", config, "absent"); found != nil || err != nil {
 		t.Errorf("an absent workspace gave %v, %v", found, err)
 	}
 }

@@ -19,9 +19,8 @@ const (
 	remoteStateType = "terraform_remote_state"
 )
 
-// RemoteState reads the root outputs of a stored state. Config is an object, empty if the user gave none.
-type RemoteState func(ctx context.Context, backendType string, config cty.Value,
-	workspace string) (outputs map[string]state.Output, found bool, err error)
+// RemoteState reads a stored state, and gives nil if there is none. Config is an object, empty if the user gave none.
+type RemoteState func(ctx context.Context, backendType string, config cty.Value, workspace string) (*state.State, error)
 
 type builtin struct {
 	provider.Unsupported

@@ -61,16 +61,23 @@ func (p *builtin) ReadData(ctx context.Context, typeName string, config, meta ct
 		return cty.NilVal, diags
 	}
 	backend, settings, workspace := RemoteStateSource(config)
-	stored, found, err := p.remote(ctx, backend, settings, workspace)
+	stored, err := p.remote(ctx, backend, settings, workspace)
 	if err != nil {
 		return cty.NilVal, provider.ErrorAt(cty.GetAttrPath("backend"), "Cannot read the remote state", "%s.", err)
 	}
-	if !found {
+	if stored == nil {
 		return cty.NilVal, provider.ErrorAt(cty.GetAttrPath("workspace"), "Remote state not found",
 			"The %s backend holds no state for the workspace %q. Apply that configuration first, or check config and workspace.",
 			backend, workspace)
 	}
-	return RemoteStateValue(config, stored)
+	v, warnings := RemoteStateValue(config, stored.Outputs)
+	if len(stored.StaleOutputs) > 0 {
+		warnings = append(warnings, diag.Warning(nil, "Remote outputs may be out of date",
+			"An apply of the state that %s reads was to change these outputs, and has not finished:%s\n\n"+
+				"They may name objects that are gone. Apply that configuration first.",
+			provider.Reader(ctx), diag.List(stored.StaleOutputs))...)
+	}
+	return v, warnings
 }
 
 // RemoteStateSchema is that of terraform_remote_state.

@@ -114,6 +114,7 @@ func Restore(present, earlier *state.State, versions []Version, runs []Run) (Res
 	}
 	r.Next.Run = nil
 	r.Next.Incomplete = present.Incomplete
+	r.Next.StaleOutputs = present.StaleOutputs
 	r.Next.Unfinished = state.Unfinished{Pending: slices.Clone(present.Pending), Owed: present.Owed}
 	for _, p := range earlier.Pending {
 		if p.Verb == state.Creating && letGo[p.Addr] {

@@ -52,6 +52,8 @@ type entry struct {
 	place   place
 	debt    state.Owed
 	run     runInfo
+	// stale are the names of outputs.
+	stale []string
 }
 
 // origin is what an update needs to be merged into a state that someone else has written.
@@ -123,6 +125,7 @@ func (e entry) apply(s *state.State, f *flights) bool {
 		f.run = e.run
 	case embarked, completed:
 		s.Incomplete = e.kind == embarked
+		s.StaleOutputs = e.stale
 	case intended:
 		f.begin(s, state.Pending{Addr: e.addr, Intent: e.intent})
 	case owed:
@@ -162,6 +165,7 @@ type entryJSON[Objects, State any] struct {
 	Mark    mark         `json:"mark,omitzero"`
 	Place   place        `json:"place,omitzero"`
 	Debt    state.Owed   `json:"debt,omitzero"`
+	Stale   []string     `json:"stale_outputs,omitempty"`
 }
 
 type (
@@ -173,6 +177,7 @@ func (e entry) encode() writtenEntry {
 	out := writtenEntry{Kind: e.kind, Intent: e.intent, Mark: e.mark, Place: e.place, Debt: e.debt, State: e.summary}
 	out.Origins = e.origins
 	out.Run = e.run
+	out.Stale = e.stale
 	switch e.kind {
 	case intended, inherited, settled, dismissed:
 		out.Objects = state.Updates{{Addr: e.addr}}
@@ -186,7 +191,7 @@ func (e entry) encode() writtenEntry {
 }
 
 func decodeEntry(j readEntry) (e entry, err error) {
-	e = entry{kind: j.Kind, intent: j.Intent, mark: j.Mark, place: j.Place, debt: j.Debt, origins: j.Origins, run: j.Run}
+	e = entry{kind: j.Kind, intent: j.Intent, mark: j.Mark, place: j.Place, debt: j.Debt, origins: j.Origins, run: j.Run, stale: j.Stale}
 	switch e.kind {
 	case intended, inherited, settled, dismissed:
 		named, err := state.DecodeUpdates(j.Objects)

@@ -149,6 +149,7 @@ func (l *loader) takeLocal() error {
 	case h.result != nil && l.found.known(h.hashes):
 		l.recovery.flights = newFlights(h.left)
 		l.result.Incomplete = h.result.Incomplete
+		l.result.StaleOutputs = h.result.StaleOutputs
 	case l.outstanding(h.run.ID):
 		l.recovery.flights.add(state.Unfinished{Pending: l.merge(h.entries)})
 		l.sources = append(l.sources, l.path)
@@ -197,7 +198,7 @@ func (l *loader) settle() error {
 	if l.live != nil && l.path != "" && l.live.ID == l.local.run.ID {
 		l.recovery.flights = newFlights(l.stored.Unfinished) // what that run has open is not pending
 	}
-	differs := l.conclude() || l.result.Incomplete != l.stored.Incomplete
+	differs := l.conclude() || !state.EquallyComplete(l.result, l.stored)
 	rewrite := differs || l.replayed || l.found.rebuilt || l.takesOver
 	if (l.replayed || changed || l.found.rebuilt) && l.live == nil {
 		l.diags = append(l.diags, l.recovered()...)

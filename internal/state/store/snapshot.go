@@ -145,6 +145,7 @@ type occasion int
 const (
 	asNews      occasion = iota // if the state has changed
 	toDeclare                   // in any case, with the next changes
+	toWarn                      // also if only its stale outputs have
 	toStayAlive                 // in any case
 	atTheEnd                    // if what is stored differs in any way from what the run leaves
 )
@@ -187,8 +188,9 @@ func (s *Store) take(why occasion) taken {
 		needed = needed || s.saved.stale || s.saved.state.Run != nil || stage == declaring && s.mirror.used.Load()
 	}
 	// Where the journal is sure to tell of an apply that dies, a snapshot on the way need not, and so may be the last.
-	incomplete := s.current.Incomplete && (why == atTheEnd || s.flights.run.Shared || s.foundIncomplete)
-	onlyFlag := !needed && incomplete != s.saved.state.Incomplete && (why == atTheEnd || s.unsaved)
+	incomplete := s.current.Incomplete && (why == atTheEnd || s.flights.run.Shared || s.foundIncomplete || len(s.current.StaleOutputs) > 0)
+	flagged := incomplete != s.saved.state.Incomplete || !slices.Equal(s.current.StaleOutputs, s.saved.state.StaleOutputs)
+	onlyFlag := !needed && flagged && (why == atTheEnd || why == toWarn || s.unsaved)
 	needed = needed || onlyFlag
 	if s.closed || stage == withdrawn || s.changes == s.saved.changes && !needed {
 		return taken{}
@@ -305,7 +307,7 @@ func (s *Store) announce(m mark) error {
 	s.saved.hashes = append(s.saved.hashes, m.Hash)
 	s.saved.stale = true
 	s.mu.Lock()
-	s.serial++
+	s.serial = max(s.serial, m.Serial+1)
 	err := s.queueLocked(entry{kind: snapshot, mark: m})
 	s.mu.Unlock()
 	if err == nil {

@@ -130,8 +130,9 @@ type Store struct {
 	noted  bool
 	// unsaved is set if the stored state lacks something unfinished when the run begins.
 	unsaved bool
-	// foundIncomplete is what the state said of itself when the run began.
+	// foundIncomplete and foundSerial are what the state said of itself when the run began.
 	foundIncomplete bool
+	foundSerial     uint64
 
 	syncing sync.Mutex
 	journal journal
@@ -219,9 +220,10 @@ func (s *Store) beginRun() {
 	}
 	opening := append([]entry{{kind: started, run: s.flights.run}}, entriesOf(s.flights.unfinished())...)
 	if s.current.Incomplete {
-		opening = append(opening, entry{kind: embarked})
+		opening = append(opening, entry{kind: embarked, stale: s.current.StaleOutputs})
 	}
 	s.foundIncomplete = s.current.Incomplete
+	s.foundSerial = s.saved.state.Serial
 	base := *s.saved.state
 	base.Lineage = s.lineage
 	baseHash := s.saved.baseHash
@@ -392,22 +394,6 @@ func (s *Store) SetOutputs(outputs map[string]state.Output, checks []check.Resul
 	_ = s.queue(entry{kind: concluded, summary: summaryOf(outputs, checks)})
 }
 
-// SetIncomplete says whether the state would lack part of an apply, were the run to end now. That reaches the journal
-// ahead of whatever is recorded next.
-func (s *Store) SetIncomplete(incomplete bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.opts.Write || s.current.Incomplete == incomplete {
-		return
-	}
-	e := entry{kind: completed}
-	if incomplete {
-		e.kind = embarked
-	}
-	e.apply(s.current, s.flights)
-	s.unjournaled = append(s.unjournaled, e)
-}
-
 // Replace stores next as the state, now. It takes next's lineage if there is one, and its serial if that is ahead or of
 // another lineage. What is unfinished in either stays so. Whether next may overwrite the present state is for the caller to decide.
 func (s *Store) Replace(next *state.State) error {
@@ -425,7 +411,7 @@ func (s *Store) Replace(next *state.State) error {
 	updates := state.Diff(s.current, next)
 	entries := []entry{{kind: updated, updates: updates}, {kind: replaced, summary: summary}}
 	if next.Incomplete {
-		entries = append(entries, entry{kind: embarked})
+		entries = append(entries, entry{kind: embarked, stale: next.StaleOutputs})
 	}
 	err := s.queueLocked(append(entries, entriesOf(next.Unfinished)...)...)
 	if err == nil {

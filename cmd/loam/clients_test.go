@@ -40,6 +40,8 @@ func TestPeersShareAHostedWorkspace(t *testing.T) { hostedScripts(t, clientParam
 
 func TestTerragruntAppliesDependentUnits(t *testing.T) { runClients(t, "terragrunt") }
 
+func TestCompareLeavesArchivesAlone(t *testing.T) { runClients(t, "compare-archive") }
+
 func TestFormatIsTofus(t *testing.T) { runClients(t, "fmt") }
 
 func TestStateMigratesBetweenBackends(t *testing.T) {

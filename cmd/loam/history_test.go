@@ -174,6 +174,28 @@ func TestHistoryOnS3(t *testing.T) {
 	})
 }
 
+func TestDeletedRemoteStateIsMissed(t *testing.T) {
+	env := startServers(t, withBucket(t))
+	p := onS3(env, "gone")
+	p.config = `resource "terraform_data" "a" {}`
+	r := p.runner(t, "loam")
+	r.passes(applyCommand, "1 added")
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodDelete, env["AWS_ENDPOINT_URL"]+"/"+p.settings["bucket"]+"/gone", nil)
+	check(t, err)
+	response, err := http.DefaultClient.Do(request)
+	check(t, err)
+	check(t, response.Body.Close())
+
+	r.passes("plan -lock=false", "State is missing")
+	r.passes("plan", "State is missing", "loam state restore 1")
+	r.fails("init -force-copy -backend-config=key=elsewhere", "is missing but its history ends with objects")
+	r.passes("state restore -auto-approve 1")
+	r.passes("init -force-copy -backend-config=key=elsewhere")
+	if output := r.passes(noChanges); strings.Contains(output, "missing") {
+		t.Errorf("the plan said:\n%s", output)
+	}
+}
+
 func TestHistoryOnPostgres(t *testing.T) {
 	pipeline{env: startServers(t, testenv.Postgres(t)), backend: "pg"}.incident(t)
 }

@@ -121,7 +121,9 @@ func (c *comparison) planWithLoam() (_ agreement.Plan, took time.Duration, ok bo
 		return agreement.Plan{}, 0, false
 	}
 	c.shareVariables(dir)
-	run, diags := project.Open(c.ctx, dir, c.runOptions(workdir.Access{}.ToPlan()).For(c.request.Options))
+	options := c.runOptions(workdir.Access{}.ToPlan()).For(c.request.Options)
+	options.Idle = true // providers must start in the copy
+	run, diags := project.Open(c.ctx, dir, options)
 	if !c.report(diags) {
 		return agreement.Plan{}, 0, false
 	}
@@ -140,6 +142,9 @@ func (c *comparison) planWithLoam() (_ agreement.Plan, took time.Duration, ok bo
 	opening := time.Since(began)
 	c.program, err = peer.Find(c.ctx, c.env, run, c.cmd.String("peer"))
 	if c.fail("No peer to compare with", err) {
+		return agreement.Plan{}, 0, false
+	}
+	if c.fail("Private copy cannot be made", c.private.Host(run)) {
 		return agreement.Plan{}, 0, false
 	}
 	began = time.Now()

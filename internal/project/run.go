@@ -62,6 +62,8 @@ type Run struct {
 	Links session.Links
 
 	rules func() (plan.Rules, hcl.Diagnostics)
+	// admit is nil unless the run works in a copy of its folder.
+	admit func(path string) error
 	// applied is set once Apply has been called.
 	applied bool
 }
@@ -93,6 +95,9 @@ func Open(ctx context.Context, dir *workdir.Dir, o Options) (_ *Run, all hcl.Dia
 		diags = append(diags, more...)
 	}
 	if o.Salvage && !diags.HasErrors() {
+		if helper := r.testHelper(); helper != nil {
+			tree, loading = dir.LoadHelper(*helper)
+		}
 		diags = append(diags, r.checkGuardsAreRead(loading)...)
 	}
 	return r.compile(ctx, tree, diags)
@@ -188,10 +193,15 @@ func (r *Run) closeOnPanic() {
 
 // Input is what a phase of the run needs.
 func (r *Run) Input() session.Input {
-	return session.Input{
+	in := session.Input{
 		Program: r.Program, Env: r.Dir.EvalEnv(), Providers: r.Providers.Pool,
 		Observer: r.Observer, Parallelism: r.Parallelism, Carry: r.Carry, Links: r.Links, Turns: r.Dir.Turns, Windows: r.Dir.Windows,
 	}
+	if r.admit != nil {
+		in.Env.System.Copy = r.Providers.Folder
+		in.Providers = admitting{in.Providers, r.admit}
+	}
+	return in
 }
 
 // phase is Input for one phase, with its span open if the run is traced.
@@ -241,7 +251,7 @@ func (r *Run) Plan(ctx context.Context, o plan.Options) (_ *plan.Plan, diags hcl
 	if remarks.HasErrors() {
 		return nil, remarks
 	}
-	return p, append(diags, remarks...)
+	return p, slices.Concat(diags, remarks, r.skippedProvisioners(p))
 }
 
 // Apply carries out a plan that was made from the state as it now stands. If that holds a create, it does the rest and fails.

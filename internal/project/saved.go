@@ -151,7 +151,7 @@ func ReadSaved(ctx context.Context, dir *workdir.Dir, data []byte) (*Saved, erro
 	s.given = dir.Inputs.Clone()
 	s.Parser.Shared = dir.Parser.Shared
 	var diags hcl.Diagnostics
-	s.Tree, diags = s.Parser.Load(".", func(parent *config.Tree, call *config.Call) (config.Found, hcl.Diagnostics) {
+	s.Tree, diags = s.Parser.Load(rootOf(f.Plan), func(parent *config.Tree, call *config.Call) (config.Found, hcl.Diagnostics) {
 		return config.Found(f.Modules[parent.Path.Child(call.Name)]), nil
 	})
 	if diags.HasErrors() && !f.Plan.FromState {
@@ -169,6 +169,14 @@ func ReadSaved(ctx context.Context, dir *workdir.Dir, data []byte) (*Saved, erro
 		s.compileSpec()
 	}
 	return s, nil
+}
+
+// rootOf is the folder of the module that a plan was made with.
+func rootOf(p *plan.Plan) string {
+	if p.FromState && p.Prior.Helper != nil {
+		return p.Prior.Helper.Dir
+	}
+	return "."
 }
 
 // OpenSaved opens the run that applies a saved plan. It refuses a plan that no longer fits the folder or the state.

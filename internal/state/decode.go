@@ -94,6 +94,7 @@ func stateOf(data []byte, f *fileJSON[[]resourceJSON]) (*State, jsontext.Pointer
 	s.Run = f.Run
 	s.Incomplete = f.Incomplete
 	s.StaleOutputs = f.StaleOutputs
+	s.Helper = f.Helper
 	for name, o := range f.Outputs {
 		v, err := value.FromJSON(slices.Concat([]byte(`{"type":`), o.Type, []byte(`,"value":`), o.Value, []byte("}")),
 			cty.DynamicPseudoType)

@@ -33,6 +33,7 @@ func (s *State) MarshalJSONTo(out *jsontext.Encoder) error {
 		Outputs: make(map[string]outputJSON, len(s.Outputs)), Checks: encodeChecks(s.Checks),
 		Resources: resourceStream{s.Records(), (*encoder).resource},
 		Pending:   s.Pending, Owed: s.Owed, Epoch: s.Epoch, Run: s.Run, Incomplete: s.Incomplete, StaleOutputs: s.StaleOutputs,
+		Helper: s.Helper,
 	}
 	for name, o := range s.Outputs {
 		f.Outputs[name] = encodeOutput(o)

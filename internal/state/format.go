@@ -39,6 +39,7 @@ type fileJSON[Resources any] struct {
 
 	Incomplete   bool     `json:"loam_incomplete,omitzero"`
 	StaleOutputs []string `json:"loam_stale_outputs,omitempty"`
+	Helper       *Helper  `json:"loam_test_module,omitzero"`
 }
 
 type outputJSON struct {

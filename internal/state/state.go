@@ -32,6 +32,15 @@ type State struct {
 	Epoch uint64
 	// Run is nil unless a run is under way, or was cut short.
 	Run *Run
+	// Helper is nil unless a test has made the objects with another module than the folder's own.
+	Helper *Helper
+}
+
+// Helper is the module of a test's run. Its blocks say how the objects are destroyed.
+type Helper struct {
+	Dir string `json:"dir"`
+	// Call is the name under which init has installed the modules that it calls.
+	Call addr.Module `json:"call"`
 }
 
 // Record is the record of one remote object. It is never changed once made, so states can share it.

@@ -22,6 +22,8 @@ type Env struct {
 	Dir string
 	// Spelled is how Dir was named to In, before links were followed. It is empty if In has not been used.
 	Spelled string
+	// Copy, if set, is a copy of Dir, in which relative paths are opened and programs start. Abs still gives the real paths.
+	Copy string
 	// Stdin, Stdout and Stderr may be nil where nothing is asked or shown.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
@@ -153,7 +155,7 @@ func (e Env) Command(ctx context.Context, name string, args ...string) *exec.Cmd
 	path, err := e.LookPath(name)
 	cmd := exec.CommandContext(ctx, cmp.Or(path, name), args...)
 	cmd.Args[0] = name
-	cmd.Dir = e.Dir
+	cmd.Dir = e.Place()
 	cmd.Env = e.Environ()
 	if err != nil {
 		cmd.Err = err

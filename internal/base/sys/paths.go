@@ -15,19 +15,24 @@ import (
 
 // Path is the name under which the system finds a path of this run. It is not cleaned, since ".." after a link
 // leads elsewhere than the text suggests. The empty path stays empty.
-func (e Env) Path(path string) string {
-	if path == "" || filepath.VolumeName(path) != "" || e.Dir == "" {
+func (e Env) Path(path string) string { return from(e.Place(), path) }
+
+// Place is the folder at which relative paths start on disk.
+func (e Env) Place() string { return cmp.Or(e.Copy, e.Dir) }
+
+func from(dir, path string) string {
+	if path == "" || filepath.VolumeName(path) != "" || dir == "" {
 		return path
 	}
 	if os.IsPathSeparator(path[0]) {
-		return filepath.VolumeName(e.Dir) + path // on Windows, the top of this run's drive
+		return filepath.VolumeName(dir) + path // on Windows, the top of this run's drive
 	}
-	return strings.TrimSuffix(e.Dir, string(filepath.Separator)) + string(filepath.Separator) + path
+	return strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator) + path
 }
 
 // Abs is a path as an absolute and clean one.
 func (e Env) Abs(path string) string {
-	path = e.Path(cmp.Or(path, "."))
+	path = from(e.Dir, cmp.Or(path, "."))
 	if absolute, err := filepath.Abs(path); err == nil {
 		return absolute
 	}

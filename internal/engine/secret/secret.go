@@ -134,6 +134,22 @@ func InState(s *state.State) []Text {
 	return list
 }
 
+// ExposeRecord gives a record, which may be nil, with the paths at which it holds a secret added to those that are exposed.
+func (s *Set) ExposeRecord(record *state.Record) *state.Record {
+	var loose ctyjson.SimpleJSONValue
+	if record == nil || s.Empty() || loose.UnmarshalJSON(record.Attrs) != nil {
+		return record
+	}
+	known := map[string]bool{}
+	for _, path := range record.Exposed {
+		known[value.PathString(path)] = true
+	}
+	found := slices.DeleteFunc(s.Paths(untyped(loose.Value), nil), func(path cty.Path) bool { return known[value.PathString(path)] })
+	exposed := *record
+	exposed.Exposed = slices.Concat(record.Exposed, found)
+	return &exposed
+}
+
 // untyped takes away the pair of type and value in which state keeps each attribute of dynamic type.
 func untyped(v cty.Value) cty.Value {
 	plain, _ := cty.Transform(v, func(_ cty.Path, v cty.Value) (cty.Value, error) { // this never fails

@@ -165,7 +165,7 @@ func Stamp(env sys.Env, path cty.Value) (cty.Value, bool) {
 	if err != nil || name == "" {
 		return cty.NilVal, false
 	}
-	info, err := os.Stat(env.Abs(name))
+	info, err := env.Stat(filepath.Clean(name))
 	if err != nil || !info.Mode().IsRegular() || time.Since(info.ModTime()) < settling {
 		return cty.NilVal, false
 	}

@@ -101,6 +101,8 @@ func (c *Copy) Fill(run *project.Run, p *plan.Plan, program Program) error {
 	if err != nil {
 		return err
 	}
+	m.followLinks()
+	m.configure = m.configurePeer
 	err = m.build()
 	if err != nil {
 		return err

@@ -37,6 +37,10 @@ type mirror struct {
 	made map[string]bool
 	// private has the files that are copied, and the folders whose entries are.
 	private map[string]bool
+	// links are those among the private files that followLinks has yet to take.
+	links []string
+	// configure puts a file of configuration in its place.
+	configure func(path string, entry fs.DirEntry) error
 }
 
 func newMirror(dir *workdir.Dir, tree *config.Tree, top string) (*mirror, error) {
@@ -45,6 +49,7 @@ func newMirror(dir *workdir.Dir, tree *config.Tree, top string) (*mirror, error)
 		return nil, err
 	}
 	m := &mirror{top: top, root: root, made: map[string]bool{}, private: map[string]bool{}}
+	m.configure = m.addPrivate
 	for module := range tree.All() {
 		if filepath.IsAbs(module.Dir) {
 			continue // the peer reads it where it is
@@ -138,7 +143,7 @@ func (m *mirror) add(folder string, entry fs.DirEntry) error {
 	case isMade || leftOut:
 		return nil
 	case m.made[folder] && config.IsFile(name) && name[0] != '.' && !entry.IsDir():
-		return m.copyConfiguration(path)
+		return m.configure(path, entry)
 	case m.private[folder] || m.private[path]:
 		return m.addPrivate(path, entry)
 	}
@@ -157,7 +162,8 @@ func (m *mirror) linkTarget(path string, entry fs.DirEntry) string {
 	return path
 }
 
-func (m *mirror) copyConfiguration(path string) error {
+// configurePeer copies a file of configuration as the peer must see it.
+func (m *mirror) configurePeer(path string, _ fs.DirEntry) error {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 
 // This file finds and copies what the peer must have to itself, since a write through a link would reach the real thing.
 
-// takeFolder has a folder copied with all that is in it, and all that its links lead to.
+// takeFolder has a folder copied with all that is in it.
 func (m *mirror) takeFolder(folder string) {
 	if m.private[folder] {
 		return
@@ -26,8 +26,17 @@ func (m *mirror) takeFolder(folder string) {
 		case entry.IsDir():
 			m.takeFolder(path)
 		case entry.Type()&fs.ModeSymlink != 0:
-			m.takeTarget(path)
+			m.links = append(m.links, path)
 		}
+	}
+}
+
+// followLinks has all copied that the private links lead to.
+func (m *mirror) followLinks() {
+	for len(m.links) > 0 {
+		link := m.links[0]
+		m.links = m.links[1:]
+		m.takeTarget(link)
 	}
 }
 
@@ -60,7 +69,7 @@ func (m *mirror) takeFile(path string) {
 	m.private[path] = true
 	m.makeUpTo(filepath.Dir(path))
 	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-		m.takeTarget(path)
+		m.links = append(m.links, path)
 	}
 }
 

@@ -236,20 +236,15 @@ func (m *migration) checkMoved(t transfer) error {
 	return err
 }
 
-// checkLost refuses a local state that is missing though its history ends with objects, unless the new backend has a state
-// in its place.
+// checkLost refuses a state that is missing though its history ends with objects, unless the new backend has a state in its place.
 func (m *migration) checkLost(t transfer) error {
-	if _, isFile := t.source.(backend.File); !isFile || t.alike {
+	if t.alike {
 		return nil
 	}
+	var loss store.Loss
 	lost := false
-	err := m.with(m.from, t.from, workdir.Access{Past: true}, func(s *workdir.State) error {
-		past, err := s.Past()
-		if err != nil {
-			lost = errors.Is(err, encryption.ErrOtherKey)
-		} else if n := len(past.Versions); n > 0 {
-			lost = past.Versions[n-1].Objects > 0
-		}
+	err := m.with(m.from, t.from, workdir.Access{}, func(s *workdir.State) error {
+		loss, lost = s.Lost()
 		return nil
 	})
 	if err != nil || !lost {
@@ -257,10 +252,10 @@ func (m *migration) checkLost(t transfer) error {
 	}
 	present, err := m.readTarget(t.to)
 	if err == nil && present.Lineage == "" {
-		err = fmt.Errorf("%[1]s is missing but has a history, and the %[2]s backend has no state for the workspace %[3]q, "+
-			"so objects may exist that nothing else records. To take them along, go back to the earlier backend settings and "+
-			`run "loam state restore" first. To start from nothing, move %[1]s.history away`,
-			t.source.Location(), name(m.to), t.to)
+		err = fmt.Errorf("%s is missing but %s, and the %s backend has no state for the workspace %q, "+
+			"so objects may exist that nothing else records. To take them along, go back to the earlier backend settings and %s. "+
+			`To start from nothing, run "loam state prune -records" with those settings`,
+			t.source.Location(), loss.Evidence, name(m.to), t.to, loss.Remedy)
 	}
 	return err
 }
@@ -336,6 +331,9 @@ func (m *migration) approved(transfers []transfer) ([]transfer, error) {
 		return nil, unanswered
 	}
 	if !yes {
+		m.warnings = append(m.warnings, diag.Warning(nil, "No state was copied",
+			"The state stays in the %s backend, and this folder now goes by what the new %s backend holds. To copy it after all, "+
+				`go back to the earlier settings with "loam init -reconfigure", and migrate again.`, name(m.from), name(m.to))...)
 		return nil, nil
 	}
 	return transfers, nil

@@ -93,6 +93,10 @@ func (m *memory) begin(s *step, from start) {
 	defer m.mu.Unlock()
 	m.steps = append(m.steps, s)
 	m.state = from.state
+	m.state.Helper = nil
+	if h := s.run.Helper; h != nil {
+		m.state.Helper = &state.Helper{Dir: h.Tree.Dir, Call: h.Call}
+	}
 	m.aside = from.aside
 	m.borrowed = from.borrowed
 	m.announce()

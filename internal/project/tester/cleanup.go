@@ -89,7 +89,7 @@ func (s *step) destroy(ctx context.Context, m *memory) (_ hcl.Diagnostics, appli
 	}
 	m.spare(p, s.destinations(from))
 	s.dropActions(p)
-	_, diags = applier.Apply(ctx, in, p, from, recorder{m, s.doubles})
+	_, diags = applier.Apply(ctx, in, p, from, recorder{m, s})
 	return append(diag.Errors(diags), forgotten(p)...), true
 }
 

@@ -64,8 +64,7 @@ type keptFile struct {
 }
 
 // flush lets one write serve all who have waited for it.
-func (f *keptFile) flush() {
-	wanted := f.memory.edits.Load()
+func (f *keptFile) flush(wanted int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.discarded || f.edits >= wanted {
@@ -88,7 +87,7 @@ func (f *keptFile) discard() {
 }
 
 // follow keeps a state's file up to date in the background, and at once on flush. discard ends that, and removes the file.
-func (k *Keeper) follow(m *memory) (flush, discard func()) {
+func (k *Keeper) follow(m *memory) (flush func(edits int64), discard func()) {
 	file := &keptFile{Keeper: k, memory: m, path: filepath.Join(k.Dir, keptPrefix+m.snapshot().Lineage+keptSuffix)}
 	stop := make(chan struct{})
 	var writer sync.WaitGroup
@@ -100,7 +99,7 @@ func (k *Keeper) follow(m *memory) (flush, discard func()) {
 			case <-m.changed:
 			}
 			started := time.Now()
-			file.flush()
+			file.flush(m.edits.Load())
 			select {
 			case <-stop:
 				return

@@ -23,8 +23,8 @@ type memory struct {
 	// changed tells the keeper of new records, and discard, if set, ends its work.
 	changed chan struct{}
 	discard func()
-	// flush, if set, returns once the keeper's file has all that has happened.
-	flush func()
+	// flush, if set, returns once the keeper's file has so many edits.
+	flush func(edits int64)
 	// provisions says that a run had a destroy provisioner, so that even a terraform_data may stand for something real.
 	provisions atomic.Bool
 
@@ -33,6 +33,8 @@ type memory struct {
 	underWay map[addr.Object]state.Intent
 	// edits counts the changes to those two.
 	edits atomic.Int64
+	// due is how many of them the keeper's file must have before a run goes on: all up to the last that concerns a real object.
+	due atomic.Int64
 	// borrowed are the objects that the test imported or adopted, and so did not make.
 	borrowed map[addr.Object]bool
 	// aside has the objects of which the state holds only a made-up copy, or nothing.
@@ -82,20 +84,20 @@ func (m *memory) remains() (*state.State, []addr.Object) {
 // recorder is the applier.Recorder of one run.
 type recorder struct {
 	*memory
-	doubles *doubles
+	step *step
 }
 
 // Intend has a real create in the keeper's file before it begins.
 func (r recorder) Intend(p state.Pending) error {
-	if _, madeUp := r.doubles.madeUp.Load(p.Addr.Instance); madeUp {
+	if _, madeUp := r.step.madeUp.Load(p.Addr.Instance); madeUp {
 		return nil
 	}
 	r.mu.Lock()
 	r.underWay[p.Addr] = p.Intent
-	r.edits.Add(1)
+	edits := r.edits.Add(1)
 	r.mu.Unlock()
 	if p.Verb == state.Creating && r.flush != nil {
-		r.flush()
+		r.flush(edits)
 	}
 	return nil
 }
@@ -108,15 +110,23 @@ func (m *memory) announce() {
 	}
 }
 
-func (m *memory) Record(updates ...state.Update) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.state.Apply(updates...)
+func (r recorder) Record(updates ...state.Update) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.announce()
 	for _, u := range updates {
-		delete(m.underWay, u.Addr)
+		if isReal(u.Addr, u.Object) || isReal(u.Addr, r.state.Objects[u.Addr]) {
+			r.due.Store(r.edits.Load())
+		}
+		u.Object = r.step.inherited.ExposeRecord(u.Object)
+		r.state.Apply(u)
+		delete(r.underWay, u.Addr)
 	}
-	m.announce()
 	return nil
+}
+
+func isReal(a addr.Object, record *state.Record) bool {
+	return a.Mode == addr.Managed && record != nil && !mock.MadeUp(record.Private)
 }
 
 func (m *memory) Settle(a addr.Object) {
@@ -126,7 +136,13 @@ func (m *memory) Settle(a addr.Object) {
 	m.announce()
 }
 
-func (m *memory) Sync() error { return nil }
+// Sync waits for the keeper, however long that takes to get its key, so that a kill loses no real object.
+func (m *memory) Sync() error {
+	if m.flush != nil {
+		m.flush(m.due.Load())
+	}
+	return nil
+}
 
 func (m *memory) SetOutputs(outputs map[string]state.Output, checks []check.Result) {
 	m.mu.Lock()

@@ -29,8 +29,8 @@ type reading struct {
 
 func (r reading) includes(run *testfile.Run) bool { return r.any || r.names[run.Name] }
 
-// readingOf takes in what the file says for all its runs, as well as the run's own.
-func readingOf(f *testfile.File, run *testfile.Run) reading {
+// refsOf takes in what the file says for all its runs, as well as the run's own.
+func refsOf(f *testfile.File, run *testfile.Run) *ref.Set {
 	var refs ref.Set
 	overrides := slices.Concat(f.Overrides, run.Overrides)
 	for _, attr := range f.Variables {
@@ -56,6 +56,11 @@ func readingOf(f *testfile.File, run *testfile.Run) reading {
 	for _, o := range overrides {
 		refs.Expr(o.Values)
 	}
+	return &refs
+}
+
+func readingOf(f *testfile.File, run *testfile.Run) reading {
+	refs := refsOf(f, run)
 	read := reading{names: map[string]bool{}, any: len(refs.Diags) > 0}
 	for _, r := range refs.Refs {
 		if r.Names[0] == "run" {

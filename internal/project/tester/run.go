@@ -12,6 +12,7 @@ import (
 	"github.com/loam-iac/loam/internal/engine/applier"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/planner"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/engine/session"
 	"github.com/loam-iac/loam/internal/engine/validate"
 	"github.com/loam-iac/loam/internal/lang/config"
@@ -28,6 +29,8 @@ type step struct {
 	run  *testfile.Run
 	in   session.Input
 	diff func(before, after cty.Value) string
+	// inherited are the secrets that earlier runs have exposed.
+	inherited *secret.Set
 }
 
 func (f *fileRun) run(ctx context.Context, run *testfile.Run) Result {
@@ -80,7 +83,7 @@ func (f *fileRun) prepare(run *testfile.Run) (*step, hcl.Diagnostics) {
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	s := &step{diff: f.Diff, doubles: newDoubles(scope, run), run: run, in: f.Input}
+	s := &step{diff: f.Diff, doubles: newDoubles(scope, run), run: run, in: f.Input, inherited: secret.NewSet(f.inheritance())}
 	tree, more := s.rewrite(run)
 	diags = append(diags, more...)
 	if diags.HasErrors() {
@@ -139,7 +142,7 @@ func (s *step) apply(ctx context.Context, m *memory, p *plan.Plan) Result {
 		return Result{Status: Error, Diags: diags}
 	}
 	s.dropActions(p)
-	_, diags := applier.Apply(ctx, s.in, p, m.snapshot(), recorder{m, s.doubles})
+	_, diags := applier.Apply(ctx, s.in, p, m.snapshot(), recorder{m, s})
 	after := m.snapshot()
 	return s.judge(ctx, Result{Plan: p, State: after, Diags: append(diags, forgotten(p)...)}, after.Checks)
 }

@@ -6,18 +6,26 @@ import (
 	"github.com/loam-iac/loam/internal/engine/secret"
 )
 
+// inheritance is the secrets that the runs so far have exposed. They come by way of variables, so any object of a later run may hold them.
+func (f *fileRun) inheritance() []secret.Text {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var texts []secret.Text
+	for text := range f.exposed {
+		texts = append(texts, secret.Text{Text: text, From: secret.Anywhere})
+	}
+	return texts
+}
+
 // passSecrets gives a result's plan the secrets that earlier runs have exposed, and keeps its own for later ones.
-// They come by way of variables, so any object of a later run may hold them.
 func (f *fileRun) passSecrets(r Result) {
 	if r.Plan == nil {
 		return
 	}
 	own := slices.Concat(r.Plan.Exposed, secret.InState(r.State))
+	r.Plan.Exposed = append(r.Plan.Exposed, f.inheritance()...)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for text := range f.exposed {
-		r.Plan.Exposed = append(r.Plan.Exposed, secret.Text{Text: text, From: secret.Anywhere})
-	}
 	for _, t := range own {
 		f.exposed[t.Text] = true
 	}

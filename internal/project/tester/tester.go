@@ -88,7 +88,7 @@ func (f *fileRun) runAll(ctx context.Context) Status {
 		status = Pass
 	}
 	f.Reporter.FileStarts(f.File)
-	if stray := append(f.strayOverrides(), f.strayMocks()...); stray != nil {
+	if stray := slices.Concat(f.strayOverrides(), f.strayMocks(), f.strayVariables()); stray != nil {
 		f.Reporter.Diagnostics(f.File, stray)
 		status = Error
 	}

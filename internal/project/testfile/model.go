@@ -77,7 +77,8 @@ type Run struct {
 // Helper is a run's module block.
 type Helper struct {
 	Source, Version string
-	// Tree is set by Suite.LoadHelpers.
+	// Call and Tree are set by Suite.LoadHelpers.
+	Call  addr.Module
 	Tree  *config.Tree
 	Range hcl.Range
 }

@@ -89,8 +89,8 @@ func (s Suite) LoadHelpers(dir *workdir.Dir, locate workdir.Locator) hcl.Diagnos
 	var diags hcl.Diagnostics
 	for f, run := range s.helped() {
 		h := run.Helper
-		at := callOf(f, run)
-		folder, _, err := locate(at, h.Source, h.Version, ".")
+		h.Call = callOf(f, run)
+		folder, _, err := locate(h.Call, h.Source, h.Version, ".")
 		if err != nil {
 			diags = append(diags, diag.Map(diag.Failure("Module is not available", err), func(d *hcl.Diagnostic) {
 				d.Subject = &h.Range
@@ -98,9 +98,7 @@ func (s Suite) LoadHelpers(dir *workdir.Dir, locate workdir.Locator) hcl.Diagnos
 			continue
 		}
 		var more hcl.Diagnostics
-		h.Tree, more = dir.LoadWith(folder, func(call addr.Module, source, constraint, parentDir string) (string, string, error) {
-			return locate(at+"."+call, source, constraint, parentDir)
-		})
+		h.Tree, more = dir.LoadWith(folder, locate.Under(h.Call))
 		diags = append(diags, more...)
 	}
 	return diag.Tidy(diags)

@@ -9,6 +9,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/install/modules"
 	"github.com/loam-iac/loam/internal/lang/config"
+	"github.com/loam-iac/loam/internal/state"
 )
 
 // Locator finds the folder of a module call, and its version if it has one.
@@ -17,6 +18,19 @@ type Locator func(call addr.Module, source, constraint, parentDir string) (dir, 
 // Load reads the configuration, with the modules that are installed. The tree holds what could be loaded.
 func (d *Dir) Load() (*config.Tree, hcl.Diagnostics) {
 	return d.LoadWith(d.Root, modules.NewInstalled(d.Env, d.DataDir).Find)
+}
+
+// Under finds the modules of a configuration that was installed as if a call had named it, as a test's helper is.
+func (locate Locator) Under(at addr.Module) Locator {
+	return func(call addr.Module, source, constraint, parentDir string) (string, string, error) {
+		return locate(at+"."+call, source, constraint, parentDir)
+	}
+}
+
+// LoadHelper reads the module with which a test has made the objects of a state.
+func (d *Dir) LoadHelper(h state.Helper) (*config.Tree, hcl.Diagnostics) {
+	installed := Locator(modules.NewInstalled(d.Env, d.DataDir).Find)
+	return d.LoadWith(h.Dir, installed.Under(h.Call))
 }
 
 // LoadWith reads the configuration whose root is in a folder.

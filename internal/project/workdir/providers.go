@@ -31,6 +31,8 @@ type Providers struct {
 	Kube kube.Options
 	// Pinned are the providers of a Spec document, which are installed on first use and need no lock file.
 	Pinned map[addr.Provider]Pin
+	// Folder, if set, is where their processes work, in place of the real one.
+	Folder string
 
 	caller   backend.Caller
 	catalogs *plugin.Catalogs
@@ -90,6 +92,7 @@ func (p *Providers) find(source addr.Provider) (provider.Package, error) {
 	c := plugin.Config{
 		Provider: source, Executable: found.Executable, Hash: found.Hash, Env: p.Store.Config.Env.With(env...), Catalogs: p.catalogs,
 	}
+	c.Env.Copy = p.Folder
 	if r := found.Reattach; r != nil {
 		c.Reattach = &plugin.Reattach{ProtocolVersion: r.ProtocolVersion, Network: r.Network, Address: r.Address}
 	}

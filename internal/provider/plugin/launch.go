@@ -20,7 +20,7 @@ import (
 // launch starts a provider and completes the handshake.
 func launch(ctx context.Context, c Config) (*connection, error) {
 	cmd := exec.Command(c.Env.Abs(c.Executable))
-	cmd.Dir = c.Env.Dir
+	cmd.Dir = c.Env.Place()
 	p := &process{cmd: cmd, output: newOutput(c.Env), abort: make(chan struct{}, 1), exited: make(chan struct{})}
 	plugins := goplugin.PluginSet{"provider": grpcOnly{}}
 	host := goplugin.NewClient(&goplugin.ClientConfig{

@@ -78,10 +78,7 @@ func (l *loader) noteOpening(first stored, rewritten bool) {
 	if h == nil || !l.opts.Write && !h.Reading {
 		return
 	}
-	c.room = l.annex
-	if archived, ok := l.slot.(backend.Archived); ok {
-		c.room = archived.Archive()
-	}
+	c.room = l.historyRoom()
 	c.noRoom = l.beside.refusal
 	c.listed = l.beside.items
 	c.recovered = rewritten

@@ -11,29 +11,47 @@ import (
 	"github.com/loam-iac/loam/internal/state/history"
 )
 
-// WarnIfMissing tells of a local state that is gone though its history ends with objects. It is no error, since to
-// delete the file is also how scripts start afresh.
-func (s *Store) WarnIfMissing() hcl.Diagnostics {
-	archived, ok := s.slot.(backend.Archived)
-	if !ok || s.file == nil || s.Exists() || archived.Archive() == nil {
-		return nil
+// Loss is what the history says of a state that is gone.
+type Loss struct {
+	// Evidence and Remedy are clauses for a message: why objects may exist, and how to bring their state back.
+	Evidence, Remedy string
+}
+
+// Lost reports whether the state is gone though its history ends with objects, or may.
+func (s *Store) Lost() (_ Loss, lost bool) {
+	room := s.historyRoom()
+	if room == nil || s.Exists() {
+		return Loss{}, false
 	}
-	book := history.NewBook(archived.Archive(), s.opts.Encryption, nil)
+	book := history.NewBook(room, s.opts.Encryption, nil)
 	err := book.Load(s.ctx)
 	versions := book.Versions()
-	var found, restore string
 	switch {
 	case errors.Is(err, encryption.ErrOtherKey):
-		found = "it has a history under another key"
-		restore = `give that key, and see "loam state versions"`
+		return Loss{"it has a history under another key", `give that key, and see "loam state versions"`}, true
 	case err == nil && len(versions) > 0 && versions[len(versions)-1].Objects > 0:
-		found = "its history ends with objects"
-		restore = `run "loam state restore ` + history.Label(versions, versions[len(versions)-1]) + `"`
-	default:
+		newest := history.Label(versions, versions[len(versions)-1])
+		return Loss{"its history ends with objects", `run "loam state restore ` + newest + `"`}, true
+	}
+	return Loss{}, false
+}
+
+// historyRoom is nil if the slot has none.
+func (s *Store) historyRoom() backend.Annex {
+	if archived, ok := s.slot.(backend.Archived); ok {
+		return archived.Archive()
+	}
+	return s.annex
+}
+
+// WarnIfMissing tells of a state that is Lost. It is no error, since to delete a state is also how scripts start afresh.
+func (s *Store) WarnIfMissing() hcl.Diagnostics {
+	loss, lost := s.Lost()
+	if !lost {
 		return nil
 	}
 	return diag.Warning(nil, "State is missing",
 		"There is no state at %s, but %s. Those may still exist, and this run starts from nothing, so it would create them again.\n\n"+
 			`To bring the state back, %s. To start afresh, go on; "loam state prune -records" removes the history.`,
-		s.slot.Location(), found, restore)
+		s.slot.Location(), loss.Evidence, loss.Remedy)
 }

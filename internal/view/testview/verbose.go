@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/project/tester"
 	"github.com/loam-iac/loam/internal/view/jsonplan"
 	"github.com/loam-iac/loam/internal/view/jsonw"
@@ -54,9 +55,13 @@ func (v *View) detailsAsJSON(at place, r tester.Result) error {
 	} else {
 		err = jsonplan.State(&document, r.State, r.Plan.Schemas, v.Options.Version)
 	}
+	var masked []byte
+	if err == nil {
+		masked, err = withoutSecrets(document.Bytes(), secret.NewSet(slices.Concat(r.Plan.Exposed, secret.InState(r.State))))
+	}
 	var members map[string]json.RawMessage
 	if err == nil {
-		err = json.Unmarshal(document.Bytes(), &members)
+		err = json.Unmarshal(masked, &members)
 	}
 	if values := members["values"]; err == nil && values != nil {
 		err = json.Unmarshal(values, &members)

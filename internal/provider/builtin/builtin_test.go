@@ -37,8 +37,11 @@ func TestDataAfterAMove(t *testing.T) {
 }
 
 func TestRemoteStateOverridesDefaults(t *testing.T) {
-	p := &builtin{remote: func(_ context.Context, _ string, _ cty.Value, workspace string) (map[string]state.Output, bool, error) {
-		return map[string]state.Output{"a": {Value: cty.True}}, workspace == "default", nil
+	p := &builtin{remote: func(_ context.Context, _ string, _ cty.Value, workspace string) (*state.State, error) {
+		if workspace != "default" {
+			return nil, nil
+		}
+		return &state.State{Outputs: map[string]state.Output{"a": {Value: cty.True}}}, nil
 	}}
 	config := remoteStateSchema().Empty().AsValueMap()
 	config["backend"] = cty.StringVal("local")

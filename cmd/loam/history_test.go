@@ -180,7 +180,8 @@ func TestDeletedRemoteStateIsMissed(t *testing.T) {
 	p.config = `resource "terraform_data" "a" {}`
 	r := p.runner(t, "loam")
 	r.passes(applyCommand, "1 added")
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodDelete, env["AWS_ENDPOINT_URL"]+"/"+p.settings["bucket"]+"/gone", nil)
+	address := env["AWS_ENDPOINT_URL"] + "/" + p.settings["bucket"] + "/gone"
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodDelete, address, nil)
 	check(t, err)
 	response, err := http.DefaultClient.Do(request)
 	check(t, err)

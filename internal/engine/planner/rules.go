@@ -11,6 +11,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/resource"
+	"github.com/loam-iac/loam/internal/engine/twin"
 	"github.com/loam-iac/loam/internal/lang/eval"
 	"github.com/loam-iac/loam/internal/provider/schema"
 )
@@ -133,6 +134,8 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 		if (c.Action.Deletes() || c.Action.Replaces()) && c.Addr.Deposed == "" {
 			lose(c.Addr, taintHint(c))
 			delete(overwritten, c.Addr)
+		} else if _, protected := p.protector(c.Addr); protected && p.remakesEditedFile(result, c) {
+			lose(c.Addr, "\n\nThe file of "+c.Addr.String()+" has been edited. To have it written anew, move it away.")
 		}
 	}
 	for _, a := range slices.SortedFunc(maps.Keys(overwritten), addr.Object.Compare) {
@@ -150,14 +153,29 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 	return diags
 }
 
-// refuseEscapingRule is for an object that moves while its fate is deferred. The move is stored with this round, so the plan
-// that deletes the object, which may be another command's, would not know that a rule had protected it.
+// inReachOfDeferred are the objects that stay, of the types of which a later round may make more.
+func (p *planner) inReachOfDeferred(result *plan.Plan) []addr.Object {
+	types := map[string]bool{}
+	for b := range p.deferredBlocks() {
+		types[b.Type] = types[b.Type] || b.Mode == addr.Managed
+	}
+	var objects []addr.Object
+	for _, c := range result.Changes {
+		if types[c.Addr.Type] && twin.Possible(c.Provider.Provider) && (c.Action == plan.NoOp || c.Action == plan.Update) {
+			objects = append(objects, c.Addr)
+		}
+	}
+	return objects
+}
+
+// refuseEscapingRule is for an object that moves while a later round may delete it, or make another in its place. The move is
+// stored with this round, so that plan, which may be another command's, would not know that a rule had protected the object.
 func (p *planner) refuseEscapingRule(result *plan.Plan) hcl.Diagnostics {
 	if len(result.Rules) == 0 {
 		return nil
 	}
 	escaping := map[hcl.Range][]string{}
-	for _, a := range result.Undecided() {
+	for _, a := range append(result.Undecided(), p.inReachOfDeferred(result)...) {
 		o := p.at[a]
 		if o == nil || !o.moved() || a.Deposed != "" {
 			continue
@@ -172,7 +190,7 @@ func (p *planner) refuseEscapingRule(result *plan.Plan) hcl.Diagnostics {
 	for _, r := range result.Rules {
 		if moves := escaping[r.Range]; moves != nil {
 			diags = append(diags, diag.Error(&r.Range, "Protected instance may be destroyed",
-				"The rule at %s sets prevent_destroy. The plan moves these out of its reach, and leaves their fate to a later round:%s\n\n"+
+				"The rule at %s sets prevent_destroy. The plan moves these out of its reach, and a later round may delete or overwrite them:%s\n\n"+
 					"Write a rule for the new address, or lift this one.", r.Place(), diag.List(moves))...)
 		}
 	}

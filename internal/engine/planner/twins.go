@@ -53,23 +53,44 @@ func refuseDeletingKept(result *plan.Plan) hcl.Diagnostics {
 			keptIDs[idOf(c)] = true
 		}
 	}
-	deletes := map[sighting]*plan.Change{}
+	deletesOfHeld := twinIndex{}
+	deletesOfImported := twinIndex{}
 	for _, c := range deleted {
-		if keptIDs[idOf(c)] && c.Importing == nil {
-			for _, s := range sightings(result, c, true) {
-				deletes[s] = c
-			}
+		switch {
+		case !keptIDs[idOf(c)]:
+		case c.Importing == nil:
+			deletesOfHeld.add(sightings(result, c, true), c)
+		default:
+			deletesOfImported.add(sightings(result, c, true), c)
 		}
 	}
 	for _, c := range kept {
-		for _, s := range sightings(result, c, c.Importing != nil) {
-			if doomed := deletes[s]; doomed != nil && doomed.Addr.Instance != c.Addr.Instance {
-				diags = append(diags, keptAndDeleted(c, doomed)...)
-				break
-			}
+		if doomed := deletesOfHeld.elsewhere(sightings(result, c, c.Importing != nil), c); doomed != nil {
+			diags = append(diags, keptAndDeleted(c, doomed)...)
+		} else if doomed := deletesOfImported.elsewhere(sightings(result, c, true), c); doomed != nil {
+			diags = append(diags, keptAndDeleted(c, doomed)...)
 		}
 	}
 	return diags
+}
+
+// twinIndex has changes by how their objects are known again.
+type twinIndex map[sighting]*plan.Change
+
+func (index twinIndex) add(seen []sighting, c *plan.Change) {
+	for _, s := range seen {
+		index[s] = c
+	}
+}
+
+// elsewhere gives a change of the same object at another address, or nil.
+func (index twinIndex) elsewhere(seen []sighting, c *plan.Change) *plan.Change {
+	for _, s := range seen {
+		if other := index[s]; other != nil && other.Addr.Instance != c.Addr.Instance {
+			return other
+		}
+	}
+	return nil
 }
 
 // sightings are the descriptions by which an object is known again. An import learns less of an object than state
@@ -93,6 +114,11 @@ func sightings(result *plan.Plan, c *plan.Change, loose bool) []sighting {
 }
 
 func keptAndDeleted(kept, doomed *plan.Change) hcl.Diagnostics {
+	if doomed.Importing != nil {
+		return diag.Error(nil, "Imported object would be deleted",
+			"The plan imports as %s the object that is %s, and replaces it, which would delete both. Remove the import block, "+
+				"or correct its ID.", doomed.Addr, kept.Addr)
+	}
 	if kept.Importing != nil {
 		return diag.Error(nil, "Imported object would be deleted",
 			"The plan imports an object as %s and would delete it, since state already has it as %s. To give it the new address, "+
@@ -155,11 +181,7 @@ func refuseDeletingUnplanned(result *plan.Plan) hcl.Diagnostics {
 		for _, s := range sightings(result, other, false) {
 			doomed = cmp.Or(doomed, deletes[s])
 		}
-		switch {
-		case doomed == nil:
-		case doomed.Importing != nil:
-			diags = append(diags, keptAndDeleted(doomed, other)...)
-		default:
+		if doomed != nil {
 			diags = append(diags, keptAndDeleted(other, doomed)...)
 		}
 	}
@@ -185,4 +207,15 @@ func overwritten(result *plan.Plan) map[addr.Object]*plan.Change {
 		}
 	}
 	return found
+}
+
+// remakesEditedFile reports whether a change writes over the file that its own instance had. A provider says that a file
+// is gone once it has been edited.
+func (p *planner) remakesEditedFile(result *plan.Plan, c *plan.Change) bool {
+	if c.Action != plan.Create || p.at[c.Addr] == nil {
+		return false
+	}
+	path := result.Folder.Path(result.Schema(c), c.After)
+	_, err := p.Env.System.Stat(path)
+	return path != "" && err == nil
 }

@@ -5,6 +5,7 @@ package twin
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -99,7 +100,7 @@ func (f Folder) ownName(sch *schema.Resource, v cty.Value) (name string, isPath 
 	case file != nil && file.Required:
 		name, _ = text(v, "filename")
 		if name != "" {
-			name = sys.Env{Dir: string(f)}.Abs(name)
+			name = physical(sys.Env{Dir: string(f)}.Path(name))
 		}
 		return name, true
 	case settable("name"):
@@ -114,6 +115,20 @@ func (f Folder) ownName(sch *schema.Resource, v cty.Value) (name string, isPath 
 		name, _ = text(v, "metadata", "name")
 	}
 	return name, false
+}
+
+// physical is one name for a file that several paths reach. Its folder may not exist yet. A link in the last place stands
+// for itself, since a delete does not follow that.
+func physical(path string) string {
+	folder, base := filepath.Split(path)
+	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
+		return filepath.Join(resolved, base)
+	}
+	above := strings.TrimRight(folder, "/"+string(filepath.Separator))
+	if above == filepath.VolumeName(folder) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(physical(above), base)
 }
 
 // text is the string at a path that leads through single blocks. It is empty where there is something else, or nothing.

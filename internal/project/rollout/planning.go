@@ -401,6 +401,7 @@ func (p *planning) assemble() *Plan {
 		unseen, unchecked := p.unseenMoves()
 		shared := deletesOfKept(whole)
 		early := earlyTakers(whole)
+		overwriting := overwritesOfProtected(whole)
 		whole.Diags = slices.Concat(whole.Diags, refuseMoves(whole), p.warnOfReadersLeftOut(), warnOfUnchecked(unchecked))
 		for _, u := range unchecked {
 			whole.Unchecked = append(whole.Unchecked, u.root)
@@ -409,7 +410,7 @@ func (p *planning) assemble() *Plan {
 		for part, refusal := range unseen {
 			part.fail(refusal)
 		}
-		refuseTwins(shared, early)
+		refuseTwins(shared, early, overwriting)
 	}
 	refuseTwins(held)
 	p.refuseStaleReads()

@@ -57,6 +57,8 @@ func (index twinIndex) elsewhere(text string, c crossing) (crossing, bool) {
 
 func (c crossing) key() string { return c.Plan().Folder.Key(c.Plan().Schema(c.Change), c.Before) }
 
+func (c crossing) path(v cty.Value) string { return c.Plan().Folder.Path(c.Plan().Schema(c.Change), v) }
+
 func (c crossing) worldKey() string {
 	return c.Plan().Folder.WorldKey(c.Plan().Schema(c.Change), c.Before)
 }
@@ -161,6 +163,31 @@ func earlyTakers(whole *Plan) map[*Part]hcl.Diagnostics {
 		refusals[part] = diag.Error(nil, "A name is not free yet",
 			"This root takes the names of objects that another deletes, and does not wait for that, so the delete could take the new "+
 				"object along:%s\n\nApply the other root first, with -root.", diag.List(slices.Compact(list)))
+	}
+	return refusals
+}
+
+// overwritesOfProtected has an error for each root that would write a file over one that a rule protects in another.
+func overwritesOfProtected(whole *Plan) map[*Part]hcl.Diagnostics {
+	protected := twinIndex{}
+	for _, c := range changesOf(whole, keeps) {
+		if _, ok := c.Plan().Protector(c.Change); ok && c.Addr.Mode == addr.Managed {
+			protected.add(c.path(c.Before), c)
+		}
+	}
+	if len(protected) == 0 {
+		return nil
+	}
+	reasons := map[*Part][]string{}
+	for _, c := range changesOf(whole, func(c *plan.Change) bool { return c.Action.Creates() }) {
+		if other, found := protected.elsewhere(c.path(c.After), c); found {
+			reasons[c.Part] = append(reasons[c.Part], fmt.Sprintf("%s over %s in %s", c.Addr, other.Addr, other.Path))
+		}
+	}
+	refusals := map[*Part]hcl.Diagnostics{}
+	for part, list := range reasons {
+		refusals[part] = diag.Error(nil, "Instance cannot be destroyed",
+			"This root would write over files that a rule protects in another:%s\n\nGive them other names, or lift the rule.", diag.List(list))
 	}
 	return refusals
 }

@@ -12,7 +12,8 @@ type tree = any
 
 // marksOf names, for each member that holds a value, the member beside it that says which parts are sensitive.
 var marksOf = map[string]string{
-	"values": "sensitive_values", "value": "sensitive", "before": "before_sensitive", "after": "after_sensitive", "found": "found_sensitive",
+	"values": "sensitive_values", "value": "sensitive",
+	"before": "before_sensitive", "after": "after_sensitive", "found": "found_sensitive",
 }
 
 // withoutSecrets puts null, which fits any type, for each sensitive value in a document of `show -json`. The marks stay.

@@ -163,6 +163,11 @@ func (p *planner) planInvocation(t *eval.Task, f firing) {
 	_, hold, fate := t.Demand(inv.Action)
 	if fate != eval.Present {
 		former := t.Former(inv.Action)
+		if fate == eval.Undecided && (!destroys || former == nil) {
+			p.ev.Report(diag.Error(&inv.Range, "Action cannot be deferred",
+				"%s sets off %s, whose count or for_each is not known. Apply what that reads first, with -target.", inv.Trigger, inv.Action))
+			return
+		}
 		if !destroys || former == nil || fate == eval.WrongRepetition {
 			p.ev.Report(diag.Error(&inv.Range, "Action instance is missing",
 				"%s sets off %s, which the configuration does not have.", inv.Trigger, inv.Action))

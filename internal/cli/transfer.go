@@ -49,7 +49,7 @@ func moveToRoot(a *app) {
 				Source: transfer.End{Store: source, Folder: sourceDir.Env.Dir, Workspace: sourceDir.Workspace, Address: ends[0]},
 				Target: transfer.End{Store: target, Folder: targetDir.Env.Dir, Workspace: targetDir.Workspace, Address: ends[1]},
 			}
-			if a.report(move.CheckRules(sourceDir, targetDir)) {
+			if a.report(move.CheckInstances(a.ctx, targetDir)) && a.report(move.CheckRules(sourceDir, targetDir)) {
 				success, unfinished = makeMove(a, workspaceChange(sourceDir, targetDir), move)
 			}
 		})

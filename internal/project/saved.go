@@ -103,6 +103,7 @@ func (s *Saved) Following(left *state.State) *Saved {
 	next.File = new(*s.File)
 	next.Plan = new(*s.Plan)
 	next.Plan.Prior = left
+	next.overtaken = "Another run has changed the state since the root was applied, so its waiting deletes were not made. Plan again."
 	return &next
 }
 
@@ -133,6 +134,8 @@ type Saved struct {
 	plain bool
 	// given are the values that the folder had for variables before the plan's took their place.
 	given *inputs.Set
+	// overtaken is set by Following, and says what it means that the state is not as expected.
+	overtaken string
 	// seal is set by Keep.
 	seal func([]byte) ([]byte, error)
 }
@@ -222,9 +225,8 @@ func OpenSaved(ctx context.Context, dir *workdir.Dir, saved *Saved, o Options) (
 	}
 	if !diags.HasErrors() {
 		if isStale(saved.Plan.Prior, r.State.State()) {
-			stale := diag.Error(nil, "Saved plan is stale", "The state has changed since the plan was made, or is another one. Plan again.")
-			stale[0].Extra = Stale{}
-			diags = append(diags, stale...)
+			diags = append(diags, saved.Stale(cmp.Or(saved.overtaken,
+				"The state has changed since the plan was made, or is another one. Plan again."))...)
 		}
 	}
 	return r.compile(ctx, saved.folder, diags)
@@ -232,6 +234,17 @@ func OpenSaved(ctx context.Context, dir *workdir.Dir, saved *Saved, o Options) (
 
 // Stale is the Extra of the error for a plan that no longer fits the state.
 type Stale struct{}
+
+// Stale is that error. It speaks of a saved plan only for one that has come from a file.
+func (s *Saved) Stale(detail string) hcl.Diagnostics {
+	summary := "Plan is stale"
+	if s.seal == nil {
+		summary = "Saved plan is stale"
+	}
+	stale := diag.Error(nil, summary, "%s", detail)
+	stale[0].Extra = Stale{}
+	return stale
+}
 
 // isStale does not go by the serial alone: a run can leave a pending operation, or be under way, and not have changed that.
 func isStale(then, now *state.State) bool {

@@ -10,7 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/state"
 )
 
-// Link is a terraform_remote_state that was given another root's planned outputs.
+// Link is a terraform_remote_state that reads another root. Those of Plan.Links were given its planned outputs.
 type Link struct {
 	Addr addr.Instance
 	Root string

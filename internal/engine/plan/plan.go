@@ -92,6 +92,8 @@ type Plan struct {
 	Found []FoundMove
 	// Links are in address order.
 	Links []Link
+	// StoredLinks lead to roots that a plan of several roots has left out, and so were given stored outputs.
+	StoredLinks []Link
 	// Exports are what child modules give out. The relevant attributes of a JSON plan take in what they read.
 	Exports []Export
 	// Exposed are the secrets that are about without their mark, for views to mask.

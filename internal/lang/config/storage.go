@@ -85,3 +85,33 @@ func mayHideStorage(f parsedFile) bool {
 				func(d *hcl.Diagnostic) bool { return d.Subject == nil || d.Subject.Start.Byte <= at.End.Byte })
 	})
 }
+
+// HasGarbledSettings reports whether a terraform block of a module does not parse, or holds what no such block can.
+// Whether the module was meant to have a backend can then not be told.
+func (p *Parser) HasGarbledSettings(dir string) bool {
+	files, _ := p.parseFolder(cleanPath(dir))
+	return slices.ContainsFunc(files, func(f parsedFile) bool {
+		content, _, _ := f.Body.PartialContent(fileSchema)
+		for i, block := range content.Blocks {
+			if block.Type != "terraform" {
+				continue
+			}
+			_, diags := block.Body.Content(terraformSchema)
+			if diags.HasErrors() || slices.ContainsFunc(diag.Errors(f.diags), inFirstOf(content.Blocks[i:])) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// inFirstOf goes by where the next block starts, since the end of one with broken syntax is a guess.
+func inFirstOf(blocks hcl.Blocks) func(*hcl.Diagnostic) bool {
+	return func(d *hcl.Diagnostic) bool {
+		if d.Subject == nil {
+			return false
+		}
+		at := d.Subject.Start.Byte
+		return at >= blocks[0].DefRange.Start.Byte && (len(blocks) == 1 || at < blocks[1].DefRange.Start.Byte)
+	}
+}

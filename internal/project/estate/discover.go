@@ -49,10 +49,12 @@ func configFolders(ctx context.Context, env sys.Env) ([]string, error) {
 	return slices.Sorted(maps.Keys(found)), err
 }
 
-// candidate is a folder with configuration. Its root is nil unless it has a backend or is named.
+// candidate is a folder with configuration. Its root is nil unless it has a backend, may have one, or is named.
 type candidate struct {
 	path, real string
 	root       *Root
+	// doubtful marks a root that is one only because its terraform block cannot be made out.
+	doubtful bool
 	// calls are the real paths of the modules that it calls.
 	calls []string
 	// unreadable are the faults of a loam.hcl, without which it cannot be told what the folder is.
@@ -73,7 +75,9 @@ func (o *Opener) examine(folder string) candidate {
 	_, c.unreadable = o.shared.Files.For(dir.Env)
 	m, faults := dir.Parser.Module(".")
 	hidden := faults.HasErrors() && hasStorageBlock(dir)
-	if m.Backend == nil && !dir.Declared.Named && !hidden {
+	evident := m.Backend != nil || dir.Declared.Named || hidden
+	c.doubtful = !evident && faults.HasErrors() && dir.Parser.HasGarbledSettings(".")
+	if !evident && !c.doubtful {
 		for _, call := range m.Calls {
 			if source := constantSource(call); source != "" {
 				c.calls = append(c.calls, durable.RealPath(dir.Env, source))
@@ -122,13 +126,22 @@ func (r *Root) load() hcl.Diagnostics {
 	return diags
 }
 
-// sortOut leaves as roots those that no root calls. A wrapper or an example that calls one does not unmake it.
+// sortOut leaves as roots those that no root calls. A wrapper or an example that calls one does not unmake it,
+// unless it is doubtful.
 func (e *Estate) sortOut(candidates []candidate) {
 	called := map[string]bool{}
-	calledByRoot := map[string]bool{}
 	for _, c := range candidates {
 		for _, module := range c.calls {
-			called[module] = true
+			called[module] = called[module] || module != c.real
+		}
+	}
+	calledByRoot := map[string]bool{}
+	for i := range candidates {
+		c := &candidates[i]
+		if c.doubtful && called[c.real] {
+			c.root = nil
+		}
+		for _, module := range c.calls {
 			calledByRoot[module] = calledByRoot[module] || c.root != nil && module != c.real
 		}
 	}

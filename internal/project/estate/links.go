@@ -105,6 +105,15 @@ func Lacks(ctx context.Context, dir *workdir.Dir, tree *config.Tree, t addr.Targ
 	return ev.Task().Fate(t.Instance()).Gone()
 }
 
+// Lacking gives those of some instances that a root's configuration surely does not have.
+func Lacking(ctx context.Context, dir *workdir.Dir, tree *config.Tree, instances []addr.Instance) []addr.Instance {
+	f := &linkFinder{root: &Root{Dir: dir, Tree: tree}, unset: map[string]bool{}}
+	_, ev := f.start(ctx)
+	defer ev.Wait()
+	task := ev.Task()
+	return slices.DeleteFunc(slices.Clone(instances), func(at addr.Instance) bool { return !task.Fate(at).Gone() })
+}
+
 func holdsRemoteState(root *config.Tree) bool {
 	for tree := range root.All() {
 		for r := range tree.Resources {

@@ -25,7 +25,7 @@ func (r *Root) Storage() (Storage, error) {
 		return Storage{r, saved}, nil
 	case r.Tree.Backend != nil && r.Place.Complete():
 		return Storage{r, r.declared}, nil
-	case r.Tree.Backend != nil, r.Faults.HasErrors() && hasStorageBlock(r.Dir):
+	case r.Tree.Backend != nil, r.Faults.HasErrors() && (hasStorageBlock(r.Dir) || r.Dir.Parser.HasGarbledSettings(".")):
 		return Storage{}, errors.New("it is not initialised, and its files do not say where its state is")
 	}
 	return Storage{root: r}, nil

@@ -121,6 +121,7 @@ func (o Outcome) culprit() string { return cmp.Or(o.SkippedFor, o.BlockedBy, o.P
 // checkFresh takes each lock in turn, so that a root which is stale or busy is found while nothing has been changed.
 func (r *Rollout) checkFresh(p *Plan) bool {
 	faults := make([]hcl.Diagnostics, len(p.Parts))
+	unchecked := make([][]string, len(p.Parts))
 	inOrder(make([][]int32, len(p.Parts)), func(i int32) {
 		part := p.Parts[i]
 		if !part.Planned() || r.carriedBy(part.Path).run != nil {
@@ -130,11 +131,21 @@ func (r *Rollout) checkFresh(p *Plan) bool {
 		o := r.planAccess(part.Path)
 		o.Idle = true
 		run, diags := project.OpenSaved(r.ctx, part.Dir, part.Saved, o)
+		// A further round or a job has no list of roots left out, and has been planned a moment ago.
+		if run != nil && p.LeftOut != nil {
+			var stale hcl.Diagnostics
+			stale, unchecked[i] = r.recheckReads(run, part.Saved)
+			diags = append(diags, stale...)
+		}
 		if run != nil {
 			diags = append(diags, run.Close()...)
 		}
 		faults[i] = diag.Errors(diags)
 	})
+	if roots := slices.Sorted(slices.Values(slices.Concat(unchecked...))); len(roots) > 0 {
+		r.Progress.Note("The states of these roots cannot be read, to check that their outputs are still as planned:" +
+			diag.List(slices.Compact(roots)))
+	}
 	fresh := true
 	readers := r.recheckReaders(p)
 	for i, diags := range faults {

@@ -12,6 +12,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/digraph"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/resource"
+	"github.com/loam-iac/loam/internal/lang/program"
 	"github.com/loam-iac/loam/internal/lang/ref"
 	"github.com/loam-iac/loam/internal/project/estate"
 	"github.com/loam-iac/loam/internal/provider/builtin"
@@ -60,10 +61,12 @@ func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hc
 	var behind []*estate.Root
 	var busy []string
 	for i, m := range members {
+		// A root with neither objects nor outputs was never applied or has been destroyed, and is not to be made unasked.
+		inUse := holding[i] || !running[i] && len(outputs[i]) > 0
 		lagging := slices.ContainsFunc(m.Links, func(link estate.Link) bool {
-			// With no record, the root was never applied or has been destroyed, and is not to be made unasked.
 			feeder, found := numbers[link.To]
-			return found && outputs[feeder] != nil && links[i][link.Addr] != nil && lags(link, links[i][link.Addr], outputs[feeder])
+			record := links[i][link.Addr]
+			return found && outputs[feeder] != nil && (record != nil || inUse) && lags(link, record, outputs[feeder])
 		})
 		for at, record := range links[i] {
 			lagging = lagging || record.Unheeded || m.lacks(at.Block())
@@ -141,14 +144,16 @@ func (p *planning) isBehind(m *member, r *result) bool {
 // lags compares what a link read at its last apply with what is stored now.
 func lags(link estate.Link, record *state.Record, stored map[string]state.Output) bool {
 	last, found := recordedRead(record)
-	if !found || record.Unheeded {
-		return true
-	}
+	return !found || record.Unheeded || changedSince(last, link.Use, stored)
+}
+
+// changedSince reports whether stored outputs differ, in any that is used, from what a terraform_remote_state has read.
+func changedSince(last cty.Value, use program.OutputUse, stored map[string]state.Output) bool {
 	now, _ := builtin.RemoteStateValue(last, stored)
 	now, _, _ = value.Unmark(now)
 	before := membersOf(last.GetAttr(ref.RemoteOutputs))
 	after := membersOf(now.GetAttr(ref.RemoteOutputs))
-	unread := func(name string, _ cty.Value) bool { return !link.Use.Reads(name) }
+	unread := func(name string, _ cty.Value) bool { return !use.Reads(name) }
 	maps.DeleteFunc(before, unread)
 	maps.DeleteFunc(after, unread)
 	return !maps.EqualFunc(before, after, value.Equal)

@@ -1,12 +1,16 @@
 package transfer
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/engine/moves"
+	"github.com/loam-iac/loam/internal/engine/stateedit"
 	"github.com/loam-iac/loam/internal/project/estate"
 	"github.com/loam-iac/loam/internal/project/loamfile"
 	"github.com/loam-iac/loam/internal/project/workdir"
@@ -48,4 +52,37 @@ func CheckRoots(ctx context.Context, source, target *workdir.Dir, to addr.Target
 		return diag.Error(nil, refused, "This root encrypts its state and the target does not. Give that an encryption block first.")
 	}
 	return diags
+}
+
+// CheckInstances is the part of CheckRoots that needs the states: the target must declare each instance of a resource or module
+// that arrives. It is judged where the target's next plan would move it.
+func (m Move) CheckInstances(ctx context.Context, target *workdir.Dir) hcl.Diagnostics {
+	_, objects := m.preview()
+	var arriving []addr.Instance
+	for _, at := range objects {
+		if at.Mode == addr.Managed && at.Deposed == "" {
+			arriving = append(arriving, at.Instance)
+		}
+	}
+	tree, _ := target.Load() // CheckRoots has refused its faults
+	rules, diags := moves.Collect(tree)
+	if diags.HasErrors() {
+		return diag.Error(nil, refused, "The moves of the target root cannot be followed: %s", diag.Errors(diags).Error())
+	}
+	all := slices.Concat(arriving, stateedit.Instances(m.Target.State()))
+	slices.SortFunc(all, addr.Instance.Compare)
+	moved := rules.Apply(slices.Compact(all)).To
+	for i, at := range arriving {
+		arriving[i] = cmp.Or(moved[at], at)
+	}
+	var names []string
+	for _, at := range estate.Lacking(ctx, target, tree, arriving) {
+		names = append(names, at.String())
+	}
+	if names == nil {
+		return nil
+	}
+	return diag.Error(nil, refused,
+		"The target root has no instance for these, so its next apply would destroy the objects:%s\n\n"+
+			"Check its blocks and their count or for_each, or move only the instances that it has.", diag.List(names))
 }

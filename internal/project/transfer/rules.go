@@ -10,29 +10,15 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
-	"github.com/loam-iac/loam/internal/engine/stateedit"
 	"github.com/loam-iac/loam/internal/project/workdir"
 )
 
 // CheckRules refuses to take an object from under a prevent_destroy rule to where none holds, as no plan would show that.
-// A move that has been begun was judged then.
 func (m Move) CheckRules(source, target *workdir.Dir) hcl.Diagnostics {
 	if len(source.Declared.Rules) == 0 {
 		return nil
 	}
-	before := m.Source.State()
-	if mark, _ := m.marks(); len(marked(before, mark)) > 0 {
-		return nil
-	}
-	emptied := before.Clone()
-	filled := m.Target.State().Clone()
-	if stateedit.Move(emptied, filled, m.Source.Address, m.Target.Address) != nil {
-		return nil // Steps says why
-	}
-	leaving := lacking(before, emptied)
-	arriving := lacking(filled, m.Target.State())
-	slices.SortFunc(leaving, addr.Object.Compare) // a move keeps their order
-	slices.SortFunc(arriving, addr.Object.Compare)
+	leaving, arriving := m.preview()
 	here, diags := protectors(source, leaving)
 	if len(here) == 0 || diags.HasErrors() {
 		return diags

@@ -133,6 +133,25 @@ func (m Move) Steps() ([]Step, int, error) {
 	}, len(leaving), nil
 }
 
+// preview gives the objects that would move, by their old and their new addresses, in one order. It gives none for a move that
+// Steps refuses, or that has been begun and was judged then.
+func (m Move) preview() (leaving, arriving []addr.Object) {
+	before := m.Source.State()
+	if mark, _ := m.marks(); len(marked(before, mark)) > 0 {
+		return nil, nil
+	}
+	emptied := before.Clone()
+	filled := m.Target.State().Clone()
+	if stateedit.Move(emptied, filled, m.Source.Address, m.Target.Address) != nil {
+		return nil, nil
+	}
+	leaving = lacking(before, emptied)
+	arriving = lacking(filled, m.Target.State())
+	slices.SortFunc(leaving, addr.Object.Compare) // a move keeps their order
+	slices.SortFunc(arriving, addr.Object.Compare)
+	return leaving, arriving
+}
+
 // explain has each root's history say where the objects have gone, or come from. A move keeps their order.
 func (m Move) explain(leaving, arriving []addr.Object) {
 	there, _ := filepath.Rel(m.Source.Folder, m.Target.Folder) // both are absolute

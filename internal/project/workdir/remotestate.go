@@ -48,14 +48,15 @@ func (r *Remote) Identity() (string, error) { return identityIn(r.backend, r.wor
 
 // Outputs are the stored ones, opened with the keys that a data source has. They are nil if there is no state.
 func (r *Remote) Outputs(ctx context.Context, reader addr.Instance) (map[string]state.Output, error) {
-	s, err := r.read(ctx, reader)
+	s, err := r.Read(ctx, reader)
 	if s == nil {
 		return nil, err
 	}
 	return s.Outputs, nil
 }
 
-func (r *Remote) read(ctx context.Context, reader addr.Instance) (*state.State, error) {
+// Read gives the whole state that Outputs has a part of, or nil.
+func (r *Remote) Read(ctx context.Context, reader addr.Instance) (*state.State, error) {
 	return store.Peek(ctx, r.backend, r.workspace, r.keys.Remote(reader))
 }
 
@@ -66,7 +67,7 @@ func (p *Providers) remoteState(ctx context.Context, backendType string, setting
 		return nil, err
 	}
 	defer remote.Close()
-	return remote.read(ctx, provider.Reader(ctx))
+	return remote.Read(ctx, provider.Reader(ctx))
 }
 
 // StateIdentity tells the state that the folder is set up for from all others, and gives nothing of it away.

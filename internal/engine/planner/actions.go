@@ -165,7 +165,8 @@ func (p *planner) planInvocation(t *eval.Task, f firing) {
 		former := t.Former(inv.Action)
 		if fate == eval.Undecided && (!destroys || former == nil) {
 			p.ev.Report(diag.Error(&inv.Range, "Action cannot be deferred",
-				"%s sets off %s, whose count or for_each is not known. Apply what that reads first, with -target.", inv.Trigger, inv.Action))
+				"%s sets off %s, whose count or for_each is not known. Apply what that reads first, with -target.",
+				inv.Trigger, inv.Action))
 			return
 		}
 		if !destroys || former == nil || fate == eval.WrongRepetition {

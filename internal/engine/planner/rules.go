@@ -190,8 +190,8 @@ func (p *planner) refuseEscapingRule(result *plan.Plan) hcl.Diagnostics {
 	for _, r := range result.Rules {
 		if moves := escaping[r.Range]; moves != nil {
 			diags = append(diags, diag.Error(&r.Range, "Protected instance may be destroyed",
-				"The rule at %s sets prevent_destroy. The plan moves these out of its reach, and a later round may delete or overwrite them:%s\n\n"+
-					"Write a rule for the new address, or lift this one.", r.Place(), diag.List(moves))...)
+				"The rule at %s sets prevent_destroy. The plan moves these out of its reach, and a later round may delete or overwrite "+
+					"them:%s\n\nWrite a rule for the new address, or lift this one.", r.Place(), diag.List(moves))...)
 		}
 	}
 	return diags

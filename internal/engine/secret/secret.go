@@ -7,6 +7,7 @@ package secret
 
 import (
 	"slices"
+	"unicode"
 
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
@@ -94,6 +95,18 @@ func child(v cty.Value, step cty.PathStep) cty.Value {
 	return cty.NilVal
 }
 
+// tokenLike tells the keys that are data from those that are names, such as "password", which would mask half of a plan.
+func tokenLike(key string) bool {
+	const short, long, manyDigits = 8, 32, 3
+	digits := 0
+	for _, r := range key {
+		if unicode.IsDigit(r) {
+			digits++
+		}
+	}
+	return len(key) >= long || len(key) >= short && digits >= manyDigits
+}
+
 // appendTexts lists the strings and numbers in a value that are not marked.
 func appendTexts(texts []string, v cty.Value) []string {
 	if v == cty.NilVal {
@@ -103,6 +116,9 @@ func appendTexts(texts []string, v cty.Value) []string {
 		return append(texts, text)
 	}
 	for _, e := range value.AppendEntries(nil, v) {
+		if tokenLike(e.Key) {
+			texts = append(texts, e.Key)
+		}
 		texts = appendTexts(texts, e.Value)
 	}
 	return texts

@@ -1,11 +1,13 @@
 package secret
 
 import (
+	"encoding/base64"
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/provider/schema"
 )
 
@@ -65,5 +67,26 @@ func TestMarkKeepsToWhatDependsOnTheSource(t *testing.T) {
 	}
 	if got := s.Mark(v, []addr.Block{other}); !got.RawEquals(v) {
 		t.Errorf("a bystander has %#v", got)
+	}
+}
+
+func TestASecretIsFoundAnywhereInBase64(t *testing.T) {
+	const password = `hunter<2>"x`
+	s := NewSet([]Text{{Text: password}})
+	for _, before := range []string{"", "u", "u:", "pw="} {
+		for _, spelling := range []string{password, string(value.AppendJSONString(nil, password))} {
+			encoded := base64.StdEncoding.EncodeToString([]byte(before + spelling + "\n"))
+			if s.Mask(encoded) == encoded {
+				t.Errorf("%s after %q is not masked", spelling, before)
+			}
+		}
+	}
+}
+
+func TestKeysThatAreTokensAreSecrets(t *testing.T) {
+	tokens := cty.MapVal(map[string]cty.Value{"tok-abc-123456": cty.StringVal("rw"), "ipv4_address": cty.StringVal("ro")})
+	s := NewSet(At(addr.Block{}, tokens, []cty.Path{nil}))
+	if got := s.Mask("ipv4_address tok-abc-123456"); got != "ipv4_address (sensitive value)" {
+		t.Errorf("got %s", got)
 	}
 }

@@ -66,6 +66,7 @@ func spellings(text string) []string {
 	json := string(value.AppendJSONString(nil, text))
 	all := []string{text, strings.TrimSpace(text), quoted[1 : len(quoted)-1], json[1 : len(json)-1]}
 	all = append(all, base64.StdEncoding.EncodeToString([]byte(text)))
+	all = slices.Concat(all, withinBase64(text), withinBase64(json[1:len(json)-1]))
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		if len(line) >= shortestLine {
@@ -73,6 +74,19 @@ func spellings(text string) []string {
 		}
 	}
 	return slices.DeleteFunc(all, func(spelling string) bool { return len(spelling) < shortest })
+}
+
+// withinBase64 gives what a text alone decides of the encoding of a longer one, for each place in a group of three bytes.
+func withinBase64(text string) []string {
+	const byteBits, digitBits = 8, 6
+	var all []string
+	for before := range 3 {
+		encoded := base64.StdEncoding.EncodeToString(append(make([]byte, before), text...))
+		first := (before*byteBits + digitBits - 1) / digitBits
+		end := (before + len(text)) * byteBits / digitBits
+		all = append(all, encoded[first:max(first, end)])
+	}
+	return all
 }
 
 // Empty reports whether there is nothing to mask.

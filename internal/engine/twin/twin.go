@@ -120,11 +120,11 @@ func (f Folder) ownName(sch *schema.Resource, v cty.Value) (name string, isPath 
 // physical is one name for a file that several paths reach. Its folder may not exist yet. A link in the last place stands
 // for itself, since a delete does not follow that.
 func physical(path string) string {
-	folder, base := filepath.Split(path)
+	folder, base := filepath.Split(filepath.FromSlash(path))
 	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
 		return filepath.Join(resolved, base)
 	}
-	above := strings.TrimRight(folder, "/"+string(filepath.Separator))
+	above := strings.TrimRight(folder, string(filepath.Separator))
 	if above == filepath.VolumeName(folder) {
 		return filepath.Clean(path)
 	}

@@ -75,6 +75,9 @@ func (c *Copy) Close() error {
 
 func (c *Copy) dataDir() string { return filepath.Join(c.top, "data") }
 
+// statePath is outside the root, where an archive of that or a fileset would take it in.
+func (c *Copy) statePath() string { return filepath.Join(c.top, stateFile) }
+
 // Fill copies the configuration and the state of a run that has made a plan.
 func (c *Copy) Fill(run *project.Run, p *plan.Plan, program Program) error {
 	c.mu.Lock()
@@ -204,20 +207,21 @@ func (c *Copy) linkProviders(from *workdir.Providers, wanted []addr.Provider) er
 	return writePrivate(filepath.Join(c.root, lockfile.Name), lock)
 }
 
-// writeState stores the state where a root with no backend has it. It stays encrypted.
+// writeState leaves the state encrypted, if it is.
 func (c *Copy) writeState(run *project.Run, s *state.State) error {
-	folder := c.root
 	if run.Dir.Workspace != backend.DefaultWorkspace {
-		folder = filepath.Join(folder, workspacesFolder, run.Dir.Workspace)
+		if err := os.MkdirAll(filepath.Join(c.root, workspacesFolder, run.Dir.Workspace), 0o700); err != nil {
+			return err
+		}
 	}
 	if s.Empty() {
-		return os.MkdirAll(folder, 0o700)
+		return nil
 	}
 	data, err := run.State.Keys.State().Seal(state.Encode(s))
 	if err != nil {
 		return err
 	}
-	return writePrivate(filepath.Join(folder, stateFile), data)
+	return writePrivate(c.statePath(), data)
 }
 
 // createPrivate makes a new file. It fails on a name that is taken, so it cannot write through a link to the real folder.

@@ -34,7 +34,8 @@ func (c *Copy) Plan(ctx context.Context, r Request) ([]byte, time.Duration, erro
 	}
 	saved := filepath.Join(c.top, "plan")
 	began := time.Now()
-	_, err := c.run(ctx, "plan", slices.Concat([]string{"-input=false", "-lock=false", "-out=" + saved}, r.shape(), r.variables()))
+	private := []string{"-input=false", "-lock=false", "-state=" + c.statePath(), "-out=" + saved}
+	_, err := c.run(ctx, "plan", slices.Concat(private, r.shape(), r.variables()))
 	took := time.Since(began)
 	if err != nil {
 		return nil, took, err

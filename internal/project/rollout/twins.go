@@ -187,7 +187,8 @@ func overwritesOfProtected(whole *Plan) map[*Part]hcl.Diagnostics {
 	refusals := map[*Part]hcl.Diagnostics{}
 	for part, list := range reasons {
 		refusals[part] = diag.Error(nil, "Instance cannot be destroyed",
-			"This root would write over files that a rule protects in another:%s\n\nGive them other names, or lift the rule.", diag.List(list))
+			"This root would write over files that a rule protects in another:%s\n\nGive them other names, or lift the rule.",
+			diag.List(list))
 	}
 	return refusals
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/engine/twin"
 	"github.com/loam-iac/loam/internal/provider"
 )
 
@@ -40,21 +41,10 @@ type admitted struct {
 func (p admitted) Unwrap() provider.Provider { return p.Provider }
 
 func (p admitted) ReadData(ctx context.Context, typeName string, config, meta cty.Value) (cty.Value, hcl.Diagnostics) {
-	if path := outputPath(config); path != "" {
+	if path := twin.Output(config); path != "" {
 		if err := p.admit(path); err != nil {
 			return cty.NilVal, diag.Error(nil, "Data source would write a real file", "This %s is not read, as %s.", typeName, err)
 		}
 	}
 	return p.Provider.ReadData(ctx, typeName, config, meta)
-}
-
-func outputPath(config cty.Value) string {
-	if !config.Type().HasAttribute("output_path") {
-		return ""
-	}
-	path, _ := config.GetAttr("output_path").Unmark()
-	if path.Type() != cty.String || path.IsNull() || !path.IsKnown() {
-		return ""
-	}
-	return path.AsString()
 }

@@ -35,7 +35,7 @@ func (a *applier) remoteOf(c *plan.Change, server addr.ProviderInstance, v cty.V
 		return remote{}, false
 	}
 	key := a.plan.Folder.Key(a.plan.Schema(c), v)
-	return remote{server, c.Addr.Type, key}, key != ""
+	return remote{server, c.Kind(), key}, key != ""
 }
 
 func (a *applier) noteDepartures() {
@@ -106,7 +106,7 @@ func (p *progress) oldAddress() addr.Object {
 	return at
 }
 
-// refuseOverwriting is for a create whose name was not known when it was planned.
+// refuseOverwriting is for a create whose name was not known when it was planned, or whose file has come since.
 func (a *applier) refuseOverwriting(c *plan.Change, planned cty.Value) hcl.Diagnostics {
 	if len(a.plan.Rules) == 0 {
 		return nil
@@ -117,6 +117,14 @@ func (a *applier) refuseOverwriting(c *plan.Change, planned cty.Value) hcl.Diagn
 				"The rule at %s sets prevent_destroy, and %s would be made in the place of %s, so it is not made. "+
 					"Give it another name, or lift the rule.", r.Place(), c.Addr, occupant.Addr)
 		}
+	}
+	r, protected := a.plan.Protector(c)
+	path := a.plan.Folder.Path(a.plan.Schema(c), planned)
+	here, _ := a.remoteOf(c, c.Provider, planned)
+	if protected && c.Action == plan.Create && path != "" && a.departures.of[here] == nil && twin.OnDisk(path) {
+		return diag.Error(&r.Range, "Instance cannot be destroyed",
+			"The rule at %s sets prevent_destroy, and a file is in the place of %s, so it is not made. "+
+				"To have it written anew, move that away.", r.Place(), c.Addr)
 	}
 	return nil
 }

@@ -9,12 +9,12 @@ import (
 	"github.com/loam-iac/loam/internal/engine/twin"
 )
 
-// LeftOut describes the current objects of some types that state holds and the plan has no change for. Each is a no-op,
+// LeftOut describes the current objects of some kinds that state holds and the plan has no change for. Each is a no-op,
 // in address order. Before is empty for one that the provider's present schema does not fit.
 func (p *Plan) LeftOut(types map[string]bool) []*Change {
 	var left []*Change
 	for a, record := range p.Prior.Objects {
-		if a.Mode != addr.Managed || !types[a.Type] || a.Deposed != "" || p.Change(a) != nil {
+		if a.Mode != addr.Managed || !types[twin.Kind(a.Type)] || a.Deposed != "" || p.Change(a) != nil {
 			continue
 		}
 		c := &Change{Addr: a, Provider: record.Provider, Action: NoOp, Before: cty.EmptyObjectVal}
@@ -40,17 +40,17 @@ func (p *Plan) Duplicates() []Duplicate {
 	for _, c := range p.Changes {
 		if c.Importing != nil && stays(c) && twin.Possible(c.Provider.Provider) {
 			imports = append(imports, c)
-			types[c.Addr.Type] = true
+			types[c.Kind()] = true
 		}
 	}
 	if imports == nil {
 		return nil
 	}
 	type object struct{ typeName, key string }
-	objectOf := func(c *Change) object { return object{c.Addr.Type, p.Folder.WorldKey(p.Schema(c), c.Before)} }
+	objectOf := func(c *Change) object { return object{c.Kind(), p.Folder.WorldKey(p.Schema(c), c.Before)} }
 	holders := map[object]addr.Object{}
 	for _, c := range slices.Concat(p.Changes, p.LeftOut(types)) {
-		if c.Addr.Mode == addr.Managed && types[c.Addr.Type] && c.Importing == nil && stays(c) {
+		if c.Addr.Mode == addr.Managed && types[c.Kind()] && c.Importing == nil && stays(c) {
 			holders[objectOf(c)] = c.Addr
 		}
 	}

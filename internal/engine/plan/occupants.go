@@ -27,7 +27,7 @@ func (p *Plan) Occupants() Occupants {
 	created := map[string]bool{}
 	for _, c := range p.Changes {
 		if c.Action.Creates() && twin.Possible(c.Provider.Provider) {
-			created[c.Addr.Type] = true
+			created[c.Kind()] = true
 		}
 	}
 	candidates := p.Changes
@@ -36,14 +36,14 @@ func (p *Plan) Occupants() Occupants {
 	}
 	o := Occupants{p, map[string]bool{}, map[place][]*Change{}}
 	for _, c := range candidates {
-		if !created[c.Addr.Type] || c.Addr.Mode != addr.Managed || c.Addr.Deposed != "" {
+		if !created[c.Kind()] || c.Addr.Mode != addr.Managed || c.Addr.Deposed != "" {
 			continue
 		}
 		_, protected := p.Protector(c)
 		if c.Action.Forgets() || protected && (c.Action == NoOp || c.Action == Update) {
 			here := o.placeOf(c, c.Holder(), c.Before)
 			o.at[here] = append(o.at[here], c)
-			o.types[c.Addr.Type] = true
+			o.types[c.Kind()] = true
 		}
 	}
 	return o
@@ -52,14 +52,14 @@ func (p *Plan) Occupants() Occupants {
 func (o Occupants) placeOf(c *Change, server addr.ProviderInstance, v cty.Value) place {
 	sch := o.plan.Schema(c)
 	if path := o.plan.Folder.Path(sch, v); path != "" {
-		return place{kind: c.Addr.Type, text: path}
+		return place{kind: c.Kind(), text: path}
 	}
-	return place{server, c.Addr.Type, o.plan.Folder.Place(sch, v)}
+	return place{server, c.Kind(), o.plan.Folder.Place(sch, v)}
 }
 
 // Under gives the occupants in whose place a change would make its object, if that had the value given.
 func (o Occupants) Under(c *Change, planned cty.Value) []*Change {
-	if !o.types[c.Addr.Type] || !c.Action.Creates() || c.Adopted {
+	if !o.types[c.Kind()] || !c.Action.Creates() || c.Adopted {
 		return nil
 	}
 	here := o.placeOf(c, c.Provider, planned)
@@ -79,3 +79,6 @@ func (p *Plan) Protector(c *Change) (Rule, bool) {
 	}
 	return p.Rules.Protector(c.PrevAddr)
 }
+
+// Kind is the twin.Kind of the change's object.
+func (c *Change) Kind() string { return twin.Kind(c.Addr.Type) }

@@ -11,7 +11,7 @@ import (
 
 func (p *planner) planData(in *eval.Instance) eval.Result {
 	prepared, ok := p.Prepare(in)
-	if !ok {
+	if !ok || !p.TellOf(in, p.refuseOutputOverProtected(in, prepared.Config.Value)) {
 		return eval.Result{}
 	}
 	if result, answered := p.followLink(in, prepared); answered {

@@ -103,17 +103,18 @@ func (p *planner) hazards(result *plan.Plan) map[addr.Instance]bool {
 			continue
 		}
 		sch := p.Schema(o.record.Provider.Provider, o.addr.Resource)
-		if names[o.addr.Type] == nil {
-			names[o.addr.Type] = map[string]bool{}
+		kind := twin.Kind(o.addr.Type)
+		if names[kind] == nil {
+			names[kind] = map[string]bool{}
 		}
 		name := ""
 		if recorded, ok := resource.Recorded(sch, o.record); ok {
 			name = result.Folder.Name(sch, recorded.Value)
 		}
-		names[o.addr.Type][name] = true
+		names[kind][name] = true
 	}
 	mayBeDeferred := func(c *plan.Change) bool {
-		taken := names[c.Addr.Type]
+		taken := names[c.Kind()]
 		if taken == nil || !c.Action.Creates() && c.Importing == nil {
 			return false
 		}
@@ -122,7 +123,7 @@ func (p *planner) hazards(result *plan.Plan) map[addr.Instance]bool {
 	}
 	hazards := map[addr.Instance]bool{}
 	for _, c := range result.Changes {
-		if c.Action == plan.DeleteThenCreate && needed[c.Addr] || c.Action.Deletes() && claimed[c.Addr.Type] || mayBeDeferred(c) {
+		if c.Action == plan.DeleteThenCreate && needed[c.Addr] || c.Action.Deletes() && claimed[c.Kind()] || mayBeDeferred(c) {
 			hazards[c.Addr.Instance] = true
 		}
 	}

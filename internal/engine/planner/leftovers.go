@@ -44,7 +44,7 @@ func (p *planner) planLeftovers(candidates []*object) (left []*object) {
 			o.dropped = true
 		case needed[o.addr]:
 			p.deferNeeded(o)
-		case p.goesNow != nil && claimed[o.addr.Type]:
+		case p.goesNow != nil && claimed[twin.Kind(o.addr.Type)]:
 			p.ev.Defer(addr.Target(o.addr.Instance), heldTogether)
 		case o.addr.Deposed != "":
 			p.planRemoval(t, o, "")
@@ -72,11 +72,11 @@ func (p *planner) deferProtectedForgets(objects []*object) {
 	}
 	later := map[string]bool{}
 	for b := range p.deferredBlocks() {
-		later[b.Type] = later[b.Type] || b.Mode == addr.Managed && p.Program.Tree.Block(b) != nil
+		later[twin.Kind(b.Type)] = later[twin.Kind(b.Type)] || b.Mode == addr.Managed && p.Program.Tree.Block(b) != nil
 	}
 	for _, o := range objects {
 		e := p.entries[o.addr]
-		if e == nil || e.Action != plan.Forget || !later[o.addr.Type] || !twin.Possible(e.Provider.Provider) {
+		if e == nil || e.Action != plan.Forget || !later[twin.Kind(o.addr.Type)] || !twin.Possible(e.Provider.Provider) {
 			continue
 		}
 		if _, protected := p.protector(o.addr); protected {

@@ -136,12 +136,12 @@ func (p *planner) deferredClaims() map[string]bool {
 	blocks := p.deferredBlocks()
 	for to := range p.Program.Imports {
 		if blocks[to] {
-			types[to.Type] = true
+			types[twin.Kind(to.Type)] = true
 		}
 	}
 	for b := range blocks {
 		if b.Mode == addr.Managed && p.isReviewed(b.Type) {
-			types[b.Type] = true
+			types[twin.Kind(b.Type)] = true
 		}
 	}
 	return types

@@ -121,6 +121,9 @@ func (p *planner) protector(a addr.Object) (plan.Rule, bool) {
 }
 
 func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
+	if len(result.Rules) == 0 {
+		return nil
+	}
 	lost := map[hcl.Range][]addr.Object{}
 	hints := map[hcl.Range]string{}
 	lose := func(a addr.Object, hint string) {
@@ -134,12 +137,17 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 		if (c.Action.Deletes() || c.Action.Replaces()) && c.Addr.Deposed == "" {
 			lose(c.Addr, taintHint(c))
 			delete(overwritten, c.Addr)
-		} else if _, protected := p.protector(c.Addr); protected && p.remakesEditedFile(result, c) {
-			lose(c.Addr, "\n\nThe file of "+c.Addr.String()+" has been edited. To have it written anew, move it away.")
 		}
 	}
 	for _, a := range slices.SortedFunc(maps.Keys(overwritten), addr.Object.Compare) {
-		lose(a, "\n\n"+overwritten[a].Addr.String()+" would be made in the place of "+a.String()+".")
+		lose(a, "\n\n"+overwritten[a].Addr.String()+" would be made in the place of "+a.String()+", so that is the change to leave out.")
+	}
+	files := overwrittenFiles(result)
+	for _, a := range slices.SortedFunc(maps.Keys(files), addr.Object.Compare) {
+		if overwritten[a] == nil {
+			lose(a, "\n\n"+files[a].Addr.String()+" would be written over a file that has been edited, or was there before. "+
+				"To have it written anew, move that away.")
+		}
 	}
 	var diags hcl.Diagnostics
 	for _, r := range result.Rules {
@@ -157,11 +165,11 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 func (p *planner) inReachOfDeferred(result *plan.Plan) []addr.Object {
 	types := map[string]bool{}
 	for b := range p.deferredBlocks() {
-		types[b.Type] = types[b.Type] || b.Mode == addr.Managed
+		types[twin.Kind(b.Type)] = types[twin.Kind(b.Type)] || b.Mode == addr.Managed
 	}
 	var objects []addr.Object
 	for _, c := range result.Changes {
-		if types[c.Addr.Type] && twin.Possible(c.Provider.Provider) && (c.Action == plan.NoOp || c.Action == plan.Update) {
+		if types[c.Kind()] && twin.Possible(c.Provider.Provider) && (c.Action == plan.NoOp || c.Action == plan.Update) {
 			objects = append(objects, c.Addr)
 		}
 	}

@@ -31,7 +31,7 @@ func refuseDeletingKept(result *plan.Plan) hcl.Diagnostics {
 	}
 	// This is quick to work out, and equal for any two that may be the same.
 	idOf := func(c *plan.Change) sighting {
-		return sighting{kind: c.Addr.Type, text: cmp.Or(result.Folder.Name(result.Schema(c), c.Before), twin.ID(c.Before))}
+		return sighting{kind: c.Kind(), text: cmp.Or(result.Folder.Name(result.Schema(c), c.Before), twin.ID(c.Before))}
 	}
 	var deleted, kept []*plan.Change
 	deletedIDs := map[sighting]bool{}
@@ -99,16 +99,16 @@ func sightings(result *plan.Plan, c *plan.Change, loose bool) []sighting {
 	sch := result.Schema(c)
 	var all []sighting
 	if key := result.Folder.Key(sch, c.Before); key != "" {
-		all = append(all, sighting{c.Holder(), c.Addr.Type, key})
+		all = append(all, sighting{c.Holder(), c.Kind(), key})
 	}
 	if key := result.Folder.WorldKey(sch, c.Before); key != "" {
-		all = append(all, sighting{kind: c.Addr.Type, text: key})
+		all = append(all, sighting{kind: c.Kind(), text: key})
 	}
 	if loose {
-		all = append(all, sighting{kind: c.Addr.Type, text: twin.Whole(c.Before)})
+		all = append(all, sighting{kind: c.Kind(), text: twin.Whole(c.Before)})
 	}
 	if loose && twin.ID(c.Before) != "" {
-		all = append(all, sighting{c.Holder(), c.Addr.Type, result.Folder.Name(sch, c.Before) + twin.Given(sch, c.Before)})
+		all = append(all, sighting{c.Holder(), c.Kind(), result.Folder.Name(sch, c.Before) + twin.Given(sch, c.Before)})
 	}
 	return all
 }
@@ -133,7 +133,7 @@ func keptAndDeleted(kept, doomed *plan.Change) hcl.Diagnostics {
 // forgetOverwritten forgets a deposed object that another has been written over. To delete it would delete that.
 func (p *planner) forgetOverwritten(folder twin.Folder, entries []*entry) {
 	schemaOf := func(e *entry) *schema.Resource { return p.Schema(e.Provider.Provider, e.Addr.Resource) }
-	placeOf := func(e *entry) sighting { return sighting{e.Provider, e.Addr.Type, folder.Key(schemaOf(e), e.Before)} }
+	placeOf := func(e *entry) sighting { return sighting{e.Provider, e.Kind(), folder.Key(schemaOf(e), e.Before)} }
 	deposed := map[sighting][]*entry{}
 	for _, e := range entries {
 		if e.Addr.Deposed != "" && e.Action == plan.Delete && twin.Possible(e.Provider.Provider) && placeOf(e).text != "" {
@@ -159,7 +159,7 @@ func refuseDeletingUnplanned(result *plan.Plan) hcl.Diagnostics {
 		return nil
 	}
 	of := func(a addr.Object, record *state.Record) sighting {
-		return sighting{record.Provider, a.Type, string(record.Attrs)}
+		return sighting{record.Provider, twin.Kind(a.Type), string(record.Attrs)}
 	}
 	deletes := map[sighting]*plan.Change{}
 	types := map[string]bool{}
@@ -167,7 +167,7 @@ func refuseDeletingUnplanned(result *plan.Plan) hcl.Diagnostics {
 		if !c.Action.Deletes() || !twin.Possible(c.Provider.Provider) {
 			continue
 		}
-		types[c.Addr.Type] = true
+		types[c.Kind()] = true
 		if twin.ID(c.Before) != "" {
 			deletes[of(c.Addr, result.Prior.Objects[c.Addr])] = c
 		}
@@ -207,15 +207,4 @@ func overwritten(result *plan.Plan) map[addr.Object]*plan.Change {
 		}
 	}
 	return found
-}
-
-// remakesEditedFile reports whether a change writes over the file that its own instance had. A provider says that a file
-// is gone once it has been edited.
-func (p *planner) remakesEditedFile(result *plan.Plan, c *plan.Change) bool {
-	if c.Action != plan.Create || p.at[c.Addr] == nil {
-		return false
-	}
-	path := result.Folder.Path(result.Schema(c), c.After)
-	_, err := p.Env.System.Stat(path)
-	return path != "" && err == nil
 }

@@ -69,7 +69,7 @@ func (r register) enter(g group, step int32) {
 
 // enrol notes a step that concerns an object with the given value.
 func (r register) enrol(step int32, c *plan.Change, v cty.Value) {
-	k := kind{c.Provider.Provider, c.Addr.Type}
+	k := kind{c.Provider.Provider, c.Kind()}
 	r.enter(group{kind: k}, step)
 	if name := r.plan.Folder.Name(r.plan.Schema(c), v); name != "" {
 		r.enter(group{name: name}, step)
@@ -105,7 +105,7 @@ func (r register) awaitingJoin(step int32, g group) []digraph.Edge {
 
 // awaitingTwins has a step wait for each that may concern an object with the given value.
 func (r register) awaitingTwins(step int32, c *plan.Change, v cty.Value) []digraph.Edge {
-	k := kind{c.Provider.Provider, c.Addr.Type}
+	k := kind{c.Provider.Provider, c.Kind()}
 	name := r.plan.Folder.Name(r.plan.Schema(c), v)
 	if name == "" {
 		return r.awaiting(step, group{kind: k})
@@ -114,7 +114,7 @@ func (r register) awaitingTwins(step int32, c *plan.Change, v cty.Value) []digra
 }
 
 func (b *builder) placeOf(c *plan.Change, server addr.ProviderInstance, v cty.Value) place {
-	return place{server, c.Addr.Type, b.plan.Folder.Place(b.plan.Schema(c), v)}
+	return place{server, c.Kind(), b.plan.Folder.Place(b.plan.Schema(c), v)}
 }
 
 func (b *builder) renames(c *plan.Change) bool {
@@ -138,7 +138,7 @@ func (b *builder) orderTwins() {
 		}
 		switch {
 		case b.renames(c):
-			leaving.enter(group{name: b.plan.Folder.Name(b.plan.Schema(c), c.Before), kind: kind{name: c.Addr.Type}}, b.makes[i])
+			leaving.enter(group{name: b.plan.Folder.Name(b.plan.Schema(c), c.Before), kind: kind{name: c.Kind()}}, b.makes[i])
 		case b.removes[i] == 0:
 		case deletesLate(c):
 			late = append(late, i)
@@ -153,7 +153,7 @@ func (b *builder) orderTwins() {
 		step := b.makes[i]
 		first = append(first, leaving.awaitingTwins(step, c, c.After)...)
 		if name := b.plan.Folder.Name(b.plan.Schema(c), c.After); name != "" {
-			first = append(first, leaving.awaiting(step, group{name: name, kind: kind{name: c.Addr.Type}})...)
+			first = append(first, leaving.awaiting(step, group{name: name, kind: kind{name: c.Kind()}})...)
 		}
 		at := b.placeOf(c, c.Provider, c.After)
 		if at.text != "" && (c.Action == plan.Create || at != b.placeOf(c, c.Holder(), c.Before)) {

@@ -5,14 +5,12 @@ package twin
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
-	"github.com/loam-iac/loam/internal/base/sys"
 	"github.com/loam-iac/loam/internal/provider/schema"
 )
 
@@ -100,7 +98,7 @@ func (f Folder) ownName(sch *schema.Resource, v cty.Value) (name string, isPath 
 	case file != nil && file.Required:
 		name, _ = text(v, "filename")
 		if name != "" {
-			name = physical(sys.Env{Dir: string(f)}.Path(name))
+			name = f.File(name)
 		}
 		return name, true
 	case settable("name"):
@@ -115,20 +113,6 @@ func (f Folder) ownName(sch *schema.Resource, v cty.Value) (name string, isPath 
 		name, _ = text(v, "metadata", "name")
 	}
 	return name, false
-}
-
-// physical is one name for a file that several paths reach. Its folder may not exist yet. A link in the last place stands
-// for itself, since a delete does not follow that.
-func physical(path string) string {
-	folder, base := filepath.Split(filepath.FromSlash(path))
-	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
-		return filepath.Join(resolved, base)
-	}
-	above := strings.TrimRight(folder, string(filepath.Separator))
-	if above == filepath.VolumeName(folder) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(physical(above), base)
 }
 
 // text is the string at a path that leads through single blocks. It is empty where there is something else, or nothing.

@@ -39,7 +39,7 @@ func keeps(c *plan.Change) bool { return c.Action == plan.NoOp || c.Action == pl
 type twinIndex map[[2]string][]crossing
 
 func (index twinIndex) add(text string, c crossing) {
-	key := [2]string{c.Addr.Type, text}
+	key := [2]string{c.Kind(), text}
 	if held := index[key]; text != "" && (len(held) == 0 || len(held) == 1 && held[0].Part != c.Part) {
 		index[key] = append(held, c)
 	}
@@ -47,7 +47,7 @@ func (index twinIndex) add(text string, c crossing) {
 
 // elsewhere finds the twin of a change in another root.
 func (index twinIndex) elsewhere(text string, c crossing) (crossing, bool) {
-	for _, other := range index[[2]string{c.Addr.Type, text}] {
+	for _, other := range index[[2]string{c.Kind(), text}] {
 		if other.Part != c.Part {
 			return other, true
 		}
@@ -77,11 +77,11 @@ func deletesOfKept(whole *Plan) map[*Part]hcl.Diagnostics {
 	doomed := changesOf(whole, deletes)
 	types := map[string]bool{}
 	for _, c := range doomed {
-		types[c.Addr.Type] = true
+		types[c.Kind()] = true
 	}
 	kept := twinIndex{}
 	imported := twinIndex{}
-	for _, c := range changesOf(whole, func(c *plan.Change) bool { return types[c.Addr.Type] && keeps(c) }) {
+	for _, c := range changesOf(whole, func(c *plan.Change) bool { return types[c.Kind()] && keeps(c) }) {
 		kept.add(c.worldKey(), c)
 		if c.Importing != nil {
 			imported.add(c.key(), c)

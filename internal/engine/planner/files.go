@@ -1,0 +1,75 @@
+package planner
+
+import (
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/engine/resource"
+	"github.com/loam-iac/loam/internal/engine/twin"
+	"github.com/loam-iac/loam/internal/lang/eval"
+)
+
+// This file finds the writes that would take a protected file with no delete to show for it.
+
+// overwrittenFiles has, for each address whose file is on disk though its provider or state says that it is not, the change that
+// writes over that. A provider says that a file is gone once it has been edited.
+func overwrittenFiles(result *plan.Plan) map[addr.Object]*plan.Change {
+	pathOf := func(c *plan.Change, v cty.Value) string { return result.Folder.Path(result.Schema(c), v) }
+	writers := map[string]*plan.Change{}
+	for _, c := range result.Changes {
+		if path := pathOf(c, c.After); path != "" && c.Action == plan.Create && twin.OnDisk(path) {
+			writers[path] = c
+		}
+	}
+	if len(writers) == 0 {
+		return nil
+	}
+	for _, c := range result.Changes {
+		if c.Action.Deletes() {
+			delete(writers, pathOf(c, c.Before))
+		}
+	}
+	found := map[addr.Object]*plan.Change{}
+	for _, c := range writers {
+		found[c.Addr] = c
+	}
+	for _, drift := range result.Drift {
+		if c := writers[pathOf(drift, drift.Before)]; c != nil && drift.Action == plan.Delete {
+			found[drift.Addr] = c
+		}
+	}
+	return found
+}
+
+// protectedFiles has the objects in state that are files which a rule protects, by path.
+func (p *planner) protectedFiles() map[string]addr.Object {
+	files := map[string]addr.Object{}
+	for _, o := range p.objects {
+		if _, protected := p.protector(o.addr); !protected || o.addr.Mode != addr.Managed || o.addr.Deposed != "" {
+			continue
+		}
+		sch := p.Schema(o.record.Provider.Provider, o.addr.Resource)
+		if recorded, ok := resource.Recorded(sch, o.record); ok {
+			files[twin.Folder(p.Env.System.Dir).Path(sch, recorded.Value)] = o.addr
+		}
+	}
+	return files
+}
+
+// refuseOutputOverProtected is for a data source that writes a file when it is read.
+func (p *planner) refuseOutputOverProtected(in *eval.Instance, config cty.Value) hcl.Diagnostics {
+	output := twin.Output(config)
+	if output == "" || len(p.Rules) == 0 {
+		return nil
+	}
+	file, protected := p.files()[twin.Folder(p.Env.System.Dir).File(output)]
+	if !protected {
+		return nil
+	}
+	r, _ := p.protector(file)
+	return diag.Error(&in.Config.Range, "Data source would overwrite a protected file",
+		"The output_path of %s is the file of %s, which the rule at %s protects. Give it another.", in.Addr, file, r.Place())
+}

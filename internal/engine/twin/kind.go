@@ -1,0 +1,23 @@
+package twin
+
+import "strings"
+
+// aliases are the types that manage the same remote objects as another.
+var aliases = map[string]string{
+	"local_sensitive_file": "local_file",
+	"aws_s3_bucket_object": "aws_s3_object",
+}
+
+// Kind is equal for two types of resource of which one object can be either.
+func Kind(typeName string) string {
+	if first, isAlias := aliases[typeName]; isAlias {
+		return first
+	}
+	if rest, ok := strings.CutPrefix(typeName, "aws_alb"); ok {
+		return "aws_lb" + rest
+	}
+	if strings.HasPrefix(typeName, "kubernetes_") {
+		return strings.TrimSuffix(typeName, "_v1")
+	}
+	return typeName
+}

@@ -213,7 +213,7 @@ func runStatePush(a *app) {
 		} else if err := stateedit.CheckPush(s.State(), next); err != nil && !a.cmd.Bool("force") {
 			a.fail("State was not pushed", fmt.Errorf("%w. To overwrite the state all the same, add -force", err))
 		} else {
-			storeState(a, s, next)
+			a.fail("State cannot be stored", s.Overwrite(next))
 		}
 		return ""
 	})

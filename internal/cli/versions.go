@@ -43,7 +43,7 @@ func versionCommands(a *app) []*cli.Command {
 			Flags: editFlags(a, approve(), stateFlag(),
 				countFlag("keep", "leave the newest `N` earlier versions"),
 				boolFlag("records", "remove the records of runs too"),
-				boolFlag("last-copies", "remove even copies of another lineage, or ahead of the state"),
+				boolFlag("last-copies", "remove even what may be the last record of objects"),
 			),
 		}), runStatePrune),
 	}

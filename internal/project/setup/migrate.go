@@ -52,6 +52,8 @@ type transfer struct {
 	alike bool
 	// same is set if present is the very state that is copied, down to what is pending.
 	same bool
+	// behind is set if present is a later state of the same lineage, as when a colleague has migrated and gone on.
+	behind bool
 }
 
 func name(b workdir.Backend) string { return cmp.Or(b.Type, "local") }
@@ -208,6 +210,7 @@ func (m *migration) compare(t *transfer) (needed bool, err error) {
 	}
 	lacksPending := !t.alike && !held.None() && !held.Same(t.present.Unfinished)
 	needed = held.Lineage != t.present.Lineage || !state.Equal(held, t.present) || lacksPending
+	t.behind = held.Lineage == t.present.Lineage && held.Serial < t.present.Serial && !state.Equal(held, t.present)
 	if !needed {
 		t.same = held.Same(t.present.Unfinished)
 		m.leftovers = append(m.leftovers, leftover{transfer: *t})
@@ -303,7 +306,8 @@ func (m *migration) read(b workdir.Backend, workspace string) (held *state.State
 
 // approved gives all of the transfers or none.
 func (m *migration) approved(transfers []transfer) ([]transfer, error) {
-	if len(transfers) == 0 || m.Force {
+	behind := slices.ContainsFunc(transfers, func(t transfer) bool { return t.behind })
+	if len(transfers) == 0 || m.Force && !behind {
 		return transfers, nil
 	}
 	var list strings.Builder
@@ -313,11 +317,19 @@ func (m *migration) approved(transfers []transfer) ([]transfer, error) {
 		if t.to != t.from {
 			fmt.Fprintf(&list, ", as %q", t.to)
 		}
-		if !t.present.Empty() {
-			fmt.Fprintf(&list, ", which would OVERWRITE another state there (serial %d, objects: %d)", t.present.Serial,
-				len(t.present.Objects))
+		if t.behind || !t.present.Empty() {
+			what := "another state"
+			if t.behind {
+				what = "a NEWER version of the same state"
+			}
+			fmt.Fprintf(&list, ", which would OVERWRITE %s there (serial %d, objects: %d)", what, t.present.Serial, len(t.present.Objects))
 			advice = "If the state in the new backend is the one to keep, run init with input turned on and answer no"
 		}
+	}
+	if m.Force {
+		return nil, fmt.Errorf("-force-copy does not overwrite later work, so nothing was changed. It was to copy:%s\n"+
+			`To go by what the new backend holds, run "loam init -reconfigure". To overwrite that, run "loam init -migrate-state" and answer yes`,
+			&list)
 	}
 	unanswered := fmt.Errorf("the %s backend holds state that the new %s backend lacks:%s\n"+
 		"Nobody approved copying it, so nothing was changed. %s",
@@ -364,7 +376,7 @@ func (m *migration) copy(t transfer) error {
 			if !t.alike {
 				m.carryHistory(t, source, target)
 			}
-			if err := target.Replace(source.State()); err != nil {
+			if err := target.Overwrite(source.State()); err != nil {
 				return err
 			}
 			m.Note(fmt.Sprintf("- Copied the state of workspace %q", t.from))

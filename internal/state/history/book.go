@@ -63,6 +63,8 @@ type Version struct {
 	Blob    blob      `json:"blob"`
 	// Forked marks a last copy of the state's own lineage, as the versions that show it to be one will go.
 	Forked bool `json:"forked,omitzero"`
+	// Overwritten marks one that was replaced as a whole, by a state that lacked some of its objects.
+	Overwritten bool `json:"overwritten,omitzero"`
 }
 
 func (x index) clone() index {

@@ -19,7 +19,7 @@ type Departure struct {
 }
 
 // departures lists the objects that only the earlier state has, and that the runs since have moved to another root.
-func departures(present, earlier *state.State, runs []Run) (list []Departure) {
+func departures(present, earlier *state.State, runs []Run, same sameness) (list []Departure) {
 	away := whereabouts(since(runs, markOf(earlier)))
 	if len(away) == 0 {
 		return nil
@@ -32,7 +32,7 @@ func departures(present, earlier *state.State, runs []Run) (list []Departure) {
 		}
 	}
 	for _, p := range Pairs(present, earlier) {
-		if p.New == nil || p.Old != nil && p.Old.RemoteID() == p.New.RemoteID() {
+		if p.New == nil || same.holds(p) {
 			continue
 		}
 		address := p.Addr.Instance.String()

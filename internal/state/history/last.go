@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
 )
@@ -14,14 +15,16 @@ import (
 func (m Mark) Covers(other Mark) bool { return m.Lineage == other.Lineage && m.Serial >= other.Serial }
 
 // LastCopies lists the versions that may be the last record of objects, as the present state has not come from them: those
-// of another lineage, and those ahead of it or of an older state that was put back. The present state is nil if it is missing.
+// of another lineage, and those ahead of it or of an older state that was put back, and those that were overwritten.
+// The present state is nil if it is missing.
 func (b *Book) LastCopies(present *state.State) []Version { return b.index.lastCopies(markOf(present)) }
 
 // lastCopies lists them newest first.
 func (x index) lastCopies(present Mark) (last []Version) {
 	lowest := present
 	for _, v := range slices.Backward(x.Versions) {
-		if lowest.Covers(v.Mark) && !v.Forked {
+		isPresent := x.Last != nil && v.stamp == *x.Last && v.Mark == present
+		if lowest.Covers(v.Mark) && !v.Forked && (!v.Overwritten || isPresent) {
 			lowest = v.Mark
 		} else if v.Objects > 0 {
 			last = append(last, v)
@@ -31,6 +34,7 @@ func (x index) lastCopies(present Mark) (last []Version) {
 }
 
 // age is trim for the limit of every run, from which the newest last copy of each lineage is spared too.
+// So is each that was overwritten, as a later one need not have its objects.
 func (x *index) age(earlier int, spared []Version) {
 	var present Mark
 	if x.Last != nil {
@@ -38,6 +42,11 @@ func (x *index) age(earlier int, spared []Version) {
 	}
 	seen := map[string]bool{}
 	for _, v := range x.lastCopies(present) {
+		if v.Overwritten {
+			spared = append(slices.Clip(spared), v)
+			seen[v.Lineage] = seen[v.Lineage] || v.Lineage != present.Lineage
+			continue
+		}
 		if seen[v.Lineage] {
 			continue
 		}
@@ -48,6 +57,34 @@ func (x *index) age(earlier int, spared []Version) {
 		}
 	}
 	x.trim(earlier, spared)
+}
+
+// LetsGo reports whether the base has objects that a state which is to replace it lacks.
+func (w *Writer) LetsGo(ctx context.Context, next *state.State) bool {
+	if w.Base.State == nil || len(w.Base.State.Objects) == 0 {
+		return false
+	}
+	runs, _ := w.runs(ctx) // what they do not say is judged by the attributes
+	same := newSameness(next, runs)
+	return slices.ContainsFunc(Pairs(w.Base.State, next), func(p Pair) bool {
+		return p.Addr.Mode == addr.Managed && p.Old != nil && !same.holds(p)
+	})
+}
+
+// SpareBase makes the base a last copy. It must come before the state is overwritten, so that no crash leaves it unmarked.
+// If that write never comes, the next run takes the mark off.
+func (w *Writer) SpareBase(ctx context.Context) error {
+	w.overwriting = true
+	if w.index.version(w.Base.Hash) < 0 {
+		return nil // a CatchUp that keeps it marks it
+	}
+	return w.update(ctx, func(x *index) { x.markOverwritten(w.Base.Hash, true) })
+}
+
+func (x *index) markOverwritten(hash string, overwritten bool) {
+	if i := x.version(hash); i >= 0 {
+		x.Versions[i].Overwritten = overwritten
+	}
 }
 
 // IsOf reports whether a state of this lineage has been recorded.

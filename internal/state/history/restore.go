@@ -67,9 +67,11 @@ type Restoration struct {
 	// RecordsLacking is set where some records are damaged, so that there may be more of those.
 	RecordsLacking bool
 	Outputs        []string
-	// Serial and Label are those of the version.
-	Serial uint64
-	Label  string
+	// Serial, Label and Hash are those of the version.
+	Serial      uint64
+	Label, Hash string
+	// FormerLineage is that of the present state, if Next has another.
+	FormerLineage string
 	// Needed is false if the present state is the same.
 	Needed bool
 }
@@ -86,7 +88,11 @@ func Restore(present, earlier *state.State, versions []Version, runs []Run) (Res
 			return Restoration{}, fmt.Errorf("a move of %s between roots is unfinished; first run: %s", a, command)
 		}
 	}
-	r := Restoration{Serial: earlier.Serial, Outputs: ChangedOutputs(present, earlier), Elsewhere: departures(present, earlier, runs)}
+	same := newSameness(earlier, runs)
+	r := Restoration{Serial: earlier.Serial, Outputs: ChangedOutputs(present, earlier), Elsewhere: departures(present, earlier, runs, same)}
+	if present.Lineage != earlier.Lineage {
+		r.FormerLineage = present.Lineage
+	}
 	earlier = earlier.Clone()
 	for _, d := range r.Elsewhere {
 		delete(earlier.Objects, d.Addr)
@@ -98,7 +104,7 @@ func Restore(present, earlier *state.State, versions []Version, runs []Run) (Res
 		if p.Addr.Mode != addr.Managed {
 			continue
 		}
-		if p.Old != nil && p.New != nil && p.Old.RemoteID() == p.New.RemoteID() {
+		if same.holds(p) {
 			if unplanned(p).Action != "" {
 				r.Reverted = append(r.Reverted, p)
 			}

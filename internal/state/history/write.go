@@ -22,7 +22,11 @@ type Writer struct {
 	// Protection is how the server is told to guard what is written. Reseal has all written anew even if that is as it was.
 	Protection string
 	Reseal     bool
+	// Restored is the hash of the version that the run brings back, which is then no longer the last record of its objects.
+	Restored string
 
+	// overwriting is set once the base is to be a last copy.
+	overwriting bool
 	// from is what the changes are counted from, if that is not the base.
 	from *state.State
 }
@@ -71,6 +75,7 @@ func (w *Writer) CatchUp(ctx context.Context, recoverer Run, begun *Run, notes N
 		x.Hidden = x.Hidden.with(hidden)
 		x.Last = w.Base.stamp()
 		if base != nil {
+			base.Overwritten = w.overwriting
 			x.keep(*base)
 		}
 	})
@@ -175,6 +180,10 @@ func (w *Writer) End(ctx context.Context, record func() Record, result func() St
 		}
 		if kept != nil {
 			x.keep(*kept)
+		}
+		if stored.Hash != w.Base.Hash {
+			x.markOverwritten(w.Restored, false)
+			x.markOverwritten(w.Base.Hash, w.overwriting)
 		}
 		if x.Open != nil && x.Open.ID == run.ID {
 			x.Open = nil

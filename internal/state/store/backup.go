@@ -121,7 +121,7 @@ func (s *Store) spareErrored(next *state.State) error {
 	}
 	earlier, err := state.Decode(openCopy(data, s.opts.Encryption))
 	lacks := func(u state.Update) bool {
-		return next.Objects[u.Addr] == nil || next.Objects[u.Addr].RemoteID() != u.Object.RemoteID()
+		return !history.SameObject(next.Objects[u.Addr], u.Object)
 	}
 	if err == nil && earlier != nil && earlier.Lineage == next.Lineage && !slices.ContainsFunc(earlier.Records(), lacks) {
 		return nil

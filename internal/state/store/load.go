@@ -133,7 +133,7 @@ func (l *loader) takeLocal() error {
 			return fmt.Errorf("%w, and no copy of it can be kept: %w", l.found.damage, err)
 		}
 	}
-	usable := l.found.usable(l.slot, l.opts.Encryption)
+	usable := l.adviseRestore(l.found.usable(l.slot, l.opts.Encryption))
 	switch {
 	case verdict == illegible:
 		return fmt.Errorf("%w.\n\nNothing was written, as this is not the work of the interrupted run that left %s. "+

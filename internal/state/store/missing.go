@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -36,6 +37,20 @@ func (s *Store) Lost() (_ Loss, lost bool) {
 	return Loss{}, false
 }
 
+// adviseRestore adds to the error of a state that cannot be used, if a version is kept.
+func (s *Store) adviseRestore(unusable error) error {
+	room := s.historyRoom()
+	if unusable == nil || room == nil {
+		return unusable
+	}
+	book := history.NewBook(room, s.opts.Encryption, nil)
+	err := book.Load(s.ctx)
+	if err != nil || len(book.Versions()) == 0 {
+		return unusable
+	}
+	return fmt.Errorf("%w.\n\n%s", unusable, `Its history has copies: "loam state versions" lists them, and "loam state restore" brings one back`)
+}
+
 // historyRoom is nil if the slot has none.
 func (s *Store) historyRoom() backend.Annex {
 	if archived, ok := s.slot.(backend.Archived); ok {
@@ -51,7 +66,8 @@ func (s *Store) WarnIfMissing() hcl.Diagnostics {
 		return nil
 	}
 	return diag.Warning(nil, "State is missing",
-		"There is no state at %s, but %s. Those may still exist, and this run starts from nothing, so it would create them again.\n\n"+
+		"There is no state at %s, but %s. Its objects may still exist, and this run starts from nothing, "+
+			"so it would create them again.\n\n"+
 			`To bring the state back, %s. To start afresh, go on; "loam state prune -records" removes the history.`,
 		s.slot.Location(), loss.Evidence, loss.Remedy)
 }

@@ -99,13 +99,38 @@ func (s *Store) Restoration(label string) (history.Restoration, error) {
 	r.RecordsLacking = lacking
 	v, _ := history.Find(past.Versions, label, past.PresentHash) // it has been read
 	r.Label = history.Label(past.Versions, v)
+	r.Hash = v.Hash
 	return r, err
 }
 
 // Restore stores an earlier version as the state.
 func (s *Store) Restore(r history.Restoration) error {
 	s.Explain(Purpose{Options: []string{strconv.FormatUint(r.Serial, 10)}})
-	return s.Replace(r.Next)
+	if s.historyIsIdle() {
+		s.chronicle.writer.Restored = r.Hash
+	}
+	return s.overwrite(r.Next, len(r.Untracked) > 0)
+}
+
+// Overwrite is Replace for a state that was not made from the present one. If it lacks objects, that stays as a last copy.
+func (s *Store) Overwrite(next *state.State) error {
+	return s.overwrite(next, s.historyIsIdle() && s.chronicle.writer.LetsGo(s.ctx, next))
+}
+
+func (s *Store) overwrite(next *state.State, letsGo bool) error {
+	if letsGo && s.historyIsIdle() {
+		_ = s.chronicle.writer.SpareBase(s.ctx) // the end of the record marks it too, and reports
+	}
+	return s.Replace(next)
+}
+
+// historyIsIdle waits for what is being written beside the run. It is false if the run leaves no record, or cannot.
+func (s *Store) historyIsIdle() bool {
+	if !s.records() {
+		return false
+	}
+	s.awaitRecord()
+	return s.chronicle.ready() == nil
 }
 
 // Inherit takes in the history of a state that is about to replace this one. carried is false if that has none.

@@ -211,8 +211,7 @@ func (s *Store) isLastCopy(path string, present *state.State) bool {
 		return false
 	}
 	for a, record := range held.Objects {
-		now := present.Objects[a]
-		if a.Mode == addr.Managed && (now == nil || now.RemoteID() != record.RemoteID()) {
+		if a.Mode == addr.Managed && !history.SameObject(present.Objects[a], record) {
 			return true
 		}
 	}

@@ -44,6 +44,9 @@ func LeftOut(r history.Restoration) string {
 func Restoration(r history.Restoration) string {
 	var t paint.Text
 	t.Putln(paint.Plain, fmt.Sprintf("The version %s will be stored as serial %d. No real object is changed.", r.Label, r.Next.Serial))
+	if r.FormerLineage != "" {
+		t.Putln(paint.Plain, "It is of another state: the lineage changes from ", r.FormerLineage, " to ", r.Next.Lineage, ".")
+	}
 	list := func(title string, objects []addr.Object) {
 		if len(objects) > 0 {
 			t.Add("\n", title, "\n")

@@ -110,7 +110,7 @@ func runStateMove(a *app) {
 			defer func() { a.report(target.Close()) }()
 			to = target.State()
 		}
-		if a.fail("Nothing was moved", stateedit.Move(from, to, ends[0], ends[1])) {
+		if a.fail(nothingMoved, stateedit.CheckAtRest(from, ends[0])) || a.fail(nothingMoved, stateedit.Move(from, to, ends[0], ends[1])) {
 			return ""
 		}
 		if a.cmd.Bool("dry-run") {
@@ -170,7 +170,7 @@ func runStateRemove(a *app) {
 		}
 		next := s.State()
 		targets, ok := storedTargets(a, next)
-		if !ok {
+		if !ok || a.fail("Nothing was removed", stateedit.CheckAtRest(next, targets...)) {
 			return ""
 		}
 		removed := stateedit.Remove(next, targets)

@@ -84,6 +84,18 @@ func Current(s *state.State, in addr.Instance) (*state.Record, error) {
 	return nil, missing(s, addr.Target(in))
 }
 
+// CheckAtRest refuses targets that take in an object which is on its way between two roots. Once it had another address or none,
+// the move could not be finished.
+func CheckAtRest(s *state.State, targets ...addr.Target) error {
+	wanted := addr.NewTargetSet(targets)
+	for _, o := range s.Addrs() {
+		if mark := s.Objects[o].Moving; mark != "" && wanted.Contains(o.Instance) {
+			return fmt.Errorf("%s is part of an unfinished move between roots. To finish that, first run in this folder: %s", o, mark)
+		}
+	}
+	return nil
+}
+
 // Remove forgets all that the targets take in, deposed objects too, and lists the instances.
 func Remove(s *state.State, targets []addr.Target) []addr.Instance {
 	removed := Instances(s, targets...)

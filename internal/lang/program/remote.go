@@ -39,8 +39,7 @@ func (p *Program) OutputUses() map[addr.Block]OutputUse {
 	if len(uses) == 0 {
 		return uses
 	}
-	note := func(state *Decl, output string, at *hcl.Range) {
-		block := addr.Block{Module: state.Module.Tree.Path, Resource: state.Resource.Addr}
+	p.eachOutputRead(func(_ *Decl, block addr.Block, output string, at *hcl.Range) {
 		use := uses[block]
 		if output == "" {
 			use.Whole = true
@@ -48,17 +47,43 @@ func (p *Program) OutputUses() map[addr.Block]OutputUse {
 			use.Named[output] = *at
 		}
 		uses[block] = use
+	})
+	return uses
+}
+
+// OutputsFedBy is the set of root outputs that rest, through resources too, on any of some outputs of a terraform_remote_state.
+func (p *Program) OutputsFedBy(link addr.Block, upstream map[string]bool) map[string]bool {
+	var readers []int32
+	p.eachOutputRead(func(reader *Decl, block addr.Block, output string, _ *hcl.Range) {
+		if block == link && (output == "" || upstream[output]) {
+			readers = append(readers, reader.vertex)
+		}
+	})
+	carriesValue := func(e blockEdge) bool { return e.firmness != advisory && (e.use == nil || !e.use.Waits) }
+	reached := p.graph.only(carriesValue).Reversed().Reach(readers)
+	for _, reader := range readers {
+		reached[reader] = true
 	}
+	outputs := map[string]bool{}
+	for name, d := range p.Root.Outputs {
+		if reached[d.vertex] {
+			outputs[name] = true
+		}
+	}
+	return outputs
+}
+
+// eachOutputRead visits the references to the outputs of remote states. The name is empty where one may be to any.
+func (p *Program) eachOutputRead(visit func(reader *Decl, link addr.Block, output string, at *hcl.Range)) {
 	p.eachReference(func(reader, target *Decl, r ref.Ref) {
 		switch state := renamedOutputs(target); {
 		case state != nil:
-			note(state, r.Attribute(), r.Range)
+			visit(reader, state.block(), r.Attribute(), r.Range)
 		case !isRemoteState(target) || renamedOutputs(reader) != nil:
 		case r.Attribute() == "" || r.Attribute() == ref.RemoteOutputs:
-			note(target, r.Output(), r.Range)
+			visit(reader, target.block(), r.Output(), r.Range)
 		}
 	})
-	return uses
 }
 
 func isRemoteState(d *Decl) bool { return d.Kind == ResourceDecl && ref.IsRemoteState(d.Resource.Addr) }

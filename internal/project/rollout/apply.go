@@ -147,9 +147,9 @@ func (r *Rollout) checkFresh(p *Plan) bool {
 			diag.List(slices.Compact(roots)))
 	}
 	fresh := true
-	readers := r.recheckReaders(p)
+	others := r.recheckOthers(p)
 	for i, diags := range faults {
-		diags = append(diags, readers[p.Parts[i]]...)
+		diags = append(diags, others[p.Parts[i]]...)
 		if diags.HasErrors() {
 			fresh = false
 			r.Progress.RootApplied(p.Parts[i], applier.Result{}, diags)

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -149,14 +148,27 @@ func lags(link estate.Link, record *state.Record, stored map[string]state.Output
 
 // changedSince reports whether stored outputs differ, in any that is used, from what a terraform_remote_state has read.
 func changedSince(last cty.Value, use program.OutputUse, stored map[string]state.Output) bool {
+	return use.ReadsAny(changesSince(last, stored))
+}
+
+// changesSince names the outputs that are not as a terraform_remote_state has read them.
+func changesSince(last cty.Value, stored map[string]state.Output) []string {
 	now, _ := builtin.RemoteStateValue(last, stored)
 	now, _, _ = value.Unmark(now)
 	before := membersOf(last.GetAttr(ref.RemoteOutputs))
 	after := membersOf(now.GetAttr(ref.RemoteOutputs))
-	unread := func(name string, _ cty.Value) bool { return !use.Reads(name) }
-	maps.DeleteFunc(before, unread)
-	maps.DeleteFunc(after, unread)
-	return !maps.EqualFunc(before, after, value.Equal)
+	var names []string
+	for name, was := range before {
+		if is, stays := after[name]; !stays || !value.Equal(was, is) {
+			names = append(names, name)
+		}
+	}
+	for name := range after {
+		if _, had := before[name]; !had {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // recordedRead is a terraform_remote_state as state has it.

@@ -36,6 +36,7 @@ func (p *planning) findFormerLinks() hcl.Diagnostics {
 		m := unopened[i]
 		s, err := m.Stored(ctx)
 		if err == nil {
+			m.result.marks = marksOf(m, s)
 			m.result.former, err = m.linksIn(ctx, s)
 		}
 		if err == nil && m.identity == "" && !m.Skipped() {

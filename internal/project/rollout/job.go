@@ -157,7 +157,7 @@ func (r *Rollout) ApplyJob(job Job) ([]Outcome, hcl.Diagnostics) {
 	}
 	if part := whole.Parts[0]; part.Planned() {
 		prior := part.Plan().Prior
-		if stale := checkState(p.byRoot()[root].identity, own, prior, own.Lineage, own.Serial); stale != nil {
+		if stale := job.checkUnapplied(p.byRoot()[root].identity, own, prior); stale != nil {
 			part.fail(stale)
 		} else if excess := holdTo(own.approved, part.Plan()); excess != nil {
 			part.fail(excess)

@@ -81,6 +81,8 @@ type result struct {
 	// readsAny marks a root with no plan whose state cannot be read. The identity is that of a root which is left out.
 	readsAny bool
 	identity string
+	// marks are the unfinished moves that its state has, if that was read.
+	marks []mark
 }
 
 // Plan plans one round. The result is nil if the estate as a whole has an error.
@@ -312,6 +314,7 @@ func (p *planning) planRun(m *member, r *result, run *project.Run, said hcl.Diag
 	r.met = links.met
 	current := run.State.State()
 	r.stored = current.Outputs
+	r.marks = marksOf(m, current)
 	r.former = links.former(p.ctx, current)
 	said = diag.Tidy(append(said, diags...))
 	if said.HasErrors() {
@@ -413,6 +416,7 @@ func (p *planning) assemble() *Plan {
 		refuseTwins(shared, early, overwriting)
 	}
 	refuseTwins(held)
+	p.holdEndsOfMoves()
 	p.refuseStaleReads()
 	p.refuseUnmatchedRules()
 	whole.Messages = plan.Messages(whole.Diags)

@@ -79,11 +79,15 @@ func (p *planning) refuseBreakingReaders() {
 			feeder := p.members[i]
 			own := feeder.result.part
 			if own != nil && own.Planned() && reader.mayRead(feeder, feeder.result.forecast.Removed()) {
-				own.fail(diag.Error(nil, outputIsRead, "The plan removes outputs that the root %s may read:%s\n\n%s",
-					reader.Path, diag.List(feeder.result.forecast.Removed()), remedy))
+				own.fail(mayBeRead(reader, feeder.result.forecast.Removed(), remedy))
 			}
 		}
 	}
+}
+
+func mayBeRead(reader *member, removed []string, remedy string) hcl.Diagnostics {
+	return diag.Error(nil, outputIsRead, "The plan removes outputs that the root %s may read:%s\n\n%s",
+		reader.Path, diag.List(removed), remedy)
 }
 
 func (p *planning) warnOfReadersLeftOut() hcl.Diagnostics {
@@ -105,41 +109,6 @@ func (p *planning) refuseLeavingReaders() {
 	for part, refusal := range p.leavingReaders() {
 		part.fail(refusal)
 	}
-}
-
-// recheckReaders is refuseLeavingReaders for a destroy that is about to begin, as a reader may have been applied since its plan.
-func (r *Rollout) recheckReaders(whole *Plan) map[*Part]hcl.Diagnostics {
-	if whole.Mode() != plan.Destroy {
-		return nil
-	}
-	e, _ := whole.opener.Survey(r.ctx, nil) // what matters of its faults is that a root is not found
-	refusals := map[*Part]hcl.Diagnostics{}
-	request := Request{Estate: e}
-	for _, part := range whole.Parts {
-		var root *estate.Root
-		if e != nil {
-			root = e.Root(part.Path)
-		}
-		if root != nil {
-			request.Picked = append(request.Picked, root)
-		}
-		if (root == nil || root.Faults.HasErrors() && !root.Place.Complete()) && part.Unsettled() && whole.LeftOut != nil {
-			refusals[part] = diag.Error(nil, "Readers cannot be checked", "The files here no longer say where this root's state is, "+
-				"so the roots that read it cannot be found. Give the variables that the plan had, or see what `loam roots` says.")
-		}
-	}
-	if e == nil || len(refusals) > 0 {
-		return refusals
-	}
-	parts := map[string]*Part{}
-	for _, part := range whole.Parts {
-		parts[part.Path] = part
-	}
-	p := r.newPlanning(request)
-	for _, m := range p.members {
-		m.result = &result{part: parts[m.Path]}
-	}
-	return p.leavingReaders()
 }
 
 func (p *planning) leavingReaders() map[*Part]hcl.Diagnostics {

@@ -71,6 +71,19 @@ func (r *Rollout) doubtReceipts(roots []*estate.Root, receipts map[string]receip
 	return doubts
 }
 
+// checkUnapplied is checkState for an apply job, whose own earlier try may be what has changed the state.
+func (job Job) checkUnapplied(identity string, h *Handoff, s *state.State) hcl.Diagnostics {
+	stale := checkState(identity, h, s, h.Lineage, h.Serial)
+	if stale == nil || identity != h.Identity {
+		return stale
+	}
+	if _, missing := job.receipt(h.Root); missing != nil {
+		return stale
+	}
+	return diag.Error(nil, "Root has been applied already",
+		"This pipeline's apply job for %s has succeeded before, so nothing was done now. To apply more, start a new pipeline.", h.Root)
+}
+
 // checkState refuses a state that is not the one which an earlier job of the pipeline saw or left.
 func checkState(identity string, h *Handoff, s *state.State, lineage string, serial uint64) hcl.Diagnostics {
 	switch {

@@ -18,31 +18,27 @@ import (
 	"github.com/loam-iac/loam/internal/state"
 )
 
+const mayBeOutOfDate = "Outputs of another root may be out of date"
+
 // refuseStaleReads takes the plan from each root that reads an output which may be behind its objects, in a root that is
 // planned neither here nor by another job. Where a state cannot be read or a link is open, the data source still warns.
 func (p *planning) refuseStaleReads() {
 	if p.Mode != plan.Normal {
 		return
 	}
-	planned := func(r reading) bool { return r.result.part != nil && r.result.part.Planned() }
-	var feeders []*member
-	for _, m := range p.members {
-		if m.result.part == nil && m.result.forecast == nil && slices.ContainsFunc(p.readers[m.Root], planned) {
-			feeders = append(feeders, m)
-		}
-	}
-	stale := make([][]string, len(feeders))
-	p.look(feeders, func(i int, s *state.State) { stale[i] = s.StaleOutputs })
+	feeders := p.storedFeeders()
+	upstream := p.readUpstream(feeders)
+	indirect := p.readsOfLagging(feeders, upstream)
 	reasons := map[*Part][]string{}
-	for i, feeder := range feeders {
+	for _, feeder := range feeders {
 		for _, reader := range p.readers[feeder.Root] {
-			if !planned(reader) {
+			if !reader.planned() {
 				continue
 			}
 			part := reader.result.part
 			own := part.Plan()
 			own.StoredLinks = append(own.StoredLinks, plan.Link{Addr: reader.link.Addr, Root: feeder.Path})
-			reasons[part] = append(reasons[part], outputsRead(reader.link.Use, stale[i], feeder.Path)...)
+			reasons[part] = append(reasons[part], outputsRead(reader.link.Use, upstream[feeder.Root].unfinished, feeder.Path)...)
 		}
 	}
 	for part, outputs := range reasons {
@@ -50,6 +46,25 @@ func (p *planning) refuseStaleReads() {
 			part.fail(outOfDate(outputs))
 		}
 	}
+	for part, refusal := range indirect {
+		part.fail(refusal)
+	}
+}
+
+func (m *member) planned() bool { return m.result.part != nil && m.result.part.Planned() }
+
+// leftOut reports whether a root is planned neither here nor by another job.
+func (m *member) leftOut() bool { return m.result.part == nil && m.result.forecast == nil }
+
+// storedFeeders are the roots that are left out, and that one with a plan reads.
+func (p *planning) storedFeeders() []*member {
+	var feeders []*member
+	for _, m := range p.members {
+		if m.leftOut() && slices.ContainsFunc(p.readers[m.Root], reading.planned) {
+			feeders = append(feeders, m)
+		}
+	}
+	return feeders
 }
 
 // outputsRead names those of a root's outputs that are used.
@@ -65,7 +80,7 @@ func outputsRead(use program.OutputUse, outputs []string, root string) []string 
 
 func outOfDate(outputs []string) hcl.Diagnostics {
 	slices.Sort(outputs)
-	return diag.Error(nil, "Outputs of another root may be out of date",
+	return diag.Error(nil, mayBeOutOfDate,
 		"This root reads these outputs, and an apply that was to change them has not finished:%s\n\n"+
 			"They may name objects that are gone. Apply that root first, or pick it too. "+
 			"To go by what is stored, run in this root's folder.", diag.List(slices.Compact(outputs)))

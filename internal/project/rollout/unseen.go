@@ -61,6 +61,9 @@ func (p *planning) unseenMoves() (map[*Part]hcl.Diagnostics, []unread) {
 	for i, m := range others {
 		strays.add(m.Path, found[i].strays)
 		marks = append(marks, found[i].marks...)
+		if found[i].marks != nil {
+			m.result.marks = found[i].marks
+		}
 		if m.result.part != nil {
 			halves.meet(m, found[i].held, reasons)
 		}
@@ -178,6 +181,26 @@ func refuseUnfinished(marks []mark, root string, arriving []addr.Block) hcl.Diag
 		}
 	}
 	return nil
+}
+
+// holdEndsOfMoves takes the plan from the other end of each unfinished move, whose own mark may not be written yet, or may have
+// been dropped by a peer.
+func (p *planning) holdEndsOfMoves() {
+	var marks []mark
+	for _, m := range p.members {
+		marks = append(marks, m.result.marks...)
+	}
+	for _, m := range p.members {
+		for _, found := range marks {
+			there := filepath.FromSlash(found.root)
+			here := filepath.FromSlash(m.Path)
+			if m.planned() && (transfer.Leads(found.text, there, here) || transfer.Comes(found.text, here, there)) {
+				m.result.part.fail(diag.Error(nil, "A move between roots is unfinished",
+					"Objects were on their way between this root and %s when the move was cut short, and both may hold them.\n\n"+
+						"In that root, first run: %s", found.root, found.text))
+			}
+		}
+	}
 }
 
 func refuseHalfMoves(reasons []string) hcl.Diagnostics {

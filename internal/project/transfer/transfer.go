@@ -31,6 +31,16 @@ func Leads(mark, source, target string) bool {
 	return strings.HasPrefix(mark, shellescape.QuoteCommand([]string{"loam", "state", "mv", "-to-root=" + filepath.ToSlash(way)})+" ")
 }
 
+// Comes is Leads for a mark in the state of the target.
+func Comes(mark, source, target string) bool {
+	source = filepath.Join("/top", source)
+	target = filepath.Join("/top", target)
+	way, _ := filepath.Rel(source, target) // both are absolute
+	back, _ := filepath.Rel(target, source)
+	words := []string{"loam", "-chdir=" + filepath.ToSlash(back), "state", "mv", "-to-root=" + filepath.ToSlash(way)}
+	return strings.HasPrefix(mark, shellescape.QuoteCommand(words)+" ")
+}
+
 func command(source, way string, from, to addr.Target) string {
 	words := []string{"loam", "-chdir=" + filepath.ToSlash(source), "state", "mv", "-to-root=" + filepath.ToSlash(way), from.String(),
 		to.String()}
@@ -99,12 +109,16 @@ func (m Move) Steps() ([]Step, int, error) {
 		return nil, 0, err
 	}
 	arrived := marked(target, targetMark)
-	if len(arrived) > 0 && len(marked(source, sourceMark)) == 0 {
-		if len(stateedit.Instances(source, m.Source.Address)) > 0 {
-			return nil, 0, fmt.Errorf("both states hold %s, and only the target's is marked, so another tool has written the source. "+
-				`Remove it from one of them with "loam state rm", and run this again`, m.Source.Address)
-		}
+	begun := len(marked(source, sourceMark)) > 0
+	switch {
+	case begun && len(arrived) == 0:
+		arrived = m.copies(source, target) // a peer may have dropped their marks
+	case begun || len(arrived) == 0:
+	case len(stateedit.Instances(source, m.Source.Address)) == 0:
 		return []Step{{m.Target.Store, remark(target, arrived, "")}}, len(arrived), nil
+	case !slices.Equal(arrived, m.copies(source, target)):
+		return nil, 0, fmt.Errorf("both states hold %s, and another tool has changed it in the source since the move began. "+
+			`Check what it has done, remove it from the source with "loam state rm", and run this again`, m.Source.Address)
 	}
 	// What an earlier try has written is written again, from the source.
 	for _, a := range arrived {
@@ -120,6 +134,7 @@ func (m Move) Steps() ([]Step, int, error) {
 	}
 	leaving := lacking(source, emptied)
 	arriving := lacking(filled, target)
+	carryLinks(source, filled, leaving)
 	m.explain(leaving, arriving)
 	if err := m.Source.Foretell(); err != nil {
 		return nil, 0, fmt.Errorf("%w. With no record of the move, a restore could track the objects in both roots. "+
@@ -131,6 +146,20 @@ func (m Move) Steps() ([]Step, int, error) {
 		{m.Source.Store, emptied},
 		{m.Target.Store, remark(filled, arriving, "")},
 	}, len(leaving), nil
+}
+
+// copies lists the objects of the target that are just what the move would put there.
+func (m Move) copies(source, target *state.State) []addr.Object {
+	moved := state.New()
+	if stateedit.Move(source.Clone(), moved, m.Source.Address, m.Target.Address) != nil {
+		return nil
+	}
+	return slices.DeleteFunc(moved.Addrs(), func(a addr.Object) bool {
+		ours := moved.Objects[a]
+		theirs := target.Objects[a]
+		return theirs == nil || ours.Tainted != theirs.Tainted || !state.SameJSON(ours.Attrs, theirs.Attrs) ||
+			!maps.Equal(ours.Flatmap, theirs.Flatmap)
+	})
 }
 
 // preview gives the objects that would move, by their old and their new addresses, in one order. It gives none for a move that

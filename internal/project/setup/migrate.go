@@ -328,8 +328,8 @@ func (m *migration) approved(transfers []transfer) ([]transfer, error) {
 	}
 	if m.Force {
 		return nil, fmt.Errorf("-force-copy does not overwrite later work, so nothing was changed. It was to copy:%s\n"+
-			`To go by what the new backend holds, run "loam init -reconfigure". To overwrite that, run "loam init -migrate-state" and answer yes`,
-			&list)
+			`To go by what the new backend holds, run "loam init -reconfigure". `+
+			`To overwrite that, run "loam init -migrate-state" and answer yes`, &list)
 	}
 	unanswered := fmt.Errorf("the %s backend holds state that the new %s backend lacks:%s\n"+
 		"Nobody approved copying it, so nothing was changed. %s",

@@ -48,7 +48,8 @@ func (s *Store) adviseRestore(unusable error) error {
 	if err != nil || len(book.Versions()) == 0 {
 		return unusable
 	}
-	return fmt.Errorf("%w.\n\n%s", unusable, `Its history has copies: "loam state versions" lists them, and "loam state restore" brings one back`)
+	const advice = `Its history has copies: "loam state versions" lists them, and "loam state restore" brings one back`
+	return fmt.Errorf("%w.\n\n%s", unusable, advice)
 }
 
 // historyRoom is nil if the slot has none.

@@ -26,16 +26,27 @@ func (a *applier) confirm() bool {
 	return a.sync()
 }
 
+// intendEarly comes before a provisioner or an action that prepares a change, and so may drain a unit of a rollout. If the
+// change never comes, it stays pending, and the next rollout begins with that unit.
+func (a *applier) intendEarly(c *plan.Change, call state.Pending) bool {
+	inUnit := a.progress[c.Addr].rolled || a.plan.Rules.Rolls(c.Addr.Block())
+	return !inUnit || a.recorded(a.recorder.Intend(call))
+}
+
 // intentToMake describes the call that creates or updates an object, which is to have the planned value.
 func (a *applier) intentToMake(c *plan.Change, traits provider.Traits, planned cty.Value) state.Pending {
 	if c.Action == plan.Update {
-		return state.Pending{Addr: c.Addr, Intent: state.Intent{Verb: state.Updating}}
+		return intentToUpdate(c.Addr)
 	}
 	in := state.Intent{Verb: state.Creating}
 	if traits.FindsByName {
 		in.Name = a.plan.Folder.Place(a.plan.Schema(c), planned)
 	}
 	return state.Pending{Addr: c.Addr, Intent: in}
+}
+
+func intentToUpdate(at addr.Object) state.Pending {
+	return state.Pending{Addr: at, Intent: state.Intent{Verb: state.Updating}}
 }
 
 func intentToDelete(at addr.Object) state.Pending {

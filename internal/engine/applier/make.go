@@ -107,6 +107,9 @@ func (a *applier) make(w *worker, step plan.Step) bool {
 	if len(step.Before) > 0 {
 		a.progress[c.Addr].planned = new(outcome.Planned.Marked())
 	}
+	if len(step.Before) > 0 && c.Action == plan.Update && !a.intendEarly(c, intentToUpdate(c.Addr)) {
+		return false
+	}
 	if !a.invoke(task, step.Before) || a.Interrupted() {
 		return false
 	}

@@ -45,6 +45,9 @@ func (a *applier) remove(task *eval.Task, step plan.Step) bool {
 	if c.Former != nil {
 		prior.Private = record.Private // what was planned is the other provider instance's
 	}
+	if len(step.Before) > 0 && !a.intendEarly(c, intentToDelete(at)) {
+		return false
+	}
 	if !a.invoke(task, step.Before) || a.Interrupted() {
 		return false
 	}
@@ -111,5 +114,5 @@ func (a *applier) provisionDestroy(task *eval.Task, c *plan.Change) bool {
 			refs.Body(connection)
 		}
 	}
-	return a.provision(task.Detached(at, &refs), c, provisioners, c.Before)
+	return a.intendEarly(c, intentToDelete(c.Addr)) && a.provision(task.Detached(at, &refs), c, provisioners, c.Before)
 }

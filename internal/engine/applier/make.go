@@ -53,7 +53,7 @@ func (a *applier) prepareKnown(in *eval.Instance) (session.Prepared, bool) {
 
 func (a *applier) read(task *eval.Task, c *plan.Change) bool {
 	in, prepared, ok := a.prepare(task, c.Addr.Instance)
-	if !ok {
+	if !ok || !a.TellOf(in, a.refuseOverwriting(c, prepared.Config.Value)) {
 		return false
 	}
 	v, record := a.ReadData(in, prepared)

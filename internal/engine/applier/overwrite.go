@@ -106,7 +106,7 @@ func (p *progress) oldAddress() addr.Object {
 	return at
 }
 
-// refuseOverwriting is for a create whose name was not known when it was planned, or whose file has come since.
+// refuseOverwriting is for an object whose name was not known when it was planned, or whose file has come since.
 func (a *applier) refuseOverwriting(c *plan.Change, planned cty.Value) hcl.Diagnostics {
 	if len(a.plan.Rules) == 0 {
 		return nil

@@ -10,7 +10,7 @@ import (
 )
 
 // Occupants are the objects that outlast a plan, and that a create must not be written over unseen: those that it forgets,
-// and those that a rule protects.
+// and those that a rule protects, with such files as it is to make.
 type Occupants struct {
 	plan  *Plan
 	types map[string]bool
@@ -26,7 +26,7 @@ type place struct {
 func (p *Plan) Occupants() Occupants {
 	created := map[string]bool{}
 	for _, c := range p.Changes {
-		if c.Action.Creates() && twin.Possible(c.Provider.Provider) {
+		if p.Writes(c) && twin.Possible(c.Provider.Provider) {
 			created[c.Kind()] = true
 		}
 	}
@@ -40,13 +40,27 @@ func (p *Plan) Occupants() Occupants {
 			continue
 		}
 		_, protected := p.Protector(c)
-		if c.Action.Forgets() || protected && (c.Action == NoOp || c.Action == Update) {
-			here := o.placeOf(c, c.Holder(), c.Before)
-			o.at[here] = append(o.at[here], c)
-			o.types[c.Kind()] = true
+		switch {
+		case c.Action.Forgets() || protected && (c.Action == NoOp || c.Action == Update):
+			o.enter(c, o.placeOf(c, c.Holder(), c.Before))
+		case protected && c.Action == Create && p.Folder.Path(p.Schema(c), c.After) != "":
+			o.enter(c, o.placeOf(c, c.Provider, c.After))
 		}
 	}
 	return o
+}
+
+func (o Occupants) enter(c *Change, here place) {
+	o.at[here] = append(o.at[here], c)
+	o.types[c.Kind()] = true
+}
+
+// Writes reports whether a change may put something in a place that it did not have: a new object, or a file.
+func (p *Plan) Writes(c *Change) bool {
+	if c.Action == Read {
+		return twin.HasOutput(p.Schema(c))
+	}
+	return c.Action.Creates() || c.Action == Update && c.Kind() == twin.FileKind
 }
 
 func (o Occupants) placeOf(c *Change, server addr.ProviderInstance, v cty.Value) place {
@@ -59,7 +73,7 @@ func (o Occupants) placeOf(c *Change, server addr.ProviderInstance, v cty.Value)
 
 // Under gives the occupants in whose place a change would make its object, if that had the value given.
 func (o Occupants) Under(c *Change, planned cty.Value) []*Change {
-	if !o.types[c.Kind()] || !c.Action.Creates() || c.Adopted {
+	if !o.types[c.Kind()] || !o.plan.Writes(c) || c.Adopted {
 		return nil
 	}
 	here := o.placeOf(c, c.Provider, planned)
@@ -68,7 +82,9 @@ func (o Occupants) Under(c *Change, planned cty.Value) []*Change {
 	}
 	// A name need not be unique, so an object that stays is at risk only if it is known before it is made, as a file is.
 	certain := o.plan.Folder.Key(o.plan.Schema(c), planned) != ""
-	return slices.DeleteFunc(slices.Clone(o.at[here]), func(occupant *Change) bool { return !certain && !occupant.Action.Forgets() })
+	return slices.DeleteFunc(slices.Clone(o.at[here]), func(occupant *Change) bool {
+		return !occupant.Action.Forgets() && (!certain || occupant == c)
+	})
 }
 
 // Protector is a rule that forbids the loss of a change's object. It goes by the address that the object had too,

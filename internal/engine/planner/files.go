@@ -65,11 +65,32 @@ func (p *planner) refuseOutputOverProtected(in *eval.Instance, config cty.Value)
 	if output == "" || len(p.Rules) == 0 {
 		return nil
 	}
-	file, protected := p.files()[twin.Folder(p.Env.System.Dir).File(output)]
-	if !protected {
-		return nil
+	path := twin.Folder(p.Env.System.Dir).File(output)
+	if file, protected := p.files()[path]; protected {
+		r, _ := p.protector(file)
+		return diag.Error(&in.Config.Range, "Data source would overwrite a protected file",
+			"The output_path of %s is the file of %s, which the rule at %s protects. Give it another.", in.Addr, file, r.Place())
 	}
-	r, _ := p.protector(file)
-	return diag.Error(&in.Config.Range, "Data source would overwrite a protected file",
-		"The output_path of %s is the file of %s, which the rule at %s protects. Give it another.", in.Addr, file, r.Place())
+	// State may lack a protected file, whose block is evaluated too late to say where that is.
+	if r := p.fileRule(); r != nil && twin.Kind(in.Addr.Type) == twin.FileKind && twin.HoldsOtherThanArchive(path) {
+		return diag.Error(&in.Config.Range, "Data source may overwrite a protected file",
+			"The output_path of %s is a file that is no archive, and the rule at %s protects files. Give it another, or move that away.",
+			in.Addr, r.Place())
+	}
+	return nil
+}
+
+// ruleProtectingFiles is the first that protects a block whose objects are files, or nil.
+func (p *planner) ruleProtectingFiles() *plan.Rule {
+	for i, r := range p.Rules {
+		for tree := range p.Program.Tree.All() {
+			for block := range tree.Resources {
+				isFile := block.Mode == addr.Managed && twin.Kind(block.Type) == twin.FileKind
+				if isFile && r.PreventDestroy && !r.Disabled && r.Pattern.MatchesBlock(addr.Block{Module: tree.Path, Resource: block}) {
+					return &p.Rules[i]
+				}
+			}
+		}
+	}
+	return nil
 }

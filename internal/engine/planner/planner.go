@@ -39,6 +39,7 @@ type planner struct {
 	replace    map[addr.Instance]bool
 	outputUses func() map[addr.Block]program.OutputUse
 	files      func() map[string]addr.Object
+	fileRule   func() *plan.Rule
 	// earlier has the changes of earlier rounds. With goesNow set, changes to other instances are left for a later one.
 	earlier map[addr.Instance]*plan.Change
 	goesNow map[addr.Instance]bool
@@ -136,6 +137,7 @@ func newPlanner(o plan.Options, in session.Input, objects *stored) *planner {
 		p.targets = nil
 	}
 	p.files = sync.OnceValue(p.protectedFiles)
+	p.fileRule = sync.OnceValue(p.ruleProtectingFiles)
 	p.invoked = map[*plan.Invocation]*action{}
 	p.rulings = make([]plan.Ruling, len(o.Rules))
 	p.strays = strays(objects.pending, in.Program)

@@ -8,10 +8,23 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/sys"
+	"github.com/loam-iac/loam/internal/provider/schema"
 )
+
+const outputPath = "output_path"
 
 // File is the name by which Path knows the file at a path.
 func (f Folder) File(path string) string { return physical(sys.Env{Dir: string(f)}.Path(path)) }
+
+// fileArgument names the argument that holds the path of an object which is a file. It is empty for any other.
+func fileArgument(sch *schema.Resource) string {
+	for _, name := range []string{"filename", outputPath} {
+		if a := sch.Block.Attributes[name]; a != nil && a.Required {
+			return name
+		}
+	}
+	return ""
+}
 
 // OnDisk reports whether there is something at a Path.
 func OnDisk(path string) bool {
@@ -21,8 +34,23 @@ func OnDisk(path string) bool {
 
 // Output is the path to which a data source with some configuration writes. It is empty if there is none, or it is not known.
 func Output(config cty.Value) string {
-	path, _ := text(config, "output_path")
+	path, _ := text(config, outputPath)
 	return path
+}
+
+// HasOutput reports whether a data source writes a file when it is read.
+func HasOutput(sch *schema.Resource) bool { return sch != nil && fileArgument(sch) == outputPath }
+
+// HoldsOtherThanArchive reports whether the file at a Path has content, and is neither a zip nor a gzip.
+func HoldsOtherThanArchive(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	start := make([]byte, 2)
+	n, _ := file.Read(start)
+	return n > 0 && string(start) != "PK" && string(start) != "\x1f\x8b"
 }
 
 // physical is one name for a file that several paths reach. Its folder may not exist yet. A link in the last place stands

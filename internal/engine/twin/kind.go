@@ -2,9 +2,13 @@ package twin
 
 import "strings"
 
+// FileKind is the Kind of the types whose objects are files on this machine.
+const FileKind = "local_file"
+
 // aliases are the types that manage the same remote objects as another.
 var aliases = map[string]string{
-	"local_sensitive_file": "local_file",
+	"local_sensitive_file": FileKind,
+	"archive_file":         FileKind,
 	"aws_s3_bucket_object": "aws_s3_object",
 }
 

@@ -94,9 +94,9 @@ func (f Folder) ownName(sch *schema.Resource, v cty.Value) (name string, isPath 
 		a := sch.Block.Attributes[argument]
 		return a != nil && (a.Required || a.Optional)
 	}
-	switch file := sch.Block.Attributes["filename"]; {
-	case file != nil && file.Required:
-		name, _ = text(v, "filename")
+	switch file := fileArgument(sch); {
+	case file != "":
+		name, _ = text(v, file)
 		if name != "" {
 			name = f.File(name)
 		}

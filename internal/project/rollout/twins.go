@@ -179,8 +179,8 @@ func overwritesOfProtected(whole *Plan) map[*Part]hcl.Diagnostics {
 		return nil
 	}
 	reasons := map[*Part][]string{}
-	for _, c := range changesOf(whole, func(c *plan.Change) bool { return c.Action.Creates() }) {
-		if other, found := protected.elsewhere(c.path(c.After), c); found {
+	for _, c := range changesOf(whole, func(c *plan.Change) bool { return c.Action != plan.NoOp }) {
+		if other, found := protected.elsewhere(c.path(c.After), c); found && c.Plan().Writes(c.Change) {
 			reasons[c.Part] = append(reasons[c.Part], fmt.Sprintf("%s over %s in %s", c.Addr, other.Addr, other.Path))
 		}
 	}

@@ -93,7 +93,7 @@ func (s *Store) checkPrunable(scope Scope) error {
 	c.tasks.Wait()
 	err = c.load()
 	flags := "-records -last-copies"
-	allowed := scope.Records && (scope.LastCopies || !s.Exists())
+	allowed := scope.Records && scope.LastCopies
 	if errors.Is(err, history.ErrDamaged) && !c.writer.OnlyOthers(s.lineage) {
 		flags = "-records"
 		allowed = scope.Records
@@ -110,7 +110,7 @@ func (s *Store) Prune(p *Pruning) (pruned Pruned, err error) {
 		all := len(s.chronicle.writer.Versions())
 		pruned.Versions, err = s.pruneHistory(p)
 		if !s.Exists() {
-			pruned.Versions = all // with no state, the newest is an earlier one too
+			pruned.Versions = max(pruned.Versions, all) // with no state, the newest is an earlier one too
 		}
 	}
 	if err == nil && p.former != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
 	"github.com/loam-iac/loam/internal/state/backend/catalog"
+	"github.com/loam-iac/loam/internal/state/backend/local"
 	"github.com/loam-iac/loam/internal/state/store"
 )
 
@@ -43,7 +44,7 @@ func (e *Estate) refuseRemovedRoots(ctx context.Context, d differences) hcl.Diag
 		if err != nil {
 			return diag.Failure("Changes cannot be found", err)
 		}
-		if was != nil && !e.accountsFor(ctx, was) {
+		if was != nil && !e.accountsFor(ctx, was, folder) {
 			removed = append(removed, folder)
 		}
 	}
@@ -125,8 +126,8 @@ func (d differences) wasNamed(ctx context.Context, env sys.Env, folder string) (
 }
 
 // accountsFor reports whether a former root's state has passed to a root that exists, or is known to hold no object.
-func (e *Estate) accountsFor(ctx context.Context, was *config.Module) bool {
-	if was.Backend == nil || was.Backend.Type == "local" {
+func (e *Estate) accountsFor(ctx context.Context, was *config.Module, folder string) bool {
+	if was.Backend == nil {
 		return false
 	}
 	t, err := catalog.Lookup(was.Backend.Type)
@@ -136,6 +137,9 @@ func (e *Estate) accountsFor(ctx context.Context, was *config.Module) bool {
 	settings, diags := t.Decode(was.Backend.Body, bound.Constant)
 	if diags.HasErrors() {
 		return false
+	}
+	if was.Backend.Type == "local" {
+		settings = local.Anchored(settings, filepath.Join(e.Env.Dir, folder))
 	}
 	return e.hasMoved(t, settings) || holdsNothing(ctx, e, t, settings)
 }

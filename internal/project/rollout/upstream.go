@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -119,10 +120,17 @@ func (m *member) doubts(link estate.Link, record *state.Record, feeder *standing
 	for name, cause := range feeder.lagging {
 		doubt(name, cause)
 	}
-	if last, found := recordedRead(record); found && feeder.exists {
-		for _, name := range changesSince(last, feeder.outputs) {
-			doubt(name, m.Path+" has not been applied since "+link.To.Path+" changed")
-		}
+	last, found := recordedRead(record)
+	if !found || !feeder.exists {
+		return doubts
+	}
+	changed := changesSince(last, feeder.outputs)
+	if record.Unheeded {
+		// A partial apply has stored what it read, so any output may be the one that the objects have not followed.
+		changed = slices.AppendSeq(changed, maps.Keys(feeder.outputs))
+	}
+	for _, name := range changed {
+		doubt(name, m.Path+" has not been applied in full since "+link.To.Path+" changed")
 	}
 	return doubts
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"path/filepath"
 
+	"github.com/zclconf/go-cty/cty"
+
 	"github.com/loam-iac/loam/internal/base/settings"
 	"github.com/loam-iac/loam/internal/base/sys/durable"
 	"github.com/loam-iac/loam/internal/state/backend"
@@ -21,4 +23,20 @@ func (b *Backend) PathOf(workspace string) string {
 		return cmp.Or(b.Path, stateFile)
 	}
 	return filepath.Join(b.workspaceDir(), workspace, stateFile)
+}
+
+// Anchored gives the arguments of a backend in a folder with absolute paths, which hold even if that folder is gone.
+func Anchored(args cty.Value, folder string) cty.Value {
+	arguments := args.AsValueMap()
+	anchored := map[string]cty.Value{}
+	for name, path := range map[string]string{"path": stateFile, "workspace_dir": new(Backend).workspaceDir()} {
+		if given := arguments[name]; !given.IsNull() {
+			path = cmp.Or(given.AsString(), path)
+		}
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(folder, path)
+		}
+		anchored[name] = cty.StringVal(path)
+	}
+	return cty.ObjectVal(anchored)
 }

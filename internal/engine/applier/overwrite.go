@@ -35,7 +35,7 @@ func (a *applier) remoteOf(c *plan.Change, server addr.ProviderInstance, v cty.V
 		return remote{}, false
 	}
 	key := a.plan.Folder.Key(a.plan.Schema(c), v)
-	return remote{server, c.Kind(), key}, key != ""
+	return remote{c.Site(server), c.Kind(), key}, key != ""
 }
 
 func (a *applier) noteDepartures() {

@@ -98,3 +98,14 @@ func (p *Plan) Protector(c *Change) (Rule, bool) {
 
 // Kind is the twin.Kind of the change's object.
 func (c *Change) Kind() string { return twin.Kind(c.Addr.Type) }
+
+// Site is the provider instance within which the name of the change's object holds. It is none for a file, whose path holds in all.
+func (c *Change) Site(server addr.ProviderInstance) addr.ProviderInstance {
+	if c.Kind() == twin.FileKind {
+		return addr.ProviderInstance{}
+	}
+	return server
+}
+
+// Erases reports whether a change deletes something outside state. The delete of an archive leaves its file.
+func (p *Plan) Erases(c *Change) bool { return c.Action.Deletes() && !twin.HasOutput(p.Schema(c)) }

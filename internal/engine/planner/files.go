@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
@@ -52,11 +54,52 @@ func (p *planner) protectedFiles() map[string]addr.Object {
 			continue
 		}
 		sch := p.Schema(o.record.Provider.Provider, o.addr.Resource)
-		if recorded, ok := resource.Recorded(sch, o.record); ok {
-			files[twin.Folder(p.Env.System.Dir).Path(sch, recorded.Value)] = o.addr
+		recorded, ok := resource.Recorded(sch, o.record)
+		if !ok {
+			continue
+		}
+		path := twin.Folder(p.Env.System.Dir).Path(sch, recorded.Value)
+		if _, taken := files[path]; !taken || !twin.HasOutput(sch) {
+			files[path] = o.addr
 		}
 	}
 	return files
+}
+
+// refuseRefreshOverProtected is for an archive, which its provider builds anew whenever it is refreshed.
+func (p *planner) refuseRefreshOverProtected(o *object) hcl.Diagnostics {
+	if len(p.Rules) == 0 || twin.Kind(o.addr.Type) != twin.FileKind {
+		return nil
+	}
+	output := twin.Output(o.current.Value)
+	file, protected := p.files()[twin.Folder(p.Env.System.Dir).File(output)]
+	if output == "" || !protected || file.Instance == o.addr.Instance {
+		return nil
+	}
+	r, _ := p.protector(file)
+	return diag.Error(&r.Range, "Refresh would overwrite a protected file",
+		"The output_path of %s is the file of %s, which the rule at %s protects. Give it another, and apply that with -refresh=false.",
+		o.addr, file, r.Place())
+}
+
+// refusePartialOverwrites is for a plan that leaves blocks out, and so cannot tell whose file it finds in a new one's place.
+func (p *planner) refusePartialOverwrites(result *plan.Plan, files map[addr.Object]*plan.Change) hcl.Diagnostics {
+	if len(files) == 0 || !result.Partial() && len(result.Deferred) == 0 || p.fileRule() == nil {
+		return nil
+	}
+	var writers []addr.Object
+	for a, c := range files {
+		if _, protected := p.protector(a); !protected && p.at[a] == nil && a == c.Addr {
+			writers = append(writers, a)
+		}
+	}
+	if writers == nil {
+		return nil
+	}
+	slices.SortFunc(writers, addr.Object.Compare)
+	return diag.Error(&p.fileRule().Range, "Plan may overwrite a protected file",
+		"The rule at %s protects files, and this plan leaves out blocks. These would be written over files that are there already:%s\n\n"+
+			"Plan the whole root, or move those files away.", p.fileRule().Place(), diag.List(writers))
 }
 
 // refuseOutputOverProtected is for a data source that writes a file when it is read.

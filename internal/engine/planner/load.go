@@ -39,6 +39,10 @@ func (p *planner) load(o *object, subject resource.Subject, refresh bool) (resou
 
 func (p *planner) refresh(o *object, subject resource.Subject) {
 	recorded := o.current
+	if refusal := p.refuseRefreshOverProtected(o); refusal != nil {
+		o.problems = append(o.problems, refusal...)
+		return
+	}
 	current, diags := subject.Refresh(recorded)
 	o.current = current
 	o.currentRecord = nil

@@ -149,6 +149,9 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 				"To have it written anew, move that away.")
 		}
 	}
+	if len(lost) == 0 {
+		return p.refusePartialOverwrites(result, files)
+	}
 	var diags hcl.Diagnostics
 	for _, r := range result.Rules {
 		if objects := lost[r.Range]; objects != nil {

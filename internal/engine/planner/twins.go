@@ -37,7 +37,7 @@ func refuseDeletingKept(result *plan.Plan) hcl.Diagnostics {
 	deletedIDs := map[sighting]bool{}
 	keptIDs := map[sighting]bool{}
 	for _, c := range result.Changes {
-		if c.Action.Deletes() {
+		if result.Erases(c) {
 			deleted = append(deleted, c)
 			deletedIDs[idOf(c)] = true
 		}
@@ -133,7 +133,9 @@ func keptAndDeleted(kept, doomed *plan.Change) hcl.Diagnostics {
 // forgetOverwritten forgets a deposed object that another has been written over. To delete it would delete that.
 func (p *planner) forgetOverwritten(folder twin.Folder, entries []*entry) {
 	schemaOf := func(e *entry) *schema.Resource { return p.Schema(e.Provider.Provider, e.Addr.Resource) }
-	placeOf := func(e *entry) sighting { return sighting{e.Provider, e.Kind(), folder.Key(schemaOf(e), e.Before)} }
+	placeOf := func(e *entry) sighting {
+		return sighting{e.Site(e.Provider), e.Kind(), folder.Key(schemaOf(e), e.Before)}
+	}
 	deposed := map[sighting][]*entry{}
 	for _, e := range entries {
 		if e.Addr.Deposed != "" && e.Action == plan.Delete && twin.Possible(e.Provider.Provider) && placeOf(e).text != "" {
@@ -164,7 +166,7 @@ func refuseDeletingUnplanned(result *plan.Plan) hcl.Diagnostics {
 	deletes := map[sighting]*plan.Change{}
 	types := map[string]bool{}
 	for _, c := range result.Changes {
-		if !c.Action.Deletes() || !twin.Possible(c.Provider.Provider) {
+		if !result.Erases(c) || !twin.Possible(c.Provider.Provider) {
 			continue
 		}
 		types[c.Kind()] = true

@@ -69,7 +69,7 @@ func (r register) enter(g group, step int32) {
 
 // enrol notes a step that concerns an object with the given value.
 func (r register) enrol(step int32, c *plan.Change, v cty.Value) {
-	k := kind{c.Provider.Provider, c.Kind()}
+	k := kind{c.Site(c.Provider).Provider, c.Kind()}
 	r.enter(group{kind: k}, step)
 	if name := r.plan.Folder.Name(r.plan.Schema(c), v); name != "" {
 		r.enter(group{name: name}, step)
@@ -105,7 +105,7 @@ func (r register) awaitingJoin(step int32, g group) []digraph.Edge {
 
 // awaitingTwins has a step wait for each that may concern an object with the given value.
 func (r register) awaitingTwins(step int32, c *plan.Change, v cty.Value) []digraph.Edge {
-	k := kind{c.Provider.Provider, c.Kind()}
+	k := kind{c.Site(c.Provider).Provider, c.Kind()}
 	name := r.plan.Folder.Name(r.plan.Schema(c), v)
 	if name == "" {
 		return r.awaiting(step, group{kind: k})
@@ -114,7 +114,7 @@ func (r register) awaitingTwins(step int32, c *plan.Change, v cty.Value) []digra
 }
 
 func (b *builder) placeOf(c *plan.Change, server addr.ProviderInstance, v cty.Value) place {
-	return place{server, c.Kind(), b.plan.Folder.Place(b.plan.Schema(c), v)}
+	return place{c.Site(server), c.Kind(), b.plan.Folder.Place(b.plan.Schema(c), v)}
 }
 
 func (b *builder) renames(c *plan.Change) bool {
@@ -132,7 +132,7 @@ func (b *builder) orderTwins() {
 		if !twin.Possible(c.Provider.Provider) {
 			continue
 		}
-		if c.Action.Creates() || b.renames(c) {
+		if c.Action.Creates() || b.renames(c) || c.Action == plan.Read && b.plan.Writes(c) {
 			arrivals = append(arrivals, i)
 			arriving.enrol(b.makes[i], c, c.After)
 		}

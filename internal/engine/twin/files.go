@@ -38,7 +38,7 @@ func Output(config cty.Value) string {
 	return path
 }
 
-// HasOutput reports whether a data source writes a file when it is read.
+// HasOutput reports whether a data source or resource writes a file whenever it is read.
 func HasOutput(sch *schema.Resource) bool { return sch != nil && fileArgument(sch) == outputPath }
 
 // HoldsOtherThanArchive reports whether the file at a Path has content, and is neither a zip nor a gzip.

@@ -74,7 +74,7 @@ func (c crossing) forgetFor(there addr.Object, root string) string {
 // deletesOfKept has an error for each root that would delete an object which another keeps or imports. Roots often have
 // objects of one name in different accounts, so a name counts only for an import.
 func deletesOfKept(whole *Plan) map[*Part]hcl.Diagnostics {
-	doomed := changesOf(whole, deletes)
+	doomed := slices.DeleteFunc(changesOf(whole, deletes), func(c crossing) bool { return !c.Plan().Erases(c.Change) })
 	types := map[string]bool{}
 	for _, c := range doomed {
 		types[c.Kind()] = true

@@ -130,7 +130,8 @@ func (p pipeline) incident(t *testing.T) {
 	if strings.Contains(output.String(), incidentSecret) {
 		t.Errorf("the secret was shown:\n%s", &output)
 	}
-	job(sealed, "state prune -auto-approve", "Removed 8 earlier versions")
+	job(sealed, "state prune -auto-approve", "the version 3", "Removed 7 earlier versions")
+	job(sealed, "state prune -auto-approve -last-copies", "Removed 1 earlier version")
 	if left := slices.Sorted(maps.Keys(p.stored(t))); !slices.Equal(left, []string{"history", "state"}) {
 		t.Errorf("after a prune there are %q", left)
 	}
@@ -183,9 +184,13 @@ func TestDeletedRemoteStateIsMissed(t *testing.T) {
 	address := env["AWS_ENDPOINT_URL"] + "/" + p.settings["bucket"] + "/gone"
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodDelete, address, nil)
 	check(t, err)
+	request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=test/20200101/us-east-1/s3/aws4_request")
 	response, err := http.DefaultClient.Do(request)
 	check(t, err)
 	check(t, response.Body.Close())
+	if response.StatusCode != http.StatusNoContent {
+		t.Fatalf("the state was not deleted: %s", response.Status)
+	}
 
 	r.passes("plan -lock=false", "State is missing")
 	r.passes("plan", "State is missing", "loam state restore 1")

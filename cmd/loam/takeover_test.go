@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -306,11 +307,13 @@ func (p pipeline) killedBetweenParts(t *testing.T) {
 	check(t, err)
 	cut, stop := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer stop()
+	var writes atomic.Int32
 	cutting := gateway(t, cluster.Host, transport, func(_ http.ResponseWriter, r *http.Request, next func()) {
 		if cut.Err() != nil {
 			panic(http.ErrAbortHandler)
 		}
-		if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, "-part-1") {
+		// The first write comes before any object is made, and only says that the output is to change.
+		if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, "-part-1") && writes.Add(1) == 2 {
 			defer stop()
 		}
 		next()

@@ -98,13 +98,23 @@ func (a *app) access(operation string) workdir.Access {
 }
 
 func stateFlag() cli.Flag {
-	return stringFlag("state", "with the local backend, read state from `FILE`")
+	return statePathFlag("state", "with the local backend, read state from `FILE`")
+}
+
+// statePathFlag refuses to be empty, as when a script's variable is unset. The command would then act on the folder's own state.
+func statePathFlag(name, usage string) cli.Flag {
+	return &cli.StringFlag{Name: name, Usage: usage, Local: true, Validator: func(path string) error {
+		if path == "" {
+			return errors.New("it is empty; name a file, or leave it out for the folder's own state")
+		}
+		return nil
+	}}
 }
 
 func stateFileFlags() []cli.Flag {
 	return []cli.Flag{
 		stateFlag(),
-		stringFlag("state-out", "with the local backend, write state to `FILE`"),
+		statePathFlag("state-out", "with the local backend, write state to `FILE`"),
 		backupFlag(),
 	}
 }

@@ -135,7 +135,7 @@ func textOf(v cty.Value) string {
 	return ""
 }
 
-// InState lists the texts that the records of a state, which may be nil, say are exposed.
+// InState lists the texts that the records and outputs of a state, which may be nil, say are exposed.
 func InState(s *state.State) []Text {
 	if s == nil {
 		return nil
@@ -146,6 +146,10 @@ func InState(s *state.State) []Text {
 		if len(o.Exposed) > 0 && loose.UnmarshalJSON(o.Attrs) == nil {
 			list = append(list, At(a.Block(), untyped(loose.Value), o.Exposed)...)
 		}
+	}
+	// The object that an output has its secret from may have left the state.
+	for _, o := range s.Outputs {
+		list = append(list, At(Anywhere, o.Value, o.Exposed)...)
 	}
 	return list
 }

@@ -376,6 +376,7 @@ func (m *migration) copy(t transfer) error {
 			if !t.alike {
 				m.carryHistory(t, source, target)
 			}
+			target.SetIncomplete(false, nil) // that was said of the state which goes
 			if err := target.Overwrite(source.State()); err != nil {
 				return err
 			}

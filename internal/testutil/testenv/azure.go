@@ -20,7 +20,7 @@ import (
 func Azurite(t testing.TB, cloud *azuretest.Cloud) http.Handler {
 	port := freePorts(t, 1)[0]
 	address := net.JoinHostPort(host, port)
-	server := command(Tool(t, "node/bin/node"), Tool(t, "azure/bin/azurite-blob"), "--blobHost", host, "--blobPort", port,
+	server := command(Tool(t, "node/bin/node"), Tool(t, "node/bin/azurite-blob"), "--blobHost", host, "--blobPort", port,
 		"--cert", cloud.CertFile, "--key", cloud.KeyFile, "--oauth", "basic", "--inMemoryPersistence", "--skipApiVersionCheck",
 		"--disableTelemetry", "--silent")
 	server.Dir = t.TempDir()

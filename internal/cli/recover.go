@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -67,9 +68,13 @@ func listUnfinished(left state.Unfinished) string {
 	for _, d := range left.Owed {
 		lines = append(lines, "  "+diag.Printable(d.Action+" (to run at "+d.Cause+")"))
 	}
-	return strings.Join(append(lines, "",
-		"Look for the object of each create. If it exists, run `loam recover ADDRESS ID`. If not, run `loam recover -retry ADDRESS`.",
-		"The next apply settles updates and deletes, and `loam plan` says how to run each action."), "\n")
+	lines = append(lines, "")
+	if slices.ContainsFunc(left.Pending, func(p state.Pending) bool { return p.Verb == state.Creating }) {
+		lines = append(lines,
+			"Look for the object of each create. If it exists, run `loam recover ADDRESS ID`. If not, run `loam recover -retry ADDRESS`.")
+	}
+	lines = append(lines, "The next apply settles updates and deletes, and `loam plan` says how to run each action.")
+	return strings.Join(lines, "\n")
 }
 
 func importPending(a *app, access workdir.Access, id string) {

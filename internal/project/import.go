@@ -2,6 +2,7 @@ package project
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -11,7 +12,9 @@ import (
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/inspect"
 	"github.com/loam-iac/loam/internal/engine/planner"
+	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/engine/session"
+	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -40,6 +43,7 @@ func (r *Run) Import(ctx context.Context, to addr.Instance, id string) (diags hc
 	if refusal := r.refuseTracked(ctx, from, at, record); refusal != nil {
 		return append(diags, refusal...)
 	}
+	record.Tainted = r.awaitsProvisioners(at)
 	updates := []state.Update{{Addr: at, Object: record}}
 	if old != nil {
 		// The next apply destroys what is deposed, which must not be the imported object too.
@@ -55,7 +59,18 @@ func (r *Run) Import(ctx context.Context, to addr.Instance, id string) (diags hc
 		return append(diags, diag.Failure("State cannot be stored", err)...)
 	}
 	r.updateOutputs(ctx, in, to.Block())
+	if record.Tainted {
+		diags = append(diags, resource.Unprovisioned(at)...)
+	}
 	return append(diags, deposal(updates)...)
+}
+
+// awaitsProvisioners reports whether a create is pending at an address, which provisioners were to follow.
+func (r *Run) awaitsProvisioners(at addr.Object) bool {
+	creating := func(p state.Pending) bool { return p.Addr == at && p.Verb == state.Creating }
+	onCreate := func(p *config.Provisioner) bool { return !p.OnDestroy }
+	block := r.Program.Resource(at.Instance)
+	return block != nil && slices.ContainsFunc(block.Provisioners, onCreate) && slices.ContainsFunc(r.State.State().Pending, creating)
 }
 
 // updateOutputs stores the root outputs as the state now gives them. Other objects may be missing still, so an output

@@ -136,6 +136,9 @@ func (a *applier) make(w *worker, step plan.Step) bool {
 		w.giveUpSlot()
 		if !a.await(in, prepared.Subject, outcome, &made) {
 			made.work.End(true)
+			if len(provisioners) > 0 {
+				a.ev.Report(resource.Unprovisioned(c.Addr))
+			}
 			return false
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -24,14 +25,16 @@ func (p *Plan) Provisional() bool { return len(p.Links) > 0 }
 type Forecast struct {
 	// Changing are added, changed or removed. Undecided are left for a later round. Both are sorted.
 	Changing, Undecided []string
-	// Planned has those of Changing that are not removed. Their values may be unknown.
+	// Planned has those of Changing that are not removed, and those that stay and are found to hold a secret. Their values may be unknown.
 	Planned map[string]state.Output
 	// New marks a root that has no state yet.
 	New bool
 }
 
 // Steady reports whether the stored outputs are what a reader will get.
-func (f Forecast) Steady() bool { return len(f.Changing)+len(f.Undecided) == 0 && !f.New }
+func (f Forecast) Steady() bool {
+	return len(f.Changing)+len(f.Planned)+len(f.Undecided) == 0 && !f.New
+}
 
 // Removed are the outputs that go, or become null.
 func (f Forecast) Removed() []string {
@@ -75,4 +78,22 @@ func (p *Plan) Forecast(declared []string) Forecast {
 		}
 	}
 	return f
+}
+
+// Expose marks the secrets in the planned outputs, and takes in each output that stays but has lost its marks to a peer's write.
+func (f Forecast) Expose(p *Plan, stored map[string]state.Output) {
+	secrets := secret.NewSet(p.Exposed)
+	secrets.Expose(f.Planned)
+	unmarked := map[string]state.Output{}
+	for _, o := range p.Outputs {
+		if was, found := stored[o.Name]; found && o.Action == NoOp && was.Exposed == nil {
+			unmarked[o.Name] = was
+		}
+	}
+	secrets.Expose(unmarked)
+	for name, o := range unmarked {
+		if o.Exposed != nil {
+			f.Planned[name] = o
+		}
+	}
 }

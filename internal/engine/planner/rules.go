@@ -142,6 +142,10 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 	for _, a := range slices.SortedFunc(maps.Keys(overwritten), addr.Object.Compare) {
 		lose(a, "\n\n"+overwritten[a].Addr.String()+" would be made in the place of "+a.String()+", so that is the change to leave out.")
 	}
+	contained := p.lostWithContainers(result)
+	for _, a := range slices.SortedFunc(maps.Keys(contained), addr.Object.Compare) {
+		lose(a, "\n\n"+a.String()+" is in "+contained[a].Addr.String()+", and would go with that.")
+	}
 	files := overwrittenFiles(result)
 	for _, a := range slices.SortedFunc(maps.Keys(files), addr.Object.Compare) {
 		if overwritten[a] == nil {

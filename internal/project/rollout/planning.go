@@ -11,7 +11,6 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
-	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/project"
 	"github.com/loam-iac/loam/internal/project/estate"
 	"github.com/loam-iac/loam/internal/state"
@@ -327,7 +326,7 @@ func (p *planning) planRun(m *member, r *result, run *project.Run, said hcl.Diag
 	}
 	if p.Mode != plan.Destroy {
 		r.forecast = new(own.Forecast(slices.Collect(maps.Keys(run.Program.Tree.Outputs))))
-		secret.NewSet(own.Exposed).Expose(r.forecast.Planned)
+		r.forecast.Expose(own, current.Outputs)
 		said = append(said, p.refuseRemovedOutputs(m, *r.forecast)...)
 	}
 	r.part.Saved, diags = run.Keep(own, run.Observer.Secrets.MaskDiagnostics(said))

@@ -130,7 +130,7 @@ func (v *vigil) see(live *unstructured.Unstructured) bool {
 func (v *vigil) explain(ctx context.Context, cause error) hcl.Diagnostics {
 	id := v.at.id
 	summary := "Kubernetes object is not ready"
-	advice := "It stays in state, and the next apply waits for it again."
+	advice := "It stays in state. Unless it is tainted, the next apply waits for it again."
 	var what string
 	switch {
 	case v.gone:

@@ -7,22 +7,56 @@ import (
 	"github.com/loam-iac/loam/internal/engine/twin"
 )
 
-// lostWithContainers has, for each protected object that is in a container which the plan deletes, the change that does that.
-func (p *planner) lostWithContainers(result *plan.Plan) map[addr.Object]*plan.Change {
-	type place struct {
-		server    addr.ProviderInstance
-		container twin.Container
-	}
-	deleted := map[place]*plan.Change{}
+// containers are those that a plan deletes or keeps, by the provider instance through which it does.
+type containers struct {
+	deleted map[twin.Container]map[addr.ProviderInstance]*plan.Change
+	kept    map[servedContainer]bool
+}
+
+type servedContainer struct {
+	twin.Container
+	server addr.ProviderInstance
+}
+
+func containersOf(result *plan.Plan) containers {
+	all := containers{map[twin.Container]map[addr.ProviderInstance]*plan.Change{}, map[servedContainer]bool{}}
 	for _, c := range result.Changes {
-		if !c.Action.Deletes() {
+		if c.Addr.Mode != addr.Managed || c.Action == plan.Create {
 			continue
 		}
-		if container, holds := result.Folder.AsContainer(c.Addr.Type, result.Schema(c), c.Before); holds {
-			deleted[place{c.Holder(), container}] = c
+		container, holds := result.Folder.AsContainer(c.Addr.Type, result.Schema(c), c.Before)
+		switch {
+		case !holds:
+		case !c.Action.Deletes():
+			all.kept[servedContainer{container, c.Holder()}] = true
+		case all.deleted[container] == nil:
+			all.deleted[container] = map[addr.ProviderInstance]*plan.Change{c.Holder(): c}
+		default:
+			all.deleted[container][c.Holder()] = c
 		}
 	}
-	if len(deleted) == 0 {
+	return all
+}
+
+// deletion is the change that deletes a container as a provider instance sees it, or nil. Two instances of a provider
+// may reach one server, so one of that name counts in any, unless this instance is seen to keep its own.
+func (all containers) deletion(container twin.Container, server addr.ProviderInstance) *plan.Change {
+	found := all.deleted[container][server]
+	if found != nil || all.kept[servedContainer{container, server}] {
+		return found
+	}
+	for other, c := range all.deleted[container] {
+		if other.Provider == server.Provider && (found == nil || c.Addr.Compare(found.Addr) < 0) {
+			found = c
+		}
+	}
+	return found
+}
+
+// lostWithContainers has, for each protected object that is in a container which the plan deletes, the change that does that.
+func (p *planner) lostWithContainers(result *plan.Plan) map[addr.Object]*plan.Change {
+	all := containersOf(result)
+	if len(all.deleted) == 0 {
 		return nil
 	}
 	lost := map[addr.Object]*plan.Change{}
@@ -37,7 +71,7 @@ func (p *planner) lostWithContainers(result *plan.Plan) map[addr.Object]*plan.Ch
 			continue
 		}
 		for _, container := range twin.Containers(recorded.Value) {
-			if c := deleted[place{record.Provider, container}]; c != nil {
+			if c := all.deletion(container, record.Provider); c != nil {
 				lost[a] = c
 			}
 		}

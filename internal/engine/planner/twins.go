@@ -108,7 +108,7 @@ func sightings(result *plan.Plan, c *plan.Change, loose bool) []sighting {
 		all = append(all, sighting{kind: c.Kind(), text: twin.Whole(c.Before)})
 	}
 	if loose && twin.ID(c.Before) != "" {
-		all = append(all, sighting{c.Holder(), c.Kind(), result.Folder.Name(sch, c.Before) + twin.Given(sch, c.Before)})
+		all = append(all, sighting{kind: c.Kind(), text: result.Folder.Name(sch, c.Before) + twin.Given(sch, c.Before)})
 	}
 	return all
 }
@@ -120,10 +120,14 @@ func keptAndDeleted(kept, doomed *plan.Change) hcl.Diagnostics {
 				"or correct its ID.", doomed.Addr, kept.Addr)
 	}
 	if kept.Importing != nil {
+		otherwise := ""
+		if kept.Holder() != doomed.Holder() {
+			otherwise = "\n\nIf the two provider configurations reach different objects, first apply the import alone, with -target."
+		}
 		return diag.Error(nil, "Imported object would be deleted",
 			"The plan imports an object as %s and would delete it, since state already has it as %s. To give it the new address, "+
-				"write this in place of the import block:\n\n  moved {\n    from = %s\n    to   = %[1]s\n  }",
-			kept.Addr, doomed.Addr, doomed.Addr.Instance)
+				"write this in place of the import block:\n\n  moved {\n    from = %s\n    to   = %[1]s\n  }%[4]s",
+			kept.Addr, doomed.Addr, doomed.Addr.Instance, otherwise)
 	}
 	return diag.Error(nil, "Object is at two addresses",
 		"%s and %s are the same object, so deleting the second would delete the first. To keep the object, run:\n\n  loam state rm '%s'",

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
 )
@@ -48,31 +49,43 @@ func (r *review) checkNames(context.Context) {
 				returns[keeper] = f
 			}
 		case f.action().Deletes():
-			r.refuse(f.addr, "Object is at two addresses",
-				"%s and %s are the same object, so deleting the second would delete the first. To keep the object, run:\n\n"+
-					"  loam state rm '%[2]s'", keeper.addr, f.addr)
+			r.refuseDeletingKept(f.addr, keeper.addr, f.addr)
 		}
 	}
 	deletedNeighbours := map[types.UID]neighbour{}
+	keptNeighbours := map[types.UID]neighbour{}
 	for _, n := range r.neighbours {
-		if n.action.Deletes() && n.uid != "" {
+		switch {
+		case n.uid == "":
+		case n.action.Deletes():
 			deletedNeighbours[n.uid] = n
+		default:
+			keptNeighbours[n.uid] = n
 		}
 	}
 	for _, f := range r.fates {
+		if f.action().Deletes() {
+			if n, found := keptNeighbours[f.old.uid]; found {
+				r.refuseDeletingKept(f.addr, n.addr, f.addr)
+			}
+		}
 		if f.next == nil || arrives[f] {
 			continue
 		}
 		if n, found := deletedNeighbours[cmp.Or(f.next.uid, f.memo.Found)]; found && !f.keepsName() || found && !f.action().Creates() {
-			r.refuse(f.addr, "Object is at two addresses",
-				"%s and %s are the same object, so deleting the second would delete the first. To keep the object, run:\n\n"+
-					"  loam state rm '%[2]s'", f.addr, n.addr)
+			r.refuseDeletingKept(f.addr, f.addr, n.addr)
 		} else if returns[f] != nil && !f.keepsName() {
 			r.checkReturn(f, returns[f])
 		} else if f.action().Creates() {
 			r.checkNewName(f)
 		}
 	}
+}
+
+func (r *review) refuseDeletingKept(at, kept, deleted addr.Object) {
+	r.refuse(at, "Object is at two addresses",
+		"%s and %s are the same object, so deleting the second would delete the first. To keep the object, run:\n\n"+
+			"  loam state rm '%[2]s'", kept, deleted)
 }
 
 // checkReturn lets a change be taken back after its successor has failed its wait, while the old object still serves.

@@ -10,5 +10,6 @@ import (
 // Unprovisioned is the warning for an object that was made, and whose provisioners never began.
 func Unprovisioned(at addr.Object) hcl.Diagnostics {
 	return diag.Warning(nil, "Object is tainted",
-		"The provisioners of %s have not run, so the next apply replaces it. To keep it, do their work by hand, and use `loam untaint`.", at)
+		"The provisioners of %s have not run, so the next apply replaces it. To keep it, do their work by hand, and use `loam untaint`.",
+		at)
 }

@@ -26,10 +26,14 @@ type follower struct {
 	*sources
 	// met has the identities of the states that it has read.
 	met map[string]bool
+	// outside has the lineage of each state that it has read and that is no root's.
+	outside map[addr.Instance]string
 }
 
 func newFollower(p *planning, reader *member, run *project.Run) *follower {
-	return &follower{planning: p, reader: reader, sources: newSources(run.Providers), met: map[string]bool{}}
+	return &follower{
+		planning: p, reader: reader, sources: newSources(run.Providers), met: map[string]bool{}, outside: map[addr.Instance]string{},
+	}
 }
 
 // sources opens the states that one root's data sources name.
@@ -79,6 +83,9 @@ func (f *follower) Follow(ctx context.Context, at addr.Instance, arguments cty.V
 	f.met[identity] = true
 	f.mu.Unlock()
 	feeder := f.owners[identity]
+	if feeder == nil && identity != "" {
+		f.noteOutside(ctx, at, arguments)
+	}
 	if feeder == nil || f.Mode == plan.Destroy {
 		return nil, nil
 	}

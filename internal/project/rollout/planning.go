@@ -82,6 +82,8 @@ type result struct {
 	identity string
 	// marks are the unfinished moves that its state has, if that was read.
 	marks []mark
+	// outside is the follower's.
+	outside map[addr.Instance]string
 }
 
 // Plan plans one round. The result is nil if the estate as a whole has an error.
@@ -311,6 +313,7 @@ func (p *planning) planRun(m *member, r *result, run *project.Run, said hcl.Diag
 	own, diags := run.Plan(p.ctx, o)
 	run.Links = nil
 	r.met = links.met
+	r.outside = links.outside
 	current := run.State.State()
 	r.stored = current.Outputs
 	r.marks = marksOf(m, current)
@@ -392,7 +395,7 @@ func (p *planning) assemble() *Plan {
 	}
 	slices.Sort(whole.LeftOut)
 	held, warning := p.refuseDeletingHeld(whole)
-	whole.Diags = append(whole.Diags, warning...)
+	whole.Diags = slices.Concat(whole.Diags, warning, p.warnOfCopiesRead())
 	if p.Mode == plan.Destroy {
 		p.refuseLeavingPending(reads)
 		p.refuseLeavingReaders()

@@ -58,6 +58,10 @@ func (r *Run) recoverAt(ctx context.Context, at addr.Instance, id string) hcl.Di
 	now := r.State.State()
 	object := addr.Object{Instance: at}
 	i := slices.IndexFunc(now.Pending, func(p state.Pending) bool { return p.Addr == object && p.Verb == state.Creating })
+	if i < 0 && slices.ContainsFunc(now.Pending, func(p state.Pending) bool { return p.Addr == object }) {
+		return diag.Error(nil, "No create is pending there",
+			"An update or delete of %s is pending. Run `loam plan` to see what is left of it.", at)
+	}
 	if i < 0 {
 		return nothingPending(at.String(), now.Unfinished)
 	}

@@ -32,7 +32,8 @@ func (p *Plan) LeftOut(types map[string]bool) []*Change {
 // Duplicate is an import of an object that stays at another address.
 type Duplicate struct{ Imported, Held addr.Object }
 
-// Duplicates are those that a twin.Folder.WorldKey proves, and so hold across provider configurations.
+// Duplicates are those that a twin.Folder.WorldKey proves, and so hold across provider configurations. For an import that
+// changes its object, and so the other's, a Key in one configuration is enough.
 func (p *Plan) Duplicates() []Duplicate {
 	stays := func(c *Change) bool { return c.Action == NoOp || c.Action == Update }
 	var imports []*Change
@@ -46,18 +47,22 @@ func (p *Plan) Duplicates() []Duplicate {
 	if imports == nil {
 		return nil
 	}
-	type object struct{ typeName, key string }
-	objectOf := func(c *Change) object { return object{c.Kind(), p.Folder.WorldKey(p.Schema(c), c.Before)} }
-	holders := map[object]addr.Object{}
+	objectOf := func(c *Change) place { return place{kind: c.Kind(), text: p.Folder.WorldKey(p.Schema(c), c.Before)} }
+	servedAs := func(c *Change) place { return place{c.Holder(), c.Kind(), p.Folder.Key(p.Schema(c), c.Before)} }
+	holders := map[place]addr.Object{}
 	for _, c := range slices.Concat(p.Changes, p.LeftOut(types)) {
 		if c.Addr.Mode == addr.Managed && types[c.Kind()] && c.Importing == nil && stays(c) {
 			holders[objectOf(c)] = c.Addr
+			holders[servedAs(c)] = c.Addr
 		}
 	}
 	var found []Duplicate
 	for _, c := range imports {
 		o := objectOf(c)
-		if holder, held := holders[o]; held && o.key != "" {
+		if o.text == "" && c.Action == Update {
+			o = servedAs(c)
+		}
+		if holder, held := holders[o]; held && o.text != "" {
 			found = append(found, Duplicate{c.Addr, holder})
 		} else {
 			holders[o] = c.Addr

@@ -1,7 +1,13 @@
 package planner
 
 import (
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/engine/twin"
@@ -53,15 +59,33 @@ func (all containers) deletion(container twin.Container, server addr.ProviderIns
 	return found
 }
 
-// lostWithContainers has, for each protected object that is in a container which the plan deletes, the change that does that.
-func (p *planner) lostWithContainers(result *plan.Plan) map[addr.Object]*plan.Change {
+// refuseForgettingInVain is for an object that is to outlast its place in state, while its container is deleted.
+func (p *planner) refuseForgettingInVain(result *plan.Plan) hcl.Diagnostics {
+	lost := p.lostWithContainers(result, func(a addr.Object) bool {
+		c := result.Change(a)
+		return c != nil && c.Action == plan.Forget
+	})
+	if len(lost) == 0 {
+		return nil
+	}
+	var lines []string
+	for _, a := range slices.SortedFunc(maps.Keys(lost), addr.Object.Compare) {
+		lines = append(lines, a.String()+" is in "+lost[a].Addr.String())
+	}
+	return diag.Error(nil, "Forgotten objects would be deleted",
+		"These are to leave state and go on existing, but the plan deletes what holds them:%s\n\n"+
+			"To keep them, keep or forget that too. To let them go with it, first remove them with `loam state rm`.", diag.List(lines))
+}
+
+// lostWithContainers has, for each of some objects that is in a container which the plan deletes, the change that does that.
+func (p *planner) lostWithContainers(result *plan.Plan, pick func(addr.Object) bool) map[addr.Object]*plan.Change {
 	all := containersOf(result)
 	if len(all.deleted) == 0 {
 		return nil
 	}
 	lost := map[addr.Object]*plan.Change{}
 	for a, record := range result.Prior.Objects {
-		if _, protected := p.protector(a); !protected || a.Mode != addr.Managed || a.Deposed != "" {
+		if a.Mode != addr.Managed || a.Deposed != "" || !pick(a) {
 			continue
 		}
 		recorded, ok := resource.Recorded(p.Schema(record.Provider.Provider, a.Resource), record)

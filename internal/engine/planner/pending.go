@@ -5,8 +5,12 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/hashicorp/hcl/v2"
+
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/moves"
+	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/twin"
 	"github.com/loam-iac/loam/internal/lang/program"
 	"github.com/loam-iac/loam/internal/state"
@@ -81,4 +85,28 @@ func (p *planner) holdsCreate(d *draft) bool {
 	defer p.mu.Unlock()
 	p.held = append(p.held, d.in.Addr)
 	return true
+}
+
+// refuseLosingUpdated is for an object that is not found after an update with no result, which may have given it another name.
+func (p *planner) refuseLosingUpdated(result *plan.Plan) hcl.Diagnostics {
+	updating := map[addr.Instance]bool{}
+	for _, pending := range result.Prior.Pending {
+		if pending.Verb == state.Updating {
+			updating[pending.Addr.Instance] = true
+		}
+	}
+	if len(updating) == 0 {
+		return nil
+	}
+	var diags hcl.Diagnostics
+	for _, o := range p.objects {
+		if !updating[o.from] || o.addr.Deposed != "" || !o.refreshed || !o.drifted || o.current.Exists() {
+			continue
+		}
+		diags = append(diags, diag.Error(nil, "Object is not found after an interrupted update",
+			"A run was updating %s when it was cut off, and may have given it another name or id. If it exists, run:\n\n"+
+				"  loam state rm '%[1]s'\n  loam import '%[2]s' ID\n\nIf it is really gone, run `loam recover -retry '%[1]s'`.",
+			o.from, o.addr)...)
+	}
+	return diags
 }

@@ -111,7 +111,8 @@ func (p *planner) mayDeclare(task *eval.Task, t addr.Target) bool {
 // refusals are the errors of a plan that would delete something against the configuration's word.
 func (p *planner) refusals(result *plan.Plan) hcl.Diagnostics {
 	diags := slices.Concat(refuseDeletingKept(result), refuseDeletingUnplanned(result), p.refuseMisspeltRemovals(result),
-		p.refuseProtectedByRule(result), p.refuseEscapingRule(result), p.refuseUndermining(result))
+		p.refuseProtectedByRule(result), p.refuseEscapingRule(result), p.refuseUndermining(result), p.refuseForgettingInVain(result),
+		p.refuseLosingUpdated(result))
 	for _, c := range result.Changes {
 		if o := p.at[c.Addr]; o != nil && c.Action.Deletes() {
 			diags = append(diags, p.refuseBlockedMove(o, c)...)

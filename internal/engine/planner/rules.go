@@ -142,7 +142,10 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 	for _, a := range slices.SortedFunc(maps.Keys(overwritten), addr.Object.Compare) {
 		lose(a, "\n\n"+overwritten[a].Addr.String()+" would be made in the place of "+a.String()+", so that is the change to leave out.")
 	}
-	contained := p.lostWithContainers(result)
+	contained := p.lostWithContainers(result, func(a addr.Object) bool {
+		_, protected := p.protector(a)
+		return protected
+	})
 	for _, a := range slices.SortedFunc(maps.Keys(contained), addr.Object.Compare) {
 		lose(a, "\n\n"+a.String()+" is in "+contained[a].Addr.String()+", and would go with that.")
 	}

@@ -31,9 +31,12 @@ func applyCommand(a *app) *cli.Command {
 }
 
 func runApply(a *app) {
-	if path := a.cmd.Args().First(); path != "" {
+	switch path := a.cmd.Args().First(); {
+	case path != "":
 		applySaved(a, path)
-	} else {
+	case a.cmd.Args().Present():
+		a.misuse("The name of the plan file is empty. To make a new plan and apply that, leave it out.")
+	default:
 		planAndApply(a, plan.Normal, a.cmd.Bool("auto-approve"))
 	}
 }

@@ -38,7 +38,12 @@ func (p *planner) followLink(in *eval.Instance, prepared session.Prepared) (_ ev
 	}
 	// As from a stored state, the language gets sensitive outputs with no mark, and views mask them by their text.
 	v, sensitive, _ := value.Unmark(foreseen.Value)
-	p.noteLink(plan.Link{Addr: in.Addr, Root: foreseen.Root}, secret.At(in.Addr.Block(), v, sensitive))
+	secrets := secret.At(in.Addr.Block(), v, sensitive)
+	last, wasRead := resource.Recorded(prepared.Schema, p.state.Objects[addr.Object{Instance: in.Addr}])
+	if wasRead {
+		secrets = append(secrets, secret.At(in.Addr.Block(), last.Value, sensitive)...) // a peer's write drops the marks of these
+	}
+	p.noteLink(plan.Link{Addr: in.Addr, Root: foreseen.Root}, secrets)
 	result := eval.Result{Value: value.MarkPaths(v, prepared.Config.Sensitive, value.Sensitive)}
 	session.Postconditions(in, result.Value)
 	if !p.Converges() || !use.ReadsAny(foreseen.Changing) {
@@ -46,11 +51,9 @@ func (p *planner) followLink(in *eval.Instance, prepared session.Prepared) (_ ev
 	}
 	shown := value.MarkPaths(v, slices.Concat(sensitive, prepared.Config.Sensitive), value.Sensitive)
 	e := p.readEntry(in, prepared, plan.ReadDependencyPending, shown)
-	if record := p.state.Objects[addr.Object{Instance: in.Addr}]; record != nil {
+	if wasRead {
 		// Beside the last read, the plan shows only the outputs that change.
-		if last, ok := resource.Recorded(prepared.Schema, record); ok {
-			e.Before = value.MarkPaths(last.Marked(), record.Exposed, value.Sensitive)
-		}
+		e.Before = value.MarkPaths(last.Marked(), p.state.Objects[addr.Object{Instance: in.Addr}].Exposed, value.Sensitive)
 	}
 	result.Differs = []string{ref.RemoteOutputs}
 	for _, name := range foreseen.Changing {

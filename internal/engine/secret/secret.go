@@ -154,6 +154,15 @@ func InState(s *state.State) []Text {
 	return list
 }
 
+// Replaced lists what a record, which may be nil, has at the paths where its successor has secrets.
+func Replaced(from addr.Block, record, successor *state.Record) []Text {
+	var loose ctyjson.SimpleJSONValue
+	if record == nil || len(successor.Exposed) == 0 || loose.UnmarshalJSON(record.Attrs) != nil {
+		return nil
+	}
+	return At(from, untyped(loose.Value), successor.Exposed)
+}
+
 // ExposeRecord gives a record, which may be nil, with the paths at which it holds a secret added to those that are exposed.
 func (s *Set) ExposeRecord(record *state.Record) *state.Record {
 	var loose ctyjson.SimpleJSONValue

@@ -172,7 +172,7 @@ func (r *Rollout) ApplyJob(job Job) ([]Outcome, hcl.Diagnostics) {
 	if outcomes == nil || !outcomes[0].Applied {
 		return outcomes, nil
 	}
-	return outcomes, job.writeReceipt(root.Path, outcomes[0].left)
+	return outcomes, job.writeReceipt(root.Path, outcomes[0])
 }
 
 func checkoutOf(folder string) string { return cmp.Or(provenance.RepositoryTop(folder), folder) }
@@ -353,7 +353,9 @@ func (r *Rollout) LastPassJob(job Job) hcl.Diagnostics {
 	for i, part := range whole.Parts {
 		if due[i] && held[i] {
 			due[i] = false
-			waiting = append(waiting, part.Path)
+			if !receipts[part.Path].NoneWaiting {
+				waiting = append(waiting, part.Path)
+			}
 		}
 	}
 	job.AllowDeferral = true

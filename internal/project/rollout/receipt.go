@@ -23,6 +23,8 @@ type receipt struct {
 	PlannedSerial uint64    `json:"planned_serial"`
 	Lineage       string    `json:"lineage"`
 	Serial        uint64    `json:"serial"`
+	// NoneWaiting marks a job that has made all its deletes, though the plan jobs could not foresee that.
+	NoneWaiting bool `json:"none_waiting,omitempty"`
 }
 
 // ReceiptName is the file of a root, beside its handoff.
@@ -30,9 +32,9 @@ func ReceiptName(root string) string {
 	return strings.TrimSuffix(HandoffName(root), ".json") + ".applied.json"
 }
 
-func (job Job) writeReceipt(root string, left *state.State) hcl.Diagnostics {
+func (job Job) writeReceipt(root string, o Outcome) hcl.Diagnostics {
 	h := job.Elsewhere[root]
-	data, err := json.MarshalIndent(receipt{HandoffVersion, h.Timestamp, h.Serial, left.Lineage, left.Serial}, "", "  ")
+	data, err := json.MarshalIndent(receipt{HandoffVersion, h.Timestamp, h.Serial, o.left.Lineage, o.left.Serial, o.Waiting == 0}, "", "  ")
 	if err == nil {
 		err = durable.Replace(job.Estate.Env, filepath.Join(job.Folder, ReceiptName(root)), append(data, '\n'))
 	}

@@ -27,7 +27,8 @@ func refuseDeletingKept(result *plan.Plan) hcl.Diagnostics {
 	for _, d := range result.Duplicates() {
 		diags = append(diags, diag.Error(nil, "Object would be at two addresses",
 			"The plan imports as %s the object that is %s, so to change or delete either does that to both. Correct the ID, "+
-				"remove the import block and its resource block or, to give the object the new address, write a moved block.", d.Imported, d.Held)...)
+				"remove the import block and its resource block or, to give the object the new address, write a moved block.",
+			d.Imported, d.Held)...)
 	}
 	// This is quick to work out, and equal for any two that may be the same.
 	idOf := func(c *plan.Change) sighting {

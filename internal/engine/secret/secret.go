@@ -142,10 +142,7 @@ func InState(s *state.State) []Text {
 	}
 	var list []Text
 	for a, o := range s.Objects {
-		var loose ctyjson.SimpleJSONValue
-		if len(o.Exposed) > 0 && loose.UnmarshalJSON(o.Attrs) == nil {
-			list = append(list, At(a.Block(), untyped(loose.Value), o.Exposed)...)
-		}
+		list = append(list, inRecord(a.Block(), o, o.Exposed)...)
 	}
 	// The object that an output has its secret from may have left the state.
 	for _, o := range s.Outputs {
@@ -156,24 +153,35 @@ func InState(s *state.State) []Text {
 
 // Replaced lists what a record, which may be nil, has at the paths where its successor has secrets.
 func Replaced(from addr.Block, record, successor *state.Record) []Text {
-	var loose ctyjson.SimpleJSONValue
-	if record == nil || len(successor.Exposed) == 0 || loose.UnmarshalJSON(record.Attrs) != nil {
+	return inRecord(from, record, successor.Exposed)
+}
+
+func inRecord(from addr.Block, record *state.Record, paths []cty.Path) []Text {
+	if len(paths) == 0 {
 		return nil
 	}
-	return At(from, untyped(loose.Value), successor.Exposed)
+	return At(from, attributes(record), paths)
+}
+
+// attributes reads a record with no schema. It gives cty.NilVal for one that is nil or does not parse.
+func attributes(record *state.Record) cty.Value {
+	var loose ctyjson.SimpleJSONValue
+	if record == nil || loose.UnmarshalJSON(record.Attrs) != nil {
+		return cty.NilVal
+	}
+	return untyped(loose.Value)
 }
 
 // ExposeRecord gives a record, which may be nil, with the paths at which it holds a secret added to those that are exposed.
 func (s *Set) ExposeRecord(record *state.Record) *state.Record {
-	var loose ctyjson.SimpleJSONValue
-	if record == nil || s.Empty() || loose.UnmarshalJSON(record.Attrs) != nil {
+	if record == nil || s.Empty() {
 		return record
 	}
 	known := map[string]bool{}
 	for _, path := range record.Exposed {
 		known[value.PathString(path)] = true
 	}
-	found := slices.DeleteFunc(s.Paths(untyped(loose.Value), nil), func(path cty.Path) bool { return known[value.PathString(path)] })
+	found := slices.DeleteFunc(s.Paths(attributes(record), nil), func(path cty.Path) bool { return known[value.PathString(path)] })
 	exposed := *record
 	exposed.Exposed = slices.Concat(record.Exposed, found)
 	return &exposed

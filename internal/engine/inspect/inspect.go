@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/engine/session"
 	"github.com/loam-iac/loam/internal/lang/bound"
 	"github.com/loam-iac/loam/internal/lang/eval"
@@ -42,6 +43,10 @@ func start(ctx context.Context, in session.Input, w *world, o eval.Options) *Ins
 	w.Session, i.ev = session.Start(ctx, in, session.Inspecting, o, w.answer)
 	return i
 }
+
+// Remark has the objects read with their copies of secrets marked, so that all which is worked out from those is too.
+// It must come before anything is evaluated.
+func (i *Inspector) Remark(secrets *secret.Set) { i.world.secrets = secrets }
 
 // Enter has expressions evaluated in a module instance, which the configuration must have.
 func (i *Inspector) Enter(module addr.ModuleInstance) hcl.Diagnostics {

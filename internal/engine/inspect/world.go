@@ -7,6 +7,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/value"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/engine/session"
 	"github.com/loam-iac/loam/internal/lang/eval"
 	"github.com/loam-iac/loam/internal/state"
@@ -19,6 +20,8 @@ type world struct {
 	// changed has a null for an object that is deleted.
 	changed map[addr.Instance]cty.Value
 	keys    map[addr.Instance][]addr.Key
+	// secrets is nil unless copies of secrets are to have their marks back.
+	secrets *secret.Set
 }
 
 func newWorld(s *state.State, changed map[addr.Instance]cty.Value) *world {
@@ -41,10 +44,14 @@ func (w *world) Keys(whole addr.Instance) []addr.Key { return w.keys[whole] }
 func (w *world) Leftover(in *eval.Instance) cty.Value { return w.answer(in).Value }
 
 func (w *world) answer(in *eval.Instance) eval.Result {
-	if v, changes := w.changed[in.Addr]; changes {
-		return eval.Result{Value: v}
+	v, changes := w.changed[in.Addr]
+	if !changes {
+		v = w.Recorded(in, w.state)
 	}
-	return eval.Result{Value: w.Recorded(in, w.state)}
+	if w.secrets != nil {
+		v = w.secrets.RemarkObject(in.Addr.Resource, v, w.state.Objects[addr.Object{Instance: in.Addr}])
+	}
+	return eval.Result{Value: v}
 }
 
 // Outputs evaluates root outputs over the objects of a state, as some changes leave them; a null there is a delete.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/check"
 	"github.com/loam-iac/loam/internal/base/diag"
-	"github.com/loam-iac/loam/internal/engine/inspect"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/lang/eval"
 	"github.com/loam-iac/loam/internal/lang/ref"
@@ -25,7 +24,7 @@ func assertionRefs(rules ...*config.Rule) *ref.Set {
 }
 
 // assertionContext has all of the module under test, and the test's own variables and outputs.
-func (s *step) assertionContext(inspector *inspect.Inspector, rule *config.Rule, outputs cty.Value) (*hcl.EvalContext, hcl.Diagnostics) {
+func (s *step) assertionContext(rule *config.Rule, seen sight) (*hcl.EvalContext, hcl.Diagnostics) {
 	refs := assertionRefs(rule)
 	variables := map[string]cty.Value{}
 	var diags hcl.Diagnostics
@@ -34,11 +33,11 @@ func (s *step) assertionContext(inspector *inspect.Inspector, rule *config.Rule,
 			return false
 		}
 		v, more := s.scope.variable(r)
-		variables[r.Name()] = v
+		variables[r.Name()] = seen.variable(r.Name(), v)
 		diags = append(diags, more...)
 		return true
 	})
-	module, more := inspector.Context(refs)
+	module, more := seen.inspector.Context(refs)
 	// Failed conditions have been judged already.
 	diags = append(diags, slices.DeleteFunc(diag.Errors(more), isCondition)...)
 	if diags.HasErrors() {
@@ -54,29 +53,36 @@ func (s *step) assertionContext(inspector *inspect.Inspector, rule *config.Rule,
 	for name, v := range variables {
 		if declared := s.scope.tree.Variables[name]; declared != nil && !v.IsKnown() {
 			given, _ := s.scope.variable(ref.Ref{Names: []string{name}}) // the run could not have begun with a fault here
-			variables[name], _ = eval.Conform(given, declared)
+			variables[name], _ = eval.Conform(seen.variable(name, given), declared)
 		}
 	}
 	ctx := module.NewChild()
-	ctx.Variables = map[string]cty.Value{"var": cty.ObjectVal(variables), "run": s.scope.runs, "output": outputs}
+	ctx.Variables = map[string]cty.Value{"var": cty.ObjectVal(variables), "run": seen.runs, "output": seen.outputs}
 	return ctx, diags
 }
 
-func (s *step) assert(inspector *inspect.Inspector, rule *config.Rule, outputs cty.Value) (Status, hcl.Diagnostics) {
-	ctx, diags := s.assertionContext(inspector, rule, outputs)
+// assert judges by the actual values, and takes all that it says of them from the sight that may be shown.
+func (s *step) assert(rule *config.Rule, actual sight, toShow func() sight) (Status, hcl.Diagnostics) {
+	ctx, diags := s.assertionContext(rule, actual)
 	if diags.HasErrors() {
 		return Error, diags
 	}
-	outcome, message, more := eval.Judge(rule, ctx)
-	diags = append(diags, more...)
-	problem := &hcl.Diagnostic{Severity: hcl.DiagError, Subject: rule.Condition.Range().Ptr(), Expression: rule.Condition, EvalContext: ctx}
-	switch {
-	case outcome == check.Fail:
-		problem.Summary = "Test assertion failed"
-		problem.Detail = message
-		problem.Extra = diag.Exhibit(s.differences(rule.Condition, ctx))
-		return Fail, append(diags, problem)
-	case outcome == check.Unknown:
+	outcome, _, more := eval.Judge(rule, ctx)
+	if outcome != check.Fail && outcome != check.Unknown {
+		diags = append(diags, more...)
+		if diags.HasErrors() {
+			return Error, diags
+		}
+		return Pass, diags
+	}
+	diags = append(diags, diag.Errors(more)...)
+	shown, faults := s.assertionContext(rule, toShow())
+	if faults.HasErrors() {
+		shown = &hcl.EvalContext{} // a mark has reached a place that takes none, such as a for_each
+	}
+	at := rule.Condition.Range()
+	problem := &hcl.Diagnostic{Severity: hcl.DiagError, Subject: &at, Expression: rule.Condition, EvalContext: shown}
+	if outcome == check.Unknown {
 		problem.Summary = "Unknown condition value"
 		problem.Detail = "The condition reads something that this run did not make."
 		if s.run.PlanOnly {
@@ -84,8 +90,13 @@ func (s *step) assert(inspector *inspect.Inspector, rule *config.Rule, outputs c
 				"the value with override_during = plan."
 		}
 		return Error, append(diags, problem)
-	case diags.HasErrors():
-		return Error, diags
 	}
-	return Pass, diags
+	_, message, remarks := eval.Judge(&config.Rule{Condition: hcl.StaticExpr(cty.False, at), Message: rule.Message}, shown)
+	if !remarks.HasErrors() {
+		diags = append(diags, remarks...)
+	}
+	problem.Summary = "Test assertion failed"
+	problem.Detail = message
+	problem.Extra = diag.Exhibit(s.differences(rule.Condition, shown))
+	return Fail, append(diags, problem)
 }

@@ -11,7 +11,9 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/resource"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/project/testfile"
 	"github.com/loam-iac/loam/internal/provider"
 	"github.com/loam-iac/loam/internal/provider/mock"
@@ -138,7 +140,8 @@ func (d *doubles) valuesOf(o *testfile.Override, s resource.Subject) mockValues 
 		return given
 	}
 	v, diags := d.scope.object(o.Values)
-	v, _ = v.UnmarkDeep()
+	v, sensitive, ephemeral := value.Unmark(v)
+	d.scope.file.expose(secret.At(secret.Anywhere, v, slices.Concat(sensitive, ephemeral)))
 	for name := range v.AsValueMap() {
 		if !s.Schema.Block.ImpliedType().HasAttribute(name) {
 			diags = append(diags, diag.Warning(&o.Range, "Mock value is not used", "%s has no attribute %q.", s.Addr.Type, name)...)

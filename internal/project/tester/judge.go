@@ -11,7 +11,6 @@ import (
 	"github.com/loam-iac/loam/internal/base/check"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/value"
-	"github.com/loam-iac/loam/internal/engine/inspect"
 	"github.com/loam-iac/loam/internal/project/testfile"
 )
 
@@ -23,21 +22,32 @@ func (s *step) judge(ctx context.Context, r Result, checks []check.Result) Resul
 		return r
 	}
 	// The work is done, and an interrupt must not make its values unknown.
-	ctx, outputs := context.WithoutCancel(ctx), s.outputs(r)
-	var inspector *inspect.Inspector
-	if r.State != nil {
-		inspector = inspect.State(ctx, s.in, r.State)
-	} else {
-		inspector = inspect.Plan(ctx, s.in, r.Plan)
+	ctx = context.WithoutCancel(ctx)
+	actual := sight{inspector: r.inspect(ctx, s.in), outputs: s.outputs(r), runs: s.scope.runs, variable: asGiven}
+	var shown sight
+	toShow := func() sight {
+		if shown.inspector == nil {
+			shown = s.remarked(ctx, r, actual)
+		}
+		return shown
 	}
 	r.Status = Pass
-	s.scope.file.outputs.Store(s.run, outputs)
+	file := s.scope.file
+	passedOn := actual.outputs
+	if len(s.scope.tree.Outputs) > 0 && file.places[s.run] < len(file.Runs)-1 {
+		passedOn = toShow().outputs
+	}
+	file.shownOutputs.Store(s.run, passedOn)
+	file.outputs.Store(s.run, actual.outputs)
 	for _, rule := range s.run.Asserts {
-		status, diags := s.assert(inspector, rule, outputs)
+		status, diags := s.assert(rule, actual, toShow)
 		r.Status = max(r.Status, status)
 		r.Diags = append(r.Diags, diags...)
 	}
-	if diags := diag.Errors(inspector.Close()); len(diags) > 0 {
+	if shown.inspector != nil {
+		shown.inspector.Close() // it decides nothing, so its faults are not the run's
+	}
+	if diags := diag.Errors(actual.inspector.Close()); len(diags) > 0 {
 		r.Status = Error
 		r.Diags = append(r.Diags, diags...)
 	}

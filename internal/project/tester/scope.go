@@ -39,13 +39,18 @@ type scope struct {
 }
 
 func (f *fileRun) newScope(run *testfile.Run) *scope {
+	runs := f.earlierOutputs(run, &f.outputs)
+	return &scope{file: f, tree: f.treeOf(run), outside: f.inputs.Clone(), runs: runs, evaluating: map[string]bool{}}
+}
+
+func (f *fileRun) earlierOutputs(run *testfile.Run, all *sync.Map) cty.Value {
 	outputs := map[string]cty.Value{}
 	for _, earlier := range f.Runs[:f.places[run]] {
-		if v, found := f.outputs.Load(earlier); found {
+		if v, found := all.Load(earlier); found {
 			outputs[earlier.Name] = v.(cty.Value)
 		}
 	}
-	return &scope{file: f, tree: f.treeOf(run), outside: f.inputs.Clone(), runs: cty.ObjectVal(outputs), evaluating: map[string]bool{}}
+	return cty.ObjectVal(outputs)
 }
 
 // bind evaluates a run's variables, and gives the values for those of its module.

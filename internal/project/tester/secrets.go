@@ -24,9 +24,14 @@ func (f *fileRun) passSecrets(r Result) {
 	}
 	own := slices.Concat(r.Plan.Exposed, secret.InState(r.State))
 	r.Plan.Exposed = append(r.Plan.Exposed, f.inheritance()...)
+	f.expose(own)
+}
+
+func (f *fileRun) expose(texts []secret.Text) {
+	f.Input.Observer.Secrets.Add(texts)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, t := range own {
+	for _, t := range texts {
 		f.exposed[t.Text] = true
 	}
 }

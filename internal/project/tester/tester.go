@@ -53,8 +53,8 @@ type fileRun struct {
 	// values are the file's variables, each evaluated once, under valuesMu.
 	values   map[string]cty.Value
 	valuesMu sync.Mutex
-	// outputs has a cty.Value for each *testfile.Run that has given any.
-	outputs sync.Map
+	// outputs has a cty.Value for each *testfile.Run that has given any. shownOutputs has the same, with copies of secrets marked.
+	outputs, shownOutputs sync.Map
 
 	mu sync.Mutex
 	// states are in the written order of the runs that last changed them.

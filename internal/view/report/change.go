@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/view/diff"
 	"github.com/loam-iac/loam/internal/view/paint"
 	"github.com/loam-iac/loam/internal/view/why"
@@ -94,7 +95,7 @@ func (w *Writer) Diff(c *plan.Change) {
 	before := c.Overwritten()
 	after := plan.WithDrafts(c.After, c.Drafts, w.secrets)
 	d := diff.Change{
-		Before: diff.Echoed(c.Addr.Resource, before, after), After: diff.Echoed(c.Addr.Resource, after, before),
+		Before: secret.Echoed(c.Addr.Resource, before, after), After: secret.Echoed(c.Addr.Resource, after, before),
 		Forces: c.ReplacePaths, Whole: c.Importing != nil, Replaced: c.Action.Replaces(),
 	}
 	if !w.secrets.Empty() {

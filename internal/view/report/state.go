@@ -75,7 +75,7 @@ func objects(s *state.State, addrs []addr.Object, schemas Schemas, secrets *secr
 		// A record that a peer wrote does not say what it exposes.
 		plain, sensitive, _ := value.Unmark(v)
 		secrets.Add(secret.At(a.Block(), plain, secret.Copied(resource.Block, plain, sensitive)))
-		v = value.MarkPaths(diff.Echoed(a.Resource, v, cty.NilVal), object.Exposed, value.Sensitive)
+		v = value.MarkPaths(secret.Echoed(a.Resource, v, cty.NilVal), object.Exposed, value.Sensitive)
 		if !secrets.Empty() {
 			v = secrets.Mark(v, sources(a, object.Dependencies))
 		}

@@ -128,8 +128,8 @@ func (c comparison) print(p *diff.Printer, secrets *secret.Set) {
 	if c.schema == nil || edited && names == nil {
 		return
 	}
-	before := diff.Echoed(c.Addr.Resource, c.before, c.after)
-	after := diff.Echoed(c.Addr.Resource, c.after, c.before)
+	before := secret.Echoed(c.Addr.Resource, c.before, c.after)
+	after := secret.Echoed(c.Addr.Resource, c.after, c.before)
 	before, after = maskAlike(before, after, secrets)
 	p.Put(style, symbol)
 	blockHeader(&p.Text, c.Addr.Resource)

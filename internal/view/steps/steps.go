@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/project/spec"
 	"github.com/loam-iac/loam/internal/provider/kube"
 	"github.com/loam-iac/loam/internal/view/diff"
@@ -60,7 +61,7 @@ func attributes(c *plan.Change, v, other cty.Value, showSensitive bool) cty.Valu
 	if v.IsNull() {
 		return v
 	}
-	v = diff.Echoed(c.Addr.Resource, v, other)
+	v = secret.Echoed(c.Addr.Resource, v, other)
 	if showSensitive {
 		v, _ = v.UnmarkDeep()
 	}

@@ -2,6 +2,8 @@ package project
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -20,6 +22,12 @@ func salvageSettings(dir *workdir.Dir) (*config.Module, hcl.Diagnostics) {
 }
 
 func (r *Run) openState(ctx context.Context, m *config.Module) (*workdir.State, hcl.Diagnostics) {
+	if file := r.Dir.StateFiles.State; r.Salvage && file != "" {
+		if _, err := r.Dir.Env.Stat(file); errors.Is(err, fs.ErrNotExist) {
+			return nil, diag.Error(nil, "State file not found",
+				"There is no file %s, so -from-state has nothing to go by. Correct the name that -state gives.", file)
+		}
+	}
 	if !r.Salvage || r.Dir.NamesTestState() {
 		return r.Dir.OpenState(ctx, m, *r.Options.State)
 	}

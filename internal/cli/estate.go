@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/urfave/cli/v3"
 
 	"github.com/loam-iac/loam/internal/project/estate"
@@ -97,16 +98,17 @@ func pickRoots(a *app, patterns, overrides []string) (picked, bool) {
 	return picked{e, changed, intersection(e.Downstream(changed), allowed), allowed}, a.report(diags)
 }
 
+type behindFinder func(r *rollout.Rollout, roots, checkedLater []*estate.Root) ([]*estate.Root, hcl.Diagnostics)
+
 // withBehind has -changed take in the roots that an earlier run has left behind. That reads states, which picking does not.
-func (p picked) withBehind(a *app) picked {
+func (p picked) withBehind(a *app, find behindFinder) (picked, bool) {
 	if !a.cmd.IsSet("changed") {
-		return p
+		return p, true
 	}
-	behind, warning := rollout.New(a.ctx, rollout.Settings{AtOnce: a.cmd.Int("roots-at-once")}).Behind(p.allowed, p.readers)
-	a.report(warning)
+	behind, diags := find(rollout.New(a.ctx, rollout.Settings{AtOnce: a.cmd.Int("roots-at-once")}), p.allowed, p.readers)
 	p.roots = intersection(slices.Clone(p.allowed), slices.Concat(p.roots, behind))
 	p.readers = intersection(p.Downstream(p.roots), p.allowed)
-	return p
+	return p, a.report(diags)
 }
 
 func intersection(some, others []*estate.Root) []*estate.Root {

@@ -24,7 +24,7 @@ func pickToPlan(a *app, o plan.Options) (picked, bool) {
 	p, ok := pickRoots(a, a.cmd.StringSlice("root"), nil)
 	if ok {
 		p.noteStrays(a)
-		p = p.withBehind(a)
+		p, ok = p.withBehind(a, (*rollout.Rollout).Behind)
 	}
 	return p, ok
 }

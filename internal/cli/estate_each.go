@@ -21,11 +21,11 @@ import (
 func initEstate(a *app) {
 	overrides := a.cmd.StringSlice("backend-config")
 	p, ok := pickRoots(a, a.cmd.StringSlice("root"), overrides)
+	if ok && a.cmd.Bool("backend") {
+		p, ok = p.withBehind(a, (*rollout.Rollout).BehindOrUnread)
+	}
 	if !ok {
 		return
-	}
-	if a.cmd.Bool("backend") {
-		p = p.withBehind(a)
 	}
 	roots := p.reachable()
 	if a.cmd.IsSet("handoff") || a.cmd.Bool("last-pass") {

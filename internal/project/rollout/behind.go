@@ -20,21 +20,39 @@ import (
 )
 
 // Behind gives those of some roots whose states show that they have yet to follow another root, to let go of one, or to
-// finish what a run has left. No file need have changed for that. It warns of the readers that it cannot check, other than those
-// which a plan will.
+// finish what a run has left. No file need have changed for that. It refuses to go on without a state, unless a plan will read it.
+// To pick such a root instead could make one that has been destroyed.
 func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hcl.Diagnostics) {
+	behind, failed, diags := r.behind(roots, checkedLater)
+	if len(failed) == 0 {
+		return behind, diags
+	}
+	return nil, append(diags, diag.Error(nil, "Some roots could not be checked",
+		"The states of these roots cannot be read, so -changed cannot tell whether they have work left:%s\n\n"+
+			"Run `loam init` with the same flags, or `loam plan` in each to see the cause. To do without them, name the others with -root.",
+		listUnread(failed))...)
+}
+
+// BehindOrUnread is Behind for init, which may be all that a root needs for its state to be read.
+func (r *Rollout) BehindOrUnread(roots, checkedLater []*estate.Root) ([]*estate.Root, hcl.Diagnostics) {
+	behind, failed, diags := r.behind(roots, checkedLater)
+	lacking := map[string]bool{}
+	for _, u := range failed {
+		lacking[u.root] = true
+	}
+	return append(behind, slices.DeleteFunc(slices.Clone(roots), func(root *estate.Root) bool { return !lacking[root.Path] })...), diags
+}
+
+func (r *Rollout) behind(roots, checkedLater []*estate.Root) ([]*estate.Root, []unread, hcl.Diagnostics) {
 	members := make([]*member, len(roots))
 	numbers := map[*estate.Root]int{}
-	readers := map[string]bool{}
 	for i, root := range roots {
 		members[i] = &member{Root: root}
 		numbers[root] = i
-		readers[root.Path] = len(root.Links) > 0
 	}
 	later := map[string]bool{}
 	for _, root := range checkedLater {
 		later[root.Path] = true
-		delete(readers, root.Path)
 	}
 	outputs := make([]map[string]state.Output, len(roots))
 	links := make([]map[addr.Instance]*state.Record, len(roots))
@@ -42,7 +60,7 @@ func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hc
 	running := make([]bool, len(roots))
 	holding := make([]bool, len(roots))
 	incomplete := make([]bool, len(roots))
-	failed := r.look(members, func(i int, s *state.State) {
+	failed := r.askUntil(r.ctx, members, peeking(members, func(i int, s *state.State) {
 		// What a live run has yet to do is its own.
 		running[i] = s.Run != nil
 		unfinished[i] = !running[i] && hasWorkLeft(s)
@@ -55,7 +73,7 @@ func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hc
 				links[i][at.Instance] = record
 			}
 		}
-	})
+	}))
 	heldUp := heldUpBy(roots, numbers, incomplete)
 	var behind []*estate.Root
 	var busy []string
@@ -76,15 +94,13 @@ func (r *Rollout) Behind(roots, checkedLater []*estate.Root) ([]*estate.Root, hc
 			busy = append(busy, m.Path)
 		}
 	}
-	warnings := warnOfUnread(slices.DeleteFunc(failed, func(u unread) bool { return !readers[u.root] }),
-		"These roots read others, and their states cannot be read to tell whether a failed run has left them behind:%s\n\n"+
-			"They are not picked. To be sure, plan them with -root.")
+	var warnings hcl.Diagnostics
 	if busy != nil {
-		warnings = append(warnings, diag.Warning(nil, "A run is under way",
+		warnings = diag.Warning(nil, "A run is under way",
 			"These roots are being applied, or were until a moment ago, and are not picked:%s\n\n"+
-				"Plan again once that has ended, to see what it has left.", diag.List(busy))...)
+				"Plan again once that has ended, to see what it has left.", diag.List(busy))
 	}
-	return behind, warnings
+	return behind, slices.DeleteFunc(failed, func(u unread) bool { return later[u.root] }), warnings
 }
 
 // hasWorkLeft reports whether a state shows something that the next apply must finish. Commands that succeed can leave

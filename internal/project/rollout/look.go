@@ -23,26 +23,34 @@ type unread struct {
 
 // look reads the states of some roots side by side, and gives the roots for which that fails. See is called for the others.
 func (r *Rollout) look(roots []*member, see func(i int, s *state.State)) []unread {
-	return r.ask(roots, func(ctx context.Context, i int) error {
+	return r.ask(roots, peeking(roots, see))
+}
+
+func peeking(roots []*member, see func(i int, s *state.State)) func(ctx context.Context, i int) error {
+	return func(ctx context.Context, i int) error {
 		s, err := roots[i].Peek(ctx)
 		if err == nil {
 			see(i, s)
 		}
 		return err
-	})
+	}
 }
 
 // ask puts a question about each of some roots side by side, and gives the roots for which it fails or takes too long.
 func (r *Rollout) ask(roots []*member, question func(ctx context.Context, i int) error) []unread {
 	ctx, cancel := context.WithTimeout(r.ctx, lookTime)
 	defer cancel()
+	return r.askUntil(ctx, roots, question)
+}
+
+func (r *Rollout) askUntil(ctx context.Context, roots []*member, question func(ctx context.Context, i int) error) []unread {
 	causes := make([]error, len(roots))
 	var group spawn.ErrGroup
 	group.SetLimit(int(r.atOnce()))
 	for i := range roots {
 		group.Go(func() error {
 			causes[i] = question(ctx, i)
-			if causes[i] != nil && ctx.Err() != nil {
+			if causes[i] != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 				causes[i] = errors.New("no answer within " + lookTime.String())
 			}
 			return nil
@@ -63,11 +71,15 @@ func warnOfUnread(roots []unread, text string) hcl.Diagnostics {
 	if len(roots) == 0 {
 		return nil
 	}
+	return diag.Warning(nil, "Some roots could not be checked", text, listUnread(roots))
+}
+
+func listUnread(roots []unread) string {
 	var lines []string
 	for _, u := range roots {
 		lines = append(lines, u.root+": "+u.cause.Error())
 	}
-	return diag.Warning(nil, "Some roots could not be checked", text, diag.List(lines))
+	return diag.List(lines)
 }
 
 func warnOfUnchecked(roots []unread) hcl.Diagnostics {

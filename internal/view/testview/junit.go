@@ -22,6 +22,9 @@ type junitSuite struct {
 	Errors   int         `xml:"errors,attr"`
 	Cases    []junitCase `xml:"testcase"`
 	Stderr   string      `xml:"system-err,omitempty"`
+
+	// firstFault is the summary of the first error that belongs to no run.
+	firstFault string
 }
 
 type junitCase struct {
@@ -60,6 +63,12 @@ func (s *junitSuite) add(r tester.Result, diagnostics string) {
 		c.Error = &junitReason{diag.Errors(r.Diags)[0].Summary, diagnostics}
 	}
 	s.Cases = append(s.Cases, c)
+}
+
+func (s *junitSuite) addOwnFailure() {
+	s.Tests++
+	s.Errors++
+	s.Cases = append(s.Cases, junitCase{Name: s.Name, Class: s.Name, Error: &junitReason{s.firstFault, s.Stderr}})
 }
 
 // plain is diagnostics as people see them, without colour.

@@ -2,11 +2,13 @@
 package testview
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/project/tester"
 	"github.com/loam-iac/loam/internal/project/testfile"
 	"github.com/loam-iac/loam/internal/view"
@@ -104,7 +106,12 @@ func (v *View) FileStarts(f *testfile.File) {
 
 func (v *View) TearingDown(f *testfile.File) { v.file(f, "teardown", "", paint.Dim, "tearing down") }
 
+// FileEnds counts a file that has failed though none of its runs has, as in its clean-up, so that no count hides it.
 func (v *View) FileEnds(f *testfile.File, s tester.Status) {
+	if suite := &v.suites[len(v.suites)-1]; s > tester.Pass && suite.Failures+suite.Errors == 0 {
+		v.counts[tester.Error]++
+		suite.addOwnFailure()
+	}
 	style, word := wording(s)
 	v.file(f, "complete", s.String(), style, word)
 }
@@ -151,7 +158,9 @@ func (v *View) diagnostics(at place, diags hcl.Diagnostics) {
 
 func (v *View) Diagnostics(f *testfile.File, diags hcl.Diagnostics) {
 	if diags.HasErrors() {
-		v.suites[len(v.suites)-1].Stderr += v.plain(diags)
+		suite := &v.suites[len(v.suites)-1]
+		suite.Stderr += v.plain(diags)
+		suite.firstFault = cmp.Or(suite.firstFault, diag.Errors(diags)[0].Summary)
 	}
 	v.diagnostics(place{file: f.Name}, diags)
 }

@@ -64,6 +64,7 @@ func runTest(a *app) {
 	// Tests need no keys, so nobody is asked for them; without them, no file is kept.
 	if keys, diags := unasking.Keys(a.ctx, t.Root.Module); !diags.HasErrors() {
 		t.Keeper = &tester.Keeper{Env: a.env, Dir: dir.DataDir, Seal: keys.State().Seal}
+		run.Providers.Keys = keys
 	}
 	if kept := tester.Kept(a.env, dir.DataDir); kept != nil {
 		a.report(diag.Warning(nil, "An earlier test did not clean up",

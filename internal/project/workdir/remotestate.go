@@ -57,7 +57,7 @@ func (r *Remote) Outputs(ctx context.Context, reader addr.Instance) (map[string]
 
 // Read gives the whole state that Outputs has a part of, or nil.
 func (r *Remote) Read(ctx context.Context, reader addr.Instance) (*state.State, error) {
-	return store.Peek(ctx, r.backend, r.workspace, r.keys.Remote(reader))
+	return store.Peek(ctx, r.backend, r.workspace, encryption.Foreign{Cipher: r.keys.Remote(reader)})
 }
 
 // remoteState is a builtin.RemoteState.

@@ -140,8 +140,32 @@ func (c *Cipher) CheckPlain() error {
 	return err
 }
 
+// advice ends the error for data that is plain, that has no key, or that has another.
+type advice struct{ plain, keyless, otherKey string }
+
+var ownAdvice = advice{
+	plain:    `To encrypt it, declare method "unencrypted" "old" {} and name that in a fallback block for one apply`,
+	keyless:  "no encryption block or TF_ENCRYPTION gives a key for it",
+	otherKey: "If that is because the key has changed, keep the old method in a fallback block for one apply",
+}
+
+var remoteAdvice = advice{
+	plain: `To read it, name a method "unencrypted" for this data source in remote_state_data_sources`,
+	keyless: "this data source has no key for it. Name its method in the encryption block or TF_ENCRYPTION, " +
+		"as in remote_state_data_sources { default { method = ... } }",
+	otherKey: "In remote_state_data_sources, give this data source the method that the state is written with",
+}
+
+// Foreign opens the state of another configuration, for which the remedies differ. Its Cipher may be nil.
+type Foreign struct{ *Cipher }
+
+// Open is that of the Cipher.
+func (f Foreign) Open(data []byte) (plain []byte, stale bool, err error) { return f.open(data, remoteAdvice) }
+
 // Open also reports whether the data is stale, as it is when a fallback had to read it.
-func (c *Cipher) Open(data []byte) (plain []byte, stale bool, err error) {
+func (c *Cipher) Open(data []byte) (plain []byte, stale bool, err error) { return c.open(data, ownAdvice) }
+
+func (c *Cipher) open(data []byte, remedy advice) (plain []byte, stale bool, err error) {
 	var e envelope
 	if bytes.Contains(data, []byte(`"encryption_version"`)) {
 		if err := json.Unmarshal(data, &e); err != nil && bytes.Contains(data, []byte(`"encrypted_data"`)) {
@@ -154,8 +178,7 @@ func (c *Cipher) Open(data []byte) (plain []byte, stale bool, err error) {
 	case e.Version == "" && slices.ContainsFunc(c.methods, method.isPlain):
 		return data, !c.methods[0].isPlain(), nil
 	case e.Version == "":
-		return nil, false, otherKey{errors.New("it is not encrypted, and the encryption settings accept only what is. " +
-			`To encrypt it, declare method "unencrypted" "old" {} and name that in a fallback block for one apply`)}
+		return nil, false, otherKey{errors.New("it is not encrypted, and the encryption settings accept only what is. " + remedy.plain)}
 	case e.Version != envelopeVersion:
 		return nil, false, fmt.Errorf("it is encrypted in the format %.20q, which this loam does not know", e.Version)
 	}
@@ -178,12 +201,9 @@ func (c *Cipher) Open(data []byte) (plain []byte, stale bool, err error) {
 		}
 	}
 	if len(failures) == 0 {
-		return nil, false, otherKey{errors.New("it is encrypted, and no encryption block or TF_ENCRYPTION gives a key for it")}
+		return nil, false, otherKey{errors.New("it is encrypted, and " + remedy.keyless)}
 	}
-	err = fmt.Errorf(
-		"it cannot be decrypted (%s). If that is because the key has changed, keep the old method in a fallback block for one apply",
-		strings.Join(failures, "; "),
-	)
+	err = fmt.Errorf("it cannot be decrypted (%s). %s", strings.Join(failures, "; "), remedy.otherKey)
 	if certain {
 		err = otherKey{err}
 	}

@@ -206,14 +206,14 @@ func runStatePush(a *app) {
 	if a.fail("State file cannot be read", err) {
 		return
 	}
-	editState(a, "state-push", func(_ *workdir.Dir, s *workdir.State) string {
+	editState(a, "state-push", func(dir *workdir.Dir, s *workdir.State) string {
 		next, err := workdir.DecodeState(data, s.Keys)
 		if err != nil {
 			a.fail("State file cannot be read", fmt.Errorf("%s: %w", path, err))
 		} else if err := stateedit.CheckPush(s.State(), next); err != nil && !a.cmd.Bool("force") {
 			a.fail("State was not pushed", fmt.Errorf("%w. To overwrite the state all the same, add -force", err))
-		} else {
-			a.fail("State cannot be stored", s.Overwrite(next))
+		} else if !a.fail("State cannot be stored", s.Overwrite(next)) {
+			a.report(dir.ResealTestStates(a.ctx, s.Keys, true))
 		}
 		return ""
 	})

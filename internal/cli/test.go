@@ -65,6 +65,7 @@ func runTest(a *app) {
 	if keys, diags := unasking.Keys(a.ctx, t.Root.Module); !diags.HasErrors() {
 		t.Keeper = &tester.Keeper{Env: a.env, Dir: dir.DataDir, Seal: keys.State().Seal}
 		run.Providers.Keys = keys
+		a.report(dir.ResealTestStates(a.ctx, keys, false))
 	}
 	if kept := tester.Kept(a.env, dir.DataDir); kept != nil {
 		a.report(diag.Warning(nil, "An earlier test did not clean up",

@@ -180,7 +180,11 @@ func (r *Run) Close() hcl.Diagnostics {
 	if r.State == nil {
 		return nil
 	}
-	return r.State.Close()
+	diags := r.State.Close()
+	if r.applied {
+		diags = append(diags, r.Dir.ResealTestStates(context.Background(), r.State.Keys, false)...)
+	}
+	return diags
 }
 
 // closeOnPanic is deferred while a run is opened, as its caller cannot close it yet.

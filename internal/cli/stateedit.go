@@ -30,6 +30,7 @@ func stateEditCommands(a *app) []*cli.Command {
 			ArgsUsage: "SOURCE DESTINATION",
 			Flags: editFlags(a, dryRun(), stateFlag(), backupFlag(),
 				stringFlag("to-root", "move into the state of the root in `DIR`, whatever its backend"),
+				boolFlag("auto-approve", "with -to-root, do not ask before a move to a workspace of another name"),
 				statePathFlag("state-out", "move into the state in `FILE`"),
 				stringFlag("backup-out", "keep what -state-out held before in `FILE`"),
 			),

@@ -88,11 +88,17 @@ func workspaceChange(source, target *workdir.Dir) string {
 }
 
 func makeMove(a *app, workspaces string, m transfer.Move) (success string, unfinished bool) {
+	what := fmt.Sprintf("%q to %q in %s", m.Source.Address, m.Target.Address, a.cmd.String("to-root")) + workspaces
+	if !a.cmd.Bool("dry-run") && m.ChangesWorkspace() && !a.cmd.Bool("auto-approve") {
+		a.ui.Note("This would move " + what + ".")
+		if !a.agreed("auto-approve", "Do you want to move between these workspaces?") {
+			return "", false
+		}
+	}
 	steps, n, err := m.Steps()
 	if a.fail(nothingMoved, err) {
 		return "", false
 	}
-	what := fmt.Sprintf("%q to %q in %s", m.Source.Address, m.Target.Address, a.cmd.String("to-root")) + workspaces
 	if a.cmd.Bool("dry-run") {
 		return "Would move " + what, false
 	}

@@ -181,6 +181,15 @@ func (m Move) preview() (leaving, arriving []addr.Object) {
 	return leaving, arriving
 }
 
+// ChangesWorkspace reports whether the move is yet to begin, and leads to a workspace of another name.
+func (m Move) ChangesWorkspace() bool {
+	if m.Source.Workspace == m.Target.Workspace {
+		return false
+	}
+	leaving, _ := m.preview()
+	return len(leaving) > 0
+}
+
 // explain has each root's history say where the objects have gone, or come from. A move keeps their order.
 func (m Move) explain(leaving, arriving []addr.Object) {
 	there, _ := filepath.Rel(m.Source.Folder, m.Target.Folder) // both are absolute

@@ -98,3 +98,52 @@ func whereabouts(runs []Run) map[string]Place {
 	maps.DeleteFunc(away, func(_ string, p Place) bool { return p == Place{} })
 	return away
 }
+
+// arrivals lists those of some present objects that the runs have brought from another root, each with its place there.
+func arrivals(objects []addr.Object, runs []Run) (list []Departure) {
+	came := origins(runs)
+	for address, from := range maps.Clone(came) {
+		if strings.Contains(address, hiddenKey) {
+			came[hideKeys(address)] = from
+		}
+	}
+	for _, a := range objects {
+		from, found := came[a.Instance.String()]
+		if !found {
+			from, found = came[hideKeys(a.Instance.String())]
+		}
+		if found {
+			list = append(list, Departure{a, from})
+		}
+	}
+	return list
+}
+
+// origins says, by the address that each has after the runs, which objects they have brought from another root.
+func origins(runs []Run) map[string]Place {
+	came := map[string]Place{}
+	// lent has the places to which this root's own objects have gone. One that comes back from there is no stranger.
+	lent := map[Place]bool{}
+	for _, run := range runs {
+		after := map[string]Place{}
+		for _, c := range run.Changes {
+			other := Place{c.Root, c.There}
+			switch {
+			case c.Action == MoveIn && !lent[other]:
+				after[c.Address] = other
+			case c.Action == MoveOut:
+				lent[other] = came[c.Address] == Place{}
+			case c.From != "" && came[c.From] != (Place{}):
+				after[c.Address] = came[c.From]
+			}
+		}
+		for _, c := range run.Changes {
+			delete(came, c.From)
+			if c.crosses() || c.Action == Create || c.Action == Import {
+				delete(came, c.Address)
+			}
+		}
+		maps.Copy(came, after)
+	}
+	return came
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -82,12 +83,14 @@ type Restoration struct {
 // settled since, unless that was by an object which is now let go.
 //
 // What the runs have moved to another root stays out: it has no block here any more, so the next apply would destroy it.
+// A restore of that root leaves it out in turn, so what has come from another root is not let go.
 func Restore(present, earlier *state.State, versions []Version, runs []Run) (Restoration, error) {
 	for _, a := range present.Addrs() {
 		if command := present.Objects[a].Moving; command != "" {
 			return Restoration{}, fmt.Errorf("a move of %s between roots is unfinished; first run: %s", a, command)
 		}
 	}
+	ran := since(runs, markOf(earlier))
 	same := newSameness(earlier, runs)
 	r := Restoration{Serial: earlier.Serial, Outputs: ChangedOutputs(present, earlier), Elsewhere: departures(present, earlier, runs, same)}
 	if present.Lineage != earlier.Lineage {
@@ -118,6 +121,9 @@ func Restore(present, earlier *state.State, versions []Version, runs []Run) (Res
 			r.Tracked = append(r.Tracked, p.Addr)
 		}
 	}
+	if err := refuseArrivals(arrivals(r.Untracked, ran)); err != nil {
+		return Restoration{}, err
+	}
 	r.Next.Run = nil
 	r.Next.Incomplete = present.Incomplete
 	r.Next.StaleOutputs = present.StaleOutputs
@@ -133,4 +139,16 @@ func Restore(present, earlier *state.State, versions []Version, runs []Run) (Res
 	}
 	r.Next.Serial++
 	return r, nil
+}
+
+func refuseArrivals(list []Departure) error {
+	if len(list) == 0 {
+		return nil
+	}
+	var lines []string
+	for _, d := range list {
+		lines = append(lines, d.Addr.String()+", which was "+d.To.Address+" in "+d.To.Root)
+	}
+	return fmt.Errorf("these objects have come from another root since that version, and no root would track them:%s\n\n"+
+		"First move each back with `loam state mv -to-root`, or let it go with `loam state rm`", diag.List(lines))
 }

@@ -29,10 +29,14 @@ func Versions(versions []history.Version, presentHash string) []byte {
 func LeftOut(r history.Restoration) string {
 	var t paint.Text
 	if len(r.Elsewhere) > 0 {
-		t.Add("\nThese objects have moved to another root, and are left out. To bring one back, run `loam state mv -to-root` there:\n")
+		t.Add("\nThese objects have moved to another root, and are left out:\n")
 	}
 	for _, d := range r.Elsewhere {
 		t.Putln(paint.Plain, "  ", d.Addr.String(), ", which went to ", d.To.Address, " in ", d.To.Root)
+	}
+	if len(r.Elsewhere) > 0 {
+		t.Add("To bring one back, put its block here and run `loam state mv -to-root` there, in the workspace that it went to.\n",
+			"If that state no longer has it, first restore a version there that does, or import it here.\n")
 	}
 	if r.RecordsLacking && len(r.Tracked) > 0 {
 		t.Add("\nSome records are damaged. Before you apply, check that no other root has an object that is tracked again.\n")

@@ -68,10 +68,14 @@ func (p *planning) unseenMoves() (map[*Part]hcl.Diagnostics, []unread) {
 			halves.meet(m, found[i].held, reasons)
 		}
 	}
+	ends := byOtherEnd(marks)
 	refusals := map[*Part]hcl.Diagnostics{}
 	for _, part := range planned {
 		refusals[part] = slices.Concat(
-			refuseHalfMoves(reasons[part]), refuseUnfinished(marks, part.Path, arriving[part]), strays.refuse(part.Path, arriving[part]))
+			refuseHalfMoves(reasons[part]),
+			refuseUnfinished(ends[part.Path], part.Path, arriving[part]),
+			strays.refuse(part.Path, arriving[part]),
+		)
 	}
 	maps.DeleteFunc(refusals, func(_ *Part, diags hcl.Diagnostics) bool { return len(diags) == 0 })
 	return refusals, unchecked
@@ -190,17 +194,25 @@ func (p *planning) holdEndsOfMoves() {
 	for _, m := range p.members {
 		marks = append(marks, m.result.marks...)
 	}
+	ends := byOtherEnd(marks)
 	for _, m := range p.members {
-		for _, found := range marks {
-			there := filepath.FromSlash(found.root)
-			here := filepath.FromSlash(m.Path)
-			if m.planned() && (transfer.Leads(found.text, there, here) || transfer.Comes(found.text, here, there)) {
-				m.result.part.fail(diag.Error(nil, "A move between roots is unfinished",
-					"Objects were on their way between this root and %s when the move was cut short, and both may hold them.\n\n"+
-						"In that root, first run: %s", found.root, found.text))
-			}
+		if found := ends[m.Path]; len(found) > 0 && m.planned() {
+			m.result.part.fail(diag.Error(nil, "A move between roots is unfinished",
+				"Objects were on their way between this root and %s when the move was cut short, and both may hold them.\n\n"+
+					"In that root, first run: %s", found[0].root, found[0].text))
 		}
 	}
+}
+
+func byOtherEnd(marks []mark) map[string][]mark {
+	ends := map[string][]mark{}
+	for _, m := range marks {
+		if other, found := transfer.OtherEnd(m.text, filepath.FromSlash(m.root)); found {
+			path := filepath.ToSlash(other)
+			ends[path] = append(ends[path], m)
+		}
+	}
+	return ends
 }
 
 func refuseHalfMoves(reasons []string) hcl.Diagnostics {

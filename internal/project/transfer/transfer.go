@@ -41,6 +41,25 @@ func Comes(mark, source, target string) bool {
 	return strings.HasPrefix(mark, shellescape.QuoteCommand(words)+" ")
 }
 
+// OtherEnd gives the root to or from which a mark in the state of a root leads. The paths are as for Command.
+func OtherEnd(mark, root string) (_ string, found bool) {
+	_, way, _ := strings.Cut(firstWord(strings.TrimPrefix(strings.TrimPrefix(mark, "loam "), "state mv ")), "=")
+	other := filepath.Join(root, filepath.FromSlash(way))
+	return other, Leads(mark, root, other) || Comes(mark, other, root)
+}
+
+// firstWord undoes shellescape.Quote.
+func firstWord(text string) string {
+	rest, quoted := strings.CutPrefix(text, "'")
+	if !quoted {
+		word, _, _ := strings.Cut(text, " ")
+		return word
+	}
+	const quote, standIn = `'"'"'`, "\x00"
+	word, _, _ := strings.Cut(strings.ReplaceAll(rest, quote, standIn), "'")
+	return strings.ReplaceAll(word, standIn, "'")
+}
+
 func command(source, way string, from, to addr.Target) string {
 	words := []string{"loam", "-chdir=" + filepath.ToSlash(source), "state", "mv", "-to-root=" + filepath.ToSlash(way), from.String(),
 		to.String()}

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"strings"
+	"path/filepath"
 	"testing"
 
 	"github.com/loam-iac/loam/internal/base/addr"
@@ -130,5 +131,24 @@ func TestARefusalNamesItsRoot(t *testing.T) {
 		if _, _, err := m.Steps(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAMarkNamesItsOtherEnd(t *testing.T) {
+	at, _ := addr.ParseTarget(`a.b["it's x=y"]`)
+	for _, roots := range [][2]string{{"a", "b"}, {".", "a/b"}, {"a/b", "."}, {"with space", "it's/k=v"}, {"'", "a'' 'b"}} {
+		source := filepath.FromSlash(roots[0])
+		target := filepath.FromSlash(roots[1])
+		move := Move{End{Folder: filepath.Join("/top", source), Address: at}, End{Folder: filepath.Join("/top", target), Address: at}}
+		sourceMark, targetMark := move.marks()
+		if got, found := OtherEnd(sourceMark, source); !found || got != target {
+			t.Errorf("%s leads to %q, %v", sourceMark, got, found)
+		}
+		if got, found := OtherEnd(targetMark, target); !found || got != source {
+			t.Errorf("%s leads to %q, %v", targetMark, got, found)
+		}
+	}
+	if got, found := OtherEnd("something else", "a"); found {
+		t.Errorf("other text leads to %q", got)
 	}
 }

@@ -5,24 +5,27 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 )
 
-// noteOutside keeps the lineage of a state that is no root's. If that cannot be read, the data source says so.
-func (f *follower) noteOutside(ctx context.Context, at addr.Instance, arguments cty.Value) {
-	remote, err := f.remote(ctx, arguments)
-	if err != nil {
-		return
+// outsideLineages has the lineage of each state that a link leads to and that is no root's. It reads only those that
+// the data source has left for apply to read. If one cannot be read, the data source says so.
+func (f *follower) outsideLineages(ctx context.Context) map[addr.Instance]string {
+	lineages := map[addr.Instance]string{}
+	for at, arguments := range f.outside {
+		lineage, wasRead := f.providers.LineageRead(at)
+		if !wasRead {
+			if s, err := f.read(ctx, at, arguments); err == nil {
+				lineage = s.Lineage
+			}
+		}
+		if lineage != "" {
+			lineages[at] = lineage
+		}
 	}
-	defer remote.Close()
-	if s, _ := remote.Read(ctx, at); s != nil && s.Lineage != "" {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.outside[at] = s.Lineage
-	}
+	return lineages
 }
 
 // warnOfCopiesRead finds the links that still lead to what a migration has left. It does not refuse them, as a team may

@@ -26,13 +26,13 @@ type follower struct {
 	*sources
 	// met has the identities of the states that it has read.
 	met map[string]bool
-	// outside has the lineage of each state that it has read and that is no root's.
-	outside map[addr.Instance]string
+	// outside has the arguments of each link to a state that is no root's.
+	outside map[addr.Instance]cty.Value
 }
 
 func newFollower(p *planning, reader *member, run *project.Run) *follower {
 	return &follower{
-		planning: p, reader: reader, sources: newSources(run.Providers), met: map[string]bool{}, outside: map[addr.Instance]string{},
+		planning: p, reader: reader, sources: newSources(run.Providers), met: map[string]bool{}, outside: map[addr.Instance]cty.Value{},
 	}
 }
 
@@ -79,13 +79,13 @@ func (s *sources) identityOf(ctx context.Context, arguments cty.Value) string {
 
 func (f *follower) Follow(ctx context.Context, at addr.Instance, arguments cty.Value) (*session.Foreseen, error) {
 	identity := f.identityOf(ctx, arguments)
+	feeder := f.owners[identity]
 	f.mu.Lock()
 	f.met[identity] = true
-	f.mu.Unlock()
-	feeder := f.owners[identity]
 	if feeder == nil && identity != "" {
-		f.noteOutside(ctx, at, arguments)
+		f.outside[at] = arguments
 	}
+	f.mu.Unlock()
 	if feeder == nil || f.Mode == plan.Destroy {
 		return nil, nil
 	}

@@ -313,7 +313,7 @@ func (p *planning) planRun(m *member, r *result, run *project.Run, said hcl.Diag
 	own, diags := run.Plan(p.ctx, o)
 	run.Links = nil
 	r.met = links.met
-	r.outside = links.outside
+	r.outside = links.outsideLineages(p.ctx)
 	current := run.State.State()
 	r.stored = current.Outputs
 	r.marks = marksOf(m, current)

@@ -2,6 +2,7 @@ package workdir
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/sys"
@@ -36,6 +37,9 @@ type Providers struct {
 
 	caller   backend.Caller
 	catalogs *plugin.Catalogs
+
+	lineagesMu sync.Mutex
+	lineages   map[addr.Instance]string
 }
 
 // Pin gets a provider's package, and what its process needs in its environment.

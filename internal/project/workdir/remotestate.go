@@ -67,7 +67,23 @@ func (p *Providers) remoteState(ctx context.Context, backendType string, setting
 		return nil, err
 	}
 	defer remote.Close()
-	return remote.Read(ctx, provider.Reader(ctx))
+	reader := provider.Reader(ctx)
+	s, err := remote.Read(ctx, reader)
+	p.lineagesMu.Lock()
+	defer p.lineagesMu.Unlock()
+	if p.lineages == nil {
+		p.lineages = map[addr.Instance]string{}
+	}
+	p.lineages[reader] = cmp.Or(s, &state.State{}).Lineage
+	return s, err
+}
+
+// LineageRead is that of the state which a terraform_remote_state has last read. It is empty if that read gave none.
+func (p *Providers) LineageRead(reader addr.Instance) (lineage string, wasRead bool) {
+	p.lineagesMu.Lock()
+	defer p.lineagesMu.Unlock()
+	lineage, wasRead = p.lineages[reader]
+	return lineage, wasRead
 }
 
 // StateIdentity tells the state that the folder is set up for from all others, and gives nothing of it away.

@@ -1,8 +1,8 @@
 package transfer
 
 import (
-	"strings"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/loam-iac/loam/internal/base/addr"

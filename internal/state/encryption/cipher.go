@@ -160,10 +160,14 @@ var remoteAdvice = advice{
 type Foreign struct{ *Cipher }
 
 // Open is that of the Cipher.
-func (f Foreign) Open(data []byte) (plain []byte, stale bool, err error) { return f.open(data, remoteAdvice) }
+func (f Foreign) Open(data []byte) (plain []byte, stale bool, err error) {
+	return f.open(data, remoteAdvice)
+}
 
 // Open also reports whether the data is stale, as it is when a fallback had to read it.
-func (c *Cipher) Open(data []byte) (plain []byte, stale bool, err error) { return c.open(data, ownAdvice) }
+func (c *Cipher) Open(data []byte) (plain []byte, stale bool, err error) {
+	return c.open(data, ownAdvice)
+}
 
 func (c *Cipher) open(data []byte, remedy advice) (plain []byte, stale bool, err error) {
 	var e envelope

@@ -34,6 +34,7 @@ func limit(live uint64) int64 { return int64(max(ceiling, live+live*3/4)) }
 func init() {
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
 		pace(0)
+		useHugePages(leastRoom - 2*goMinimum)
 	}
 }
 

@@ -2,7 +2,6 @@ package project
 
 import (
 	"context"
-	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -14,7 +13,6 @@ import (
 	"github.com/loam-iac/loam/internal/engine/planner"
 	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/engine/session"
-	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -67,10 +65,9 @@ func (r *Run) Import(ctx context.Context, to addr.Instance, id string) (diags hc
 
 // awaitsProvisioners reports whether a create is pending at an address, which provisioners were to follow.
 func (r *Run) awaitsProvisioners(at addr.Object) bool {
-	creating := func(p state.Pending) bool { return p.Addr == at && p.Verb == state.Creating }
-	onCreate := func(p *config.Provisioner) bool { return !p.OnDestroy }
+	_, creating := r.State.State().Create(at)
 	block := r.Program.Resource(at.Instance)
-	return block != nil && slices.ContainsFunc(block.Provisioners, onCreate) && slices.ContainsFunc(r.State.State().Pending, creating)
+	return creating && block != nil && block.ProvisionsOnCreate()
 }
 
 // updateOutputs stores the root outputs as the state now gives them. Other objects may be missing still, so an output

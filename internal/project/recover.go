@@ -10,6 +10,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/moves"
+	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/engine/twin"
 	"github.com/loam-iac/loam/internal/project/workdir"
@@ -44,6 +45,17 @@ func (r *Run) movePendingTo(at addr.Instance) hcl.Diagnostics {
 	return nil
 }
 
+// settleUnchanged ends the pending updates and deletes of objects in which a plan has found nothing to change. Those of
+// objects that it did not come to stay, since they may be drained or renamed.
+func (r *Run) settleUnchanged(p *plan.Plan) {
+	for _, pending := range p.Pending() {
+		c := p.Change(pending.Addr)
+		if pending.Verb != state.Creating && p.Converges() && c != nil && c.Action == plan.NoOp {
+			_ = r.State.Dismiss(pending.Addr) // a store that is closed has nothing to settle
+		}
+	}
+}
+
 // Recover settles a pending create with the object that it made: the result that was kept, if there is one and the id
 // is its own or empty, and otherwise an import. The address may be from before a move; the one given back is from after.
 func (r *Run) Recover(ctx context.Context, given addr.Instance, id string) (addr.Instance, hcl.Diagnostics) {
@@ -57,15 +69,14 @@ func (r *Run) Recover(ctx context.Context, given addr.Instance, id string) (addr
 func (r *Run) recoverAt(ctx context.Context, at addr.Instance, id string) hcl.Diagnostics {
 	now := r.State.State()
 	object := addr.Object{Instance: at}
-	i := slices.IndexFunc(now.Pending, func(p state.Pending) bool { return p.Addr == object && p.Verb == state.Creating })
-	if i < 0 && slices.ContainsFunc(now.Pending, func(p state.Pending) bool { return p.Addr == object }) {
+	pending, creating := now.Create(object)
+	if !creating && slices.ContainsFunc(now.Pending, func(p state.Pending) bool { return p.Addr == object }) {
 		return diag.Error(nil, "No create is pending there",
 			"An update or delete of %s is pending. Run `loam plan` to see what is left of it.", at)
 	}
-	if i < 0 {
+	if !creating {
 		return nothingPending(at.String(), now.Unfinished)
 	}
-	pending := now.Pending[i]
 	matching, others := partition(pending.Made, id)
 	current := now.Objects[object]
 	free := current == nil || r.State.AwaitsSuccessor(at)

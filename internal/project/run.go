@@ -307,6 +307,7 @@ func (r *Run) applyRound(ctx context.Context, p *plan.Plan) (_ applier.Result, d
 	}
 	result, diags := applier.Apply(ctx, in, p, stored, r.recorder())
 	succeeded = !diags.HasErrors() && len(p.Held) == 0
+	r.settleUnchanged(p)
 	r.noteWhatIsLeft(p, stored, succeeded)
 	return result, diags
 }

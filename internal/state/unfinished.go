@@ -162,6 +162,15 @@ func MoveOwed(debts []Owed, to map[addr.Instance]addr.Instance) []Owed {
 // None reports whether nothing is unfinished.
 func (u Unfinished) None() bool { return len(u.Pending)+len(u.Owed) == 0 }
 
+// Create is the pending create at an address.
+func (u Unfinished) Create(at addr.Object) (Pending, bool) {
+	i := slices.IndexFunc(u.Pending, func(p Pending) bool { return p.Addr == at && p.Verb == Creating })
+	if i < 0 {
+		return Pending{}, false
+	}
+	return u.Pending[i], true
+}
+
 // Same compares what is unfinished, and not what is said about it.
 func (u Unfinished) Same(other Unfinished) bool {
 	return slices.Equal(u.Owed, other.Owed) && slices.EqualFunc(u.Pending, other.Pending, func(a, b Pending) bool {

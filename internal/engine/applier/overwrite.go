@@ -17,29 +17,23 @@ import (
 // Many providers create by writing over what has the same name. If that is an object which the plan deletes later,
 // the delete would take the new one with it. Only the created object shows this for certain.
 
-// remote is one object at a provider instance.
-type remote struct {
-	server    addr.ProviderInstance
-	kind, key string
-}
-
 // departures has the changes that delete each remote object.
 type departures struct {
-	of map[remote][]*progress
+	of map[plan.Place][]*progress
 	// mu guards what their progress says of the old object, and keeps the records of that in order.
 	mu sync.Mutex
 }
 
-func (a *applier) remoteOf(c *plan.Change, server addr.ProviderInstance, v cty.Value) (remote, bool) {
+func (a *applier) remoteOf(c *plan.Change, server addr.ProviderInstance, v cty.Value) (plan.Place, bool) {
 	if !twin.Possible(server.Provider) {
-		return remote{}, false
+		return plan.Place{}, false
 	}
 	key := a.plan.Folder.Key(a.plan.Schema(c), v)
-	return remote{c.Site(server), c.Kind(), key}, key != ""
+	return c.Named(server, key), key != ""
 }
 
 func (a *applier) noteDepartures() {
-	a.departures.of = map[remote][]*progress{}
+	a.departures.of = map[plan.Place][]*progress{}
 	for _, c := range a.plan.Changes {
 		if !c.Action.Deletes() {
 			continue
@@ -72,7 +66,7 @@ func (a *applier) succeed(c *plan.Change, made resource.Object, record *state.Re
 	return a.record(false, append(updates, succession...)...)
 }
 
-func (a *applier) dropOverwritten(by *plan.Change, here remote) (updates []state.Update) {
+func (a *applier) dropOverwritten(by *plan.Change, here plan.Place) (updates []state.Update) {
 	for _, old := range a.departures.of[here] {
 		if old.departing {
 			continue
@@ -119,9 +113,12 @@ func (a *applier) refuseOverwriting(c *plan.Change, planned cty.Value) hcl.Diagn
 		}
 	}
 	r, protected := a.plan.Protector(c)
+	if !protected || c.Action != plan.Create {
+		return nil
+	}
 	path := a.plan.Folder.Path(a.plan.Schema(c), planned)
 	here, _ := a.remoteOf(c, c.Provider, planned)
-	if protected && c.Action == plan.Create && path != "" && a.departures.of[here] == nil && twin.OnDisk(path) {
+	if path != "" && a.departures.of[here] == nil && twin.OnDisk(path) {
 		return diag.Error(&r.Range, "Instance cannot be destroyed",
 			"The rule at %s sets prevent_destroy, and a file is in the place of %s, so it is not made. "+
 				"To have it written anew, move that away.", r.Place(), c.Addr)

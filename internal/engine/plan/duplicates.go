@@ -47,9 +47,9 @@ func (p *Plan) Duplicates() []Duplicate {
 	if imports == nil {
 		return nil
 	}
-	objectOf := func(c *Change) place { return place{kind: c.Kind(), text: p.Folder.WorldKey(p.Schema(c), c.Before)} }
-	servedAs := func(c *Change) place { return place{c.Holder(), c.Kind(), p.Folder.Key(p.Schema(c), c.Before)} }
-	holders := map[place]addr.Object{}
+	objectOf := func(c *Change) Place { return Place{Kind: c.Kind(), Name: p.Folder.WorldKey(p.Schema(c), c.Before)} }
+	servedAs := func(c *Change) Place { return c.Named(c.Holder(), p.Folder.Key(p.Schema(c), c.Before)) }
+	holders := map[Place]addr.Object{}
 	for _, c := range slices.Concat(p.Changes, p.LeftOut(types)) {
 		if c.Addr.Mode == addr.Managed && types[c.Kind()] && c.Importing == nil && stays(c) {
 			holders[objectOf(c)] = c.Addr
@@ -59,10 +59,10 @@ func (p *Plan) Duplicates() []Duplicate {
 	var found []Duplicate
 	for _, c := range imports {
 		o := objectOf(c)
-		if o.text == "" && c.Action == Update {
+		if o.Name == "" && c.Action == Update {
 			o = servedAs(c)
 		}
-		if holder, held := holders[o]; held && o.text != "" {
+		if holder, held := holders[o]; held && o.Name != "" {
 			found = append(found, Duplicate{c.Addr, holder})
 		} else {
 			holders[o] = c.Addr

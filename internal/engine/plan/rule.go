@@ -111,3 +111,12 @@ type Batch struct {
 	// Down marks units that are missing or tainted, or lose nothing by their changes. The rule's number does not hold those.
 	Down bool
 }
+
+// Protector is a rule that forbids the loss of a change's object. It goes by the address that the object had too,
+// so that one plan cannot both move it away and delete it.
+func (p *Plan) Protector(c *Change) (Rule, bool) {
+	if r, protected := p.Rules.Protector(c.Addr.Instance); protected || c.PrevAddr == (addr.Instance{}) {
+		return r, protected
+	}
+	return p.Rules.Protector(c.PrevAddr)
+}

@@ -3,6 +3,7 @@ package planner
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -61,10 +62,13 @@ func (all containers) deletion(container twin.Container, server addr.ProviderIns
 
 // refuseForgettingInVain is for an object that is to outlast its place in state, while its container is deleted.
 func (p *planner) refuseForgettingInVain(result *plan.Plan) hcl.Diagnostics {
-	lost := p.lostWithContainers(result, func(a addr.Object) bool {
-		c := result.Change(a)
-		return c != nil && c.Action == plan.Forget
-	})
+	forgotten := map[addr.Object]bool{}
+	for _, c := range result.Changes {
+		if c.Action == plan.Forget {
+			forgotten[c.Addr] = true
+		}
+	}
+	lost := p.lostWithContainers(result, func(a addr.Object) bool { return forgotten[a] })
 	if len(lost) == 0 {
 		return nil
 	}
@@ -79,13 +83,10 @@ func (p *planner) refuseForgettingInVain(result *plan.Plan) hcl.Diagnostics {
 
 // lostWithContainers has, for each of some objects that is in a container which the plan deletes, the change that does that.
 func (p *planner) lostWithContainers(result *plan.Plan, pick func(addr.Object) bool) map[addr.Object]*plan.Change {
-	all := containersOf(result)
-	if len(all.deleted) == 0 {
-		return nil
-	}
+	all := sync.OnceValue(func() containers { return containersOf(result) })
 	lost := map[addr.Object]*plan.Change{}
 	for a, record := range result.Prior.Objects {
-		if a.Mode != addr.Managed || a.Deposed != "" || !pick(a) {
+		if a.Mode != addr.Managed || a.Deposed != "" || !pick(a) || len(all().deleted) == 0 {
 			continue
 		}
 		recorded, ok := resource.Recorded(p.Schema(record.Provider.Provider, a.Resource), record)
@@ -95,7 +96,7 @@ func (p *planner) lostWithContainers(result *plan.Plan, pick func(addr.Object) b
 			continue
 		}
 		for _, container := range twin.Containers(recorded.Value) {
-			if c := all.deletion(container, record.Provider); c != nil {
+			if c := all().deletion(container, record.Provider); c != nil {
 				lost[a] = c
 			}
 		}

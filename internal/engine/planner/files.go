@@ -9,7 +9,6 @@ import (
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
-	"github.com/loam-iac/loam/internal/engine/resource"
 	"github.com/loam-iac/loam/internal/engine/twin"
 	"github.com/loam-iac/loam/internal/lang/eval"
 )
@@ -22,7 +21,10 @@ func overwrittenFiles(result *plan.Plan) map[addr.Object]*plan.Change {
 	pathOf := func(c *plan.Change, v cty.Value) string { return result.Folder.Path(result.Schema(c), v) }
 	writers := map[string]*plan.Change{}
 	for _, c := range result.Changes {
-		if path := pathOf(c, c.After); path != "" && c.Action == plan.Create && twin.OnDisk(path) {
+		if c.Action == plan.Read || !result.Writes(c) {
+			continue
+		}
+		if path := pathOf(c, c.After); path != "" && path != pathOf(c, c.Before) && twin.OnDisk(path) {
 			writers[path] = c
 		}
 	}
@@ -54,11 +56,7 @@ func (p *planner) protectedFiles() map[string]addr.Object {
 			continue
 		}
 		sch := p.Schema(o.record.Provider.Provider, o.addr.Resource)
-		recorded, ok := resource.Recorded(sch, o.record)
-		if !ok {
-			continue
-		}
-		path := twin.Folder(p.Env.System.Dir).Path(sch, recorded.Value)
+		path := p.folder().Path(sch, p.recordedValue(o))
 		if _, taken := files[path]; !taken || !twin.HasOutput(sch) {
 			files[path] = o.addr
 		}
@@ -72,7 +70,7 @@ func (p *planner) refuseRefreshOverProtected(o *object) hcl.Diagnostics {
 		return nil
 	}
 	output := twin.Output(o.current.Value)
-	file, protected := p.files()[twin.Folder(p.Env.System.Dir).File(output)]
+	file, protected := p.files()[p.folder().File(output)]
 	if output == "" || !protected || file.Instance == o.addr.Instance {
 		return nil
 	}
@@ -89,7 +87,9 @@ func (p *planner) refusePartialOverwrites(result *plan.Plan, files map[addr.Obje
 	}
 	var writers []addr.Object
 	for a, c := range files {
-		if _, protected := p.protector(a); !protected && p.at[a] == nil && a == c.Addr {
+		sch := result.Schema(c)
+		own := p.at[a] != nil && result.Folder.Path(sch, p.recordedValue(p.at[a])) == result.Folder.Path(sch, c.After)
+		if _, protected := p.protector(a); !protected && !own && a == c.Addr {
 			writers = append(writers, a)
 		}
 	}
@@ -108,7 +108,7 @@ func (p *planner) refuseOutputOverProtected(in *eval.Instance, config cty.Value)
 	if output == "" || len(p.Rules) == 0 {
 		return nil
 	}
-	path := twin.Folder(p.Env.System.Dir).File(output)
+	path := p.folder().File(output)
 	if file, protected := p.files()[path]; protected {
 		r, _ := p.protector(file)
 		return diag.Error(&in.Config.Range, "Data source would overwrite a protected file",

@@ -61,29 +61,8 @@ func (p *planner) planLeftovers(candidates []*object) (left []*object) {
 			p.deferNeeded(o)
 		}
 	}
-	p.deferProtectedForgets(chosen)
+	p.deferEndangeredForgets(chosen)
 	return left
-}
-
-// deferProtectedForgets keeps an object in state, and so under its rule, while a later round may make another in its place.
-func (p *planner) deferProtectedForgets(objects []*object) {
-	if len(p.Rules) == 0 || !p.Converges() {
-		return
-	}
-	later := map[string]bool{}
-	for b := range p.deferredBlocks() {
-		later[twin.Kind(b.Type)] = later[twin.Kind(b.Type)] || b.Mode == addr.Managed && p.Program.Tree.Block(b) != nil
-	}
-	for _, o := range objects {
-		e := p.entries[o.addr]
-		if e == nil || e.Action != plan.Forget || !later[twin.Kind(o.addr.Type)] || !twin.Possible(e.Provider.Provider) {
-			continue
-		}
-		if _, protected := p.protector(o.addr); protected {
-			delete(p.entries, o.addr)
-			p.ev.Defer(addr.Target(o.addr.Instance), "a rule protects "+o.addr.String()+", and what is deferred may take its place")
-		}
-	}
 }
 
 func (p *planner) deferNeeded(o *object) {

@@ -77,6 +77,9 @@ func (p *planner) begin(d *draft) bool {
 	case d.object != nil:
 		ok = p.loadPrior(d)
 	case wanted != nil:
+		if !in.Report(p.refuseImportingUnprovisioned(in, wanted)) {
+			return false
+		}
 		d.prior, d.Importing, ok = p.importObject(in.Scope, d.Subject, wanted)
 	}
 	return ok
@@ -130,7 +133,7 @@ func (p *planner) chooseAction(d *draft) bool {
 // mayOverwrite reports whether the successor of an object that is only forgotten takes its name, and so may be written over it.
 func (p *planner) mayOverwrite(d *draft) bool {
 	return d.Action == plan.ForgetThenCreate && twin.Possible(d.Server.Provider) &&
-		shareName(twin.Folder(p.Env.System.Dir), d.Schema, d.prior.Value, d.outcome.Planned.Value)
+		shareName(p.folder(), d.Schema, d.prior.Value, d.outcome.Planned.Value)
 }
 
 func (p *planner) groundsFor(d *draft) grounds {

@@ -11,7 +11,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/moves"
 	"github.com/loam-iac/loam/internal/engine/plan"
-	"github.com/loam-iac/loam/internal/engine/twin"
+	"github.com/loam-iac/loam/internal/lang/eval"
 	"github.com/loam-iac/loam/internal/lang/program"
 	"github.com/loam-iac/loam/internal/state"
 )
@@ -64,7 +64,7 @@ func (p *planner) whyHeld(d *draft) string {
 	stray, lost := p.strayLike(d.in.Addr)
 	switch {
 	case !d.Action.Creates():
-	case pending && d.Traits.FindsByName && earlier.FoundBy(twin.Folder(p.Env.System.Dir).Place(d.Schema, d.outcome.Planned.Value)):
+	case pending && d.Traits.FindsByName && earlier.FoundBy(p.folder().Place(d.Schema, d.outcome.Planned.Value)):
 	case pending:
 		return "the create of " + earlier.Addr.String() + " is held until `loam recover` settles it"
 	case lost && !d.Traits.FindsByName:
@@ -85,6 +85,16 @@ func (p *planner) holdsCreate(d *draft) bool {
 	defer p.mu.Unlock()
 	p.held = append(p.held, d.in.Addr)
 	return true
+}
+
+// refuseImportingUnprovisioned is for an import block, which would take the object of a pending create for a finished one.
+func (p *planner) refuseImportingUnprovisioned(in *eval.Instance, im *eval.Import) hcl.Diagnostics {
+	if _, pending := p.pending[in.Addr]; !pending || !in.Config.ProvisionsOnCreate() {
+		return nil
+	}
+	return diag.Error(&im.Config.Range, "Imported object was never provisioned",
+		"A run was cut off while it created %s, before its provisioners. Run `loam recover '%[1]s' ID`, which imports it as tainted. "+
+			"To keep it as it is, then run `loam untaint '%[1]s'`.", in.Addr)
 }
 
 // refuseLosingUpdated is for an object that is not found after an update with no result, which may have given it another name.

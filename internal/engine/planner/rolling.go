@@ -27,8 +27,8 @@ func (p *planner) checkUnfinishedUnits(result *plan.Plan, roll plan.Roll) hcl.Di
 			rule.Place(), rule.Label, but, list, remedy)
 	}
 	units := p.unitsOf(result, rule.Pattern)
-	if units.anyHeld() {
-		return refuse("a unit may be down while these creates are held", diag.List(result.Held), "Run `loam recover` to settle them first")
+	if held := units.held(); held != nil {
+		return refuse("a unit may be down while these creates are held", diag.List(held), "Run `loam recover` to settle them first")
 	}
 	if tainted := units.taintedAndDeferred(); tainted != nil {
 		return refuse("these are tainted, and are left for a later round", diag.List(tainted), "First apply them with -target")
@@ -161,13 +161,27 @@ func (u units) orderedByBlock() map[addr.Block]bool {
 	return blocks
 }
 
-// anyHeld reports whether a held create may be part of a unit. It is deferred, and so is a unit that rests on it.
-func (u units) anyHeld() bool {
+// held lists the pending creates that the plan does not make, if one may be part of a unit. Such a create is left out or
+// deferred, and so is a unit that rests on it.
+func (u units) held() []addr.Instance {
 	waits := func(d plan.Deferral) bool { return u.pattern.Matches(d.Addr.Instance()) }
-	follows := func(held addr.Instance) bool {
-		return slices.ContainsFunc(u.Program.Dependencies(held.Block()), u.pattern.MatchesBlock)
+	if len(u.result.Held) > 0 && slices.ContainsFunc(u.result.Deferred, waits) {
+		return u.result.Held
 	}
-	return len(u.result.Held) > 0 && (slices.ContainsFunc(u.result.Deferred, waits) || slices.ContainsFunc(u.result.Held, follows))
+	held := slices.Clone(u.result.Held)
+	for at := range u.pending {
+		if u.Partial() && u.Program.Resource(at) != nil && u.result.Change(addr.Object{Instance: at}) == nil {
+			held = append(held, at)
+		}
+	}
+	held = slices.DeleteFunc(held, func(at addr.Instance) bool {
+		return !u.pattern.Matches(at) && !slices.ContainsFunc(u.Program.Dependencies(at.Block()), u.pattern.MatchesBlock)
+	})
+	if len(held) == 0 {
+		return nil
+	}
+	slices.SortFunc(held, addr.Instance.Compare)
+	return slices.Compact(held)
 }
 
 func (u units) taintedAndDeferred() []addr.Object {

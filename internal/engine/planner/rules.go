@@ -11,7 +11,6 @@ import (
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/resource"
-	"github.com/loam-iac/loam/internal/engine/twin"
 	"github.com/loam-iac/loam/internal/lang/eval"
 	"github.com/loam-iac/loam/internal/provider/schema"
 )
@@ -166,50 +165,6 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 				"The rule at %s sets prevent_destroy, and the plan would destroy, replace or overwrite:%s\n\n"+
 					"Undo that change, leave it out with -exclude, or lift the rule.%s",
 				r.Place(), diag.List(objects), hints[r.Range])...)
-		}
-	}
-	return diags
-}
-
-// inReachOfDeferred are the objects that stay, of the types of which a later round may make more.
-func (p *planner) inReachOfDeferred(result *plan.Plan) []addr.Object {
-	types := map[string]bool{}
-	for b := range p.deferredBlocks() {
-		types[twin.Kind(b.Type)] = types[twin.Kind(b.Type)] || b.Mode == addr.Managed
-	}
-	var objects []addr.Object
-	for _, c := range result.Changes {
-		if types[c.Kind()] && twin.Possible(c.Provider.Provider) && (c.Action == plan.NoOp || c.Action == plan.Update) {
-			objects = append(objects, c.Addr)
-		}
-	}
-	return objects
-}
-
-// refuseEscapingRule is for an object that moves while a later round may delete it, or make another in its place. The move is
-// stored with this round, so that plan, which may be another command's, would not know that a rule had protected the object.
-func (p *planner) refuseEscapingRule(result *plan.Plan) hcl.Diagnostics {
-	if len(result.Rules) == 0 {
-		return nil
-	}
-	escaping := map[hcl.Range][]string{}
-	for _, a := range append(result.Undecided(), p.inReachOfDeferred(result)...) {
-		o := p.at[a]
-		if o == nil || !o.moved() || a.Deposed != "" {
-			continue
-		}
-		r, was := result.Rules.Protector(o.from)
-		_, stays := result.Rules.Protector(a.Instance)
-		if was && !stays {
-			escaping[r.Range] = append(escaping[r.Range], o.from.String()+" moves to "+a.String())
-		}
-	}
-	var diags hcl.Diagnostics
-	for _, r := range result.Rules {
-		if moves := escaping[r.Range]; moves != nil {
-			diags = append(diags, diag.Error(&r.Range, "Protected instance may be destroyed",
-				"The rule at %s sets prevent_destroy. The plan moves these out of its reach, and a later round may delete or overwrite "+
-					"them:%s\n\nWrite a rule for the new address, or lift this one.", r.Place(), diag.List(moves))...)
 		}
 	}
 	return diags

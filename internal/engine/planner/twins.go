@@ -14,12 +14,6 @@ import (
 	"github.com/loam-iac/loam/internal/state"
 )
 
-// sighting is how a provider has described an existing object. Two changes with one sighting are about one object.
-type sighting struct {
-	server     addr.ProviderInstance
-	kind, text string
-}
-
 // refuseDeletingKept refuses to delete an object that the plan keeps, or imports, at another address.
 // It also refuses the import that would give an object its second address.
 func refuseDeletingKept(result *plan.Plan) hcl.Diagnostics {
@@ -31,12 +25,12 @@ func refuseDeletingKept(result *plan.Plan) hcl.Diagnostics {
 			d.Imported, d.Held)...)
 	}
 	// This is quick to work out, and equal for any two that may be the same.
-	idOf := func(c *plan.Change) sighting {
-		return sighting{kind: c.Kind(), text: cmp.Or(result.Folder.Name(result.Schema(c), c.Before), twin.ID(c.Before))}
+	idOf := func(c *plan.Change) plan.Place {
+		return plan.Place{Kind: c.Kind(), Name: cmp.Or(result.Folder.Name(result.Schema(c), c.Before), twin.ID(c.Before))}
 	}
 	var deleted, kept []*plan.Change
-	deletedIDs := map[sighting]bool{}
-	keptIDs := map[sighting]bool{}
+	deletedIDs := map[plan.Place]bool{}
+	keptIDs := map[plan.Place]bool{}
 	for _, c := range result.Changes {
 		if result.Erases(c) {
 			deleted = append(deleted, c)
@@ -76,16 +70,16 @@ func refuseDeletingKept(result *plan.Plan) hcl.Diagnostics {
 }
 
 // twinIndex has changes by how their objects are known again.
-type twinIndex map[sighting]*plan.Change
+type twinIndex map[plan.Place]*plan.Change
 
-func (index twinIndex) add(seen []sighting, c *plan.Change) {
+func (index twinIndex) add(seen []plan.Place, c *plan.Change) {
 	for _, s := range seen {
 		index[s] = c
 	}
 }
 
 // elsewhere gives a change of the same object at another address, or nil.
-func (index twinIndex) elsewhere(seen []sighting, c *plan.Change) *plan.Change {
+func (index twinIndex) elsewhere(seen []plan.Place, c *plan.Change) *plan.Change {
 	for _, s := range seen {
 		if other := index[s]; other != nil && other.Addr.Instance != c.Addr.Instance {
 			return other
@@ -96,20 +90,20 @@ func (index twinIndex) elsewhere(seen []sighting, c *plan.Change) *plan.Change {
 
 // sightings are the descriptions by which an object is known again. An import learns less of an object than state
 // holds, and may go through another configuration of the provider, so it has looser ones too.
-func sightings(result *plan.Plan, c *plan.Change, loose bool) []sighting {
+func sightings(result *plan.Plan, c *plan.Change, loose bool) []plan.Place {
 	sch := result.Schema(c)
-	var all []sighting
+	var all []plan.Place
 	if key := result.Folder.Key(sch, c.Before); key != "" {
-		all = append(all, sighting{c.Holder(), c.Kind(), key})
+		all = append(all, c.Named(c.Holder(), key))
 	}
 	if key := result.Folder.WorldKey(sch, c.Before); key != "" {
-		all = append(all, sighting{kind: c.Kind(), text: key})
+		all = append(all, plan.Place{Kind: c.Kind(), Name: key})
 	}
 	if loose {
-		all = append(all, sighting{kind: c.Kind(), text: twin.Whole(c.Before)})
+		all = append(all, plan.Place{Kind: c.Kind(), Name: twin.Whole(c.Before)})
 	}
 	if loose && twin.ID(c.Before) != "" {
-		all = append(all, sighting{kind: c.Kind(), text: result.Folder.Name(sch, c.Before) + twin.Given(sch, c.Before)})
+		all = append(all, plan.Place{Kind: c.Kind(), Name: result.Folder.Name(sch, c.Before) + twin.Given(sch, c.Before)})
 	}
 	return all
 }
@@ -138,12 +132,12 @@ func keptAndDeleted(kept, doomed *plan.Change) hcl.Diagnostics {
 // forgetOverwritten forgets a deposed object that another has been written over. To delete it would delete that.
 func (p *planner) forgetOverwritten(folder twin.Folder, entries []*entry) {
 	schemaOf := func(e *entry) *schema.Resource { return p.Schema(e.Provider.Provider, e.Addr.Resource) }
-	placeOf := func(e *entry) sighting {
-		return sighting{e.Site(e.Provider), e.Kind(), folder.Key(schemaOf(e), e.Before)}
+	placeOf := func(e *entry) plan.Place {
+		return e.Named(e.Provider, folder.Key(schemaOf(e), e.Before))
 	}
-	deposed := map[sighting][]*entry{}
+	deposed := map[plan.Place][]*entry{}
 	for _, e := range entries {
-		if e.Addr.Deposed != "" && e.Action == plan.Delete && twin.Possible(e.Provider.Provider) && placeOf(e).text != "" {
+		if e.Addr.Deposed != "" && e.Action == plan.Delete && twin.Possible(e.Provider.Provider) && placeOf(e).Name != "" {
 			deposed[placeOf(e)] = append(deposed[placeOf(e)], e)
 		}
 	}
@@ -165,10 +159,10 @@ func refuseDeletingUnplanned(result *plan.Plan) hcl.Diagnostics {
 	if !result.Partial() && len(result.Deferred) == 0 {
 		return nil
 	}
-	of := func(a addr.Object, record *state.Record) sighting {
-		return sighting{record.Provider, twin.Kind(a.Type), string(record.Attrs)}
+	of := func(a addr.Object, record *state.Record) plan.Place {
+		return plan.Place{Server: record.Provider, Kind: twin.Kind(a.Type), Name: string(record.Attrs)}
 	}
-	deletes := map[sighting]*plan.Change{}
+	deletes := map[plan.Place]*plan.Change{}
 	types := map[string]bool{}
 	for _, c := range result.Changes {
 		if !result.Erases(c) || !twin.Possible(c.Provider.Provider) {

@@ -185,15 +185,15 @@ func (b *builder) checkReaders(t ties, r *roll) string {
 
 // checkNames refuses to give an object the name of one that a later batch has yet to delete or rename.
 func (b *builder) checkNames(_ ties, r *roll) string {
-	names := func(c *plan.Change) (before, after place) {
+	names := func(c *plan.Change) (before, after plan.Place) {
 		sch := b.plan.Schema(c)
-		before = place{c.Holder(), c.Addr.Type, b.plan.Folder.Name(sch, c.Before)}
-		after = place{c.Provider, c.Addr.Type, b.plan.Folder.Name(sch, c.After)}
+		before = c.Named(c.Holder(), b.plan.Folder.Name(sch, c.Before))
+		after = c.Named(c.Provider, b.plan.Folder.Name(sch, c.After))
 		return before, after
 	}
-	givenUp := map[place][]int{}
+	givenUp := map[plan.Place][]int{}
 	for i, c := range b.plan.Changes {
-		if before, after := names(c); r.ofChange[i] != 0 && b.alters(int32(i)) && before.text != "" && before != after {
+		if before, after := names(c); r.ofChange[i] != 0 && b.alters(int32(i)) && before.Name != "" && before != after {
 			givenUp[before] = append(givenUp[before], i)
 		}
 	}
@@ -205,8 +205,8 @@ func (b *builder) checkNames(_ ties, r *roll) string {
 		}
 		other := givenUp[after][0]
 		holder := b.plan.Changes[other]
-		wanted := b.placeOf(c, c.Provider, c.After)
-		if r.ofChange[other] > r.ofChange[i] && (wanted.text == "" || wanted == b.placeOf(holder, holder.Holder(), holder.Before)) {
+		wanted := b.plan.PlaceOf(c, c.Provider, c.After)
+		if r.ofChange[other] > r.ofChange[i] && (wanted.Name == "" || wanted == b.plan.PlaceOf(holder, holder.Holder(), holder.Before)) {
 			return fmt.Sprintf("%s would take the name of %s, whose turn comes later. If it is the same object, write a moved block. "+
 				"If not, give it another name, or lift the rule for this change.", c.Addr, holder.Addr)
 		}

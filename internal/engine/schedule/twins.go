@@ -18,10 +18,9 @@ type kind struct {
 	name     string
 }
 
-// place is where an object surely is.
-type place struct {
-	server     addr.ProviderInstance
-	kind, text string
+func kindOf(c *plan.Change) kind {
+	anywhere := c.Named(c.Provider, "")
+	return kind{anywhere.Server.Provider, anywhere.Kind}
 }
 
 // group is the steps that concern a name, of any kind; all of a kind, or those of it that have no name; or a place.
@@ -30,7 +29,7 @@ type group struct {
 	name     string
 	kind     kind
 	nameless bool
-	place    place
+	place    plan.Place
 	within   within
 }
 
@@ -69,7 +68,7 @@ func (r register) enter(g group, step int32) {
 
 // enrol notes a step that concerns an object with the given value.
 func (r register) enrol(step int32, c *plan.Change, v cty.Value) {
-	k := kind{c.Site(c.Provider).Provider, c.Kind()}
+	k := kindOf(c)
 	r.enter(group{kind: k}, step)
 	if name := r.plan.Folder.Name(r.plan.Schema(c), v); name != "" {
 		r.enter(group{name: name}, step)
@@ -105,16 +104,12 @@ func (r register) awaitingJoin(step int32, g group) []digraph.Edge {
 
 // awaitingTwins has a step wait for each that may concern an object with the given value.
 func (r register) awaitingTwins(step int32, c *plan.Change, v cty.Value) []digraph.Edge {
-	k := kind{c.Site(c.Provider).Provider, c.Kind()}
+	k := kindOf(c)
 	name := r.plan.Folder.Name(r.plan.Schema(c), v)
 	if name == "" {
 		return r.awaiting(step, group{kind: k})
 	}
 	return append(r.awaiting(step, group{name: name}), r.awaiting(step, group{kind: k, nameless: true})...)
-}
-
-func (b *builder) placeOf(c *plan.Change, server addr.ProviderInstance, v cty.Value) place {
-	return place{c.Site(server), c.Kind(), b.plan.Folder.Place(b.plan.Schema(c), v)}
 }
 
 func (b *builder) renames(c *plan.Change) bool {
@@ -142,7 +137,7 @@ func (b *builder) orderTwins() {
 		case b.removes[i] == 0:
 		case deletesLate(c):
 			late = append(late, i)
-			leaving.enter(group{place: b.placeOf(c, c.Holder(), c.Before)}, b.removes[i])
+			leaving.enter(group{place: b.plan.PlaceOf(c, c.Holder(), c.Before)}, b.removes[i])
 		default:
 			leaving.enrol(b.removes[i], c, c.Before)
 		}
@@ -155,8 +150,8 @@ func (b *builder) orderTwins() {
 		if name := b.plan.Folder.Name(b.plan.Schema(c), c.After); name != "" {
 			first = append(first, leaving.awaiting(step, group{name: name, kind: kind{name: c.Kind()}})...)
 		}
-		at := b.placeOf(c, c.Provider, c.After)
-		if at.text != "" && (c.Action == plan.Create || at != b.placeOf(c, c.Holder(), c.Before)) {
+		at := b.plan.PlaceOf(c, c.Provider, c.After)
+		if at.Name != "" && (c.Action == plan.Create || at != b.plan.PlaceOf(c, c.Holder(), c.Before)) {
 			first = append(first, leaving.awaiting(step, group{place: at})...)
 		}
 	}

@@ -61,15 +61,25 @@ func (f Folder) Place(sch *schema.Resource, v cty.Value) string {
 	return join(v, name, slices.Concat(scopes, placingArguments(sch)))
 }
 
-// placingArguments are those that are required, or that name another object, such as vpc_id.
+// placingArguments are those that are required, or that name another object, such as vpc_id. A key only encrypts.
 func placingArguments(sch *schema.Resource) [][]string {
 	var paths [][]string
 	for _, name := range slices.Sorted(maps.Keys(sch.Block.Attributes)) {
-		if a := sch.Block.Attributes[name]; a.Required || a.Optional && strings.HasSuffix(name, "_id") {
+		names := strings.HasSuffix(name, "_id") && !strings.HasSuffix(name, "key_id")
+		if a := sch.Block.Attributes[name]; a.Required || a.Optional && names {
 			paths = append(paths, []string{name})
 		}
 	}
 	return paths
+}
+
+// InBucket reports whether the objects of a type are the contents of a bucket, where a create replaces what has its key.
+func InBucket(sch *schema.Resource) bool {
+	required := func(argument string) bool {
+		a := sch.Block.Attributes[argument]
+		return a != nil && a.Required
+	}
+	return sch != nil && required("bucket") && (required("key") || required("name") && sch.Block.Attributes["content"] != nil)
 }
 
 // join makes one text of a first part and the strings at some paths. It is empty if one of those is not known.

@@ -52,3 +52,8 @@ func (d *decoder) checkOnlySelf(body hcl.Body) {
 		}
 	}
 }
+
+// ProvisionsOnCreate reports whether a new object is unfinished until provisioners have run.
+func (r *Resource) ProvisionsOnCreate() bool {
+	return slices.ContainsFunc(r.Provisioners, func(p *Provisioner) bool { return !p.OnDestroy })
+}

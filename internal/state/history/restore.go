@@ -125,7 +125,7 @@ func Restore(present, earlier *state.State, versions []Version, runs []Run) (Res
 		return Restoration{}, err
 	}
 	r.Next.Run = nil
-	r.Next.Incomplete = present.Incomplete
+	r.Next.Incomplete = true // the objects have yet to follow, though no file has changed
 	r.Next.StaleOutputs = present.StaleOutputs
 	r.Next.Unfinished = state.Unfinished{Pending: slices.Clone(present.Pending), Owed: present.Owed}
 	for _, p := range earlier.Pending {

@@ -142,11 +142,7 @@ func (e entry) apply(s *state.State, f *flights) bool {
 		f.recorded(s, e.updates)
 		s.Apply(e.updates...)
 		return true
-	case concluded:
-		// The objects of an unfinished update or delete are still tracked, so that apply has seen them as they are.
-		maps.DeleteFunc(f.pending, func(_ addr.Object, in state.Intent) bool { return in.Verb != state.Creating })
-		fallthrough
-	case replaced:
+	case concluded, replaced:
 		s.Outputs = e.summary.Outputs
 		s.Checks = e.summary.Checks
 		return true

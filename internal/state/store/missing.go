@@ -20,13 +20,10 @@ type Loss struct {
 
 // Lost reports whether the state is gone though its history ends with objects, or may.
 func (s *Store) Lost() (_ Loss, lost bool) {
-	room := s.historyRoom()
-	if room == nil || s.Exists() {
+	if s.Exists() {
 		return Loss{}, false
 	}
-	book := history.NewBook(room, s.opts.Encryption, nil)
-	err := book.Load(s.ctx)
-	versions := book.Versions()
+	versions, err := s.keptVersions()
 	switch {
 	case errors.Is(err, encryption.ErrOtherKey):
 		return Loss{"it has a history under another key", `give that key, and see "loam state versions"`}, true
@@ -39,17 +36,25 @@ func (s *Store) Lost() (_ Loss, lost bool) {
 
 // adviseRestore adds to the error of a state that cannot be used, if a version is kept.
 func (s *Store) adviseRestore(unusable error) error {
-	room := s.historyRoom()
-	if unusable == nil || room == nil {
-		return unusable
+	if unusable == nil {
+		return nil
 	}
-	book := history.NewBook(room, s.opts.Encryption, nil)
-	err := book.Load(s.ctx)
-	if err != nil || len(book.Versions()) == 0 {
+	if versions, err := s.keptVersions(); err != nil || len(versions) == 0 {
 		return unusable
 	}
 	const advice = `Its history has copies: "loam state versions" lists them, and "loam state restore" brings one back`
 	return fmt.Errorf("%w.\n\n%s", unusable, advice)
+}
+
+// keptVersions reads the history afresh, for a store that has no state to go by.
+func (s *Store) keptVersions() ([]history.Version, error) {
+	room := s.historyRoom()
+	if room == nil {
+		return nil, nil
+	}
+	book := history.NewBook(room, s.opts.Encryption, nil)
+	err := book.Load(s.ctx)
+	return book.Versions(), err
 }
 
 // historyRoom is nil if the slot has none.

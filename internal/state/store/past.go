@@ -109,7 +109,6 @@ func (s *Store) Restore(r history.Restoration) error {
 	if s.historyIsIdle() {
 		s.chronicle.writer.Restored = r.Hash
 	}
-	r.Next.Incomplete = true // the objects have yet to follow, though no file has changed
 	return s.overwrite(r.Next, len(r.Untracked) > 0)
 }
 

@@ -177,3 +177,7 @@ func TestOneApplyConfiguresKubernetesAndUsesIt(t *testing.T) {
 func TestARetypedObjectIsImported(t *testing.T) { runClients(t, "retyped", testenv.Kube(t)) }
 
 func TestAProtectedFileIsNotOverwritten(t *testing.T) { runClients(t, "protected-file") }
+
+func TestAProtectedObjectIsNotOverwritten(t *testing.T) {
+	runClients(t, "protected-object", withBucket(t))
+}

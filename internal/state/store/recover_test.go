@@ -50,8 +50,12 @@ func TestAnObjectInFlightIsNamedUntilItIsRecorded(t *testing.T) {
 		s = f.open(importTwo, "x_y.a[1] (delete")
 		s.SetOutputs(nil, nil)
 		f.says(s.Close())
+
+		s = f.open(importTwo, "x_y.a[1] (delete")
+		ok(f, s.Dismiss(at(1)))
+		f.says(s.Close())
 		if _, diags := Open(f.Context(), f.reader().Options); len(diags) != 1 {
-			f.Fatalf("after an apply: %s", textOf(diags))
+			f.Fatalf("after it is dismissed: %s", textOf(diags))
 		}
 		f.reader().open(importTwo)
 		other := f.elsewhere().open(importTwo)

@@ -127,6 +127,11 @@ func runStateRestore(a *app) {
 	access.Overwrite = true
 	access.Past = true
 	editStateWith(a, access, func(_ *workdir.Dir, s *workdir.State) string {
+		if found, err := s.Past(); err == nil {
+			if earlier, err := found.State(label); err == nil {
+				a.secrets.Add(s.SecretsOf(earlier))
+			}
+		}
 		r, err := s.Restoration(label)
 		switch {
 		case a.fail("Nothing was restored", err):

@@ -51,3 +51,15 @@ func (d *Dir) history(workspace string, access Access, secrets *secret.Set) *sto
 func commandOf(operation string) string {
 	return strings.Replace(strings.ToLower(strings.TrimPrefix(operation, "OperationType")), "-", " ", 1)
 }
+
+// SecretsOf lists the secrets that the present state or a version holds with no mark, with the keys that only the history
+// knows for such. It needs a state that was opened to write, or with its past.
+func (s *State) SecretsOf(version *state.State) []secret.Text {
+	texts := secret.InState(version)
+	if past, err := s.Past(); err == nil {
+		for _, key := range past.SecretKeys(version) {
+			texts = append(texts, secret.Text{Text: key})
+		}
+	}
+	return texts
+}

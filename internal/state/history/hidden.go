@@ -99,3 +99,20 @@ func secretKeys(m Mask, s *state.State, notes Notes) hiddenKeys {
 	}
 	return found
 }
+
+// SecretKeys are the keys in a state that records mask.
+func (b *Book) SecretKeys(o Opening, s *state.State) []string {
+	m := b.mask(o, s)
+	if m == nil {
+		return nil
+	}
+	keys := map[string]bool{}
+	for a := range s.Objects {
+		for _, index := range stringKey.FindAllString(a.String(), -1) {
+			if key, ok := keyOf(index); ok && m(key) != key {
+				keys[key] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(keys))
+}

@@ -67,6 +67,12 @@ func (p *Past) Runs() ([]history.Run, error) {
 	return w.Runs(p.store.ctx, w.Opening)
 }
 
+// SecretKeys are the keys in a state, the present one or a version, that records mask.
+func (p *Past) SecretKeys(s *state.State) []string {
+	w := &p.store.chronicle.writer
+	return w.SecretKeys(w.Opening, s)
+}
+
 // State reads the version that a label names.
 func (p *Past) State(label string) (*state.State, error) {
 	v, err := history.Find(p.Versions, label, p.PresentHash)

@@ -60,8 +60,7 @@ func (o Occupants) Under(c *Change, planned cty.Value) []*Change {
 		return nil
 	}
 	// A name need not be unique, so an object that stays is at risk only if it is known before it is made, as a file is.
-	sch := o.plan.Schema(c)
-	certain := twin.InBucket(sch) || o.plan.Folder.Key(sch, planned) != ""
+	certain := o.plan.Folder.Key(o.plan.Schema(c), planned) != ""
 	return slices.DeleteFunc(slices.Clone(o.at[here]), func(occupant *Change) bool {
 		return !occupant.Action.Forgets() && (!certain || occupant == c)
 	})

@@ -14,7 +14,8 @@ import (
 	"github.com/loam-iac/loam/internal/engine/twin"
 )
 
-// containers are those that a plan deletes or keeps, by the provider instance through which it does.
+// containers are those that a plan deletes or keeps, by the provider instance through which it does. One that it renames is
+// among the deleted: what names it is not found again, and so leaves state.
 type containers struct {
 	deleted map[twin.Container]map[addr.ProviderInstance]*plan.Change
 	kept    map[servedContainer]bool
@@ -34,7 +35,7 @@ func containersOf(result *plan.Plan) containers {
 		container, holds := result.Folder.AsContainer(c.Addr.Type, result.Schema(c), c.Before)
 		switch {
 		case !holds:
-		case !c.Action.Deletes():
+		case !c.Action.Deletes() && !renames(result, c, container):
 			all.kept[servedContainer{container, c.Holder()}] = true
 		case all.deleted[container] == nil:
 			all.deleted[container] = map[addr.ProviderInstance]*plan.Change{c.Holder(): c}
@@ -45,6 +46,14 @@ func containersOf(result *plan.Plan) containers {
 	return all
 }
 
+func renames(result *plan.Plan, c *plan.Change, was twin.Container) bool {
+	if c.Action != plan.Update {
+		return false
+	}
+	now, _ := result.Folder.AsContainer(c.Addr.Type, result.Schema(c), c.After)
+	return now != was
+}
+
 // deletion is the change that deletes a container as a provider instance sees it, or nil. Two instances of a provider
 // may reach one server, so one of that name counts in any, unless this instance is seen to keep its own.
 func (all containers) deletion(container twin.Container, server addr.ProviderInstance) *plan.Change {
@@ -53,7 +62,7 @@ func (all containers) deletion(container twin.Container, server addr.ProviderIns
 		return found
 	}
 	for other, c := range all.deleted[container] {
-		if other.Provider == server.Provider && (found == nil || c.Addr.Compare(found.Addr) < 0) {
+		if (other.Provider == server.Provider || container.InCluster()) && (found == nil || c.Addr.Compare(found.Addr) < 0) {
 			found = c
 		}
 	}
@@ -69,6 +78,7 @@ func (p *planner) refuseForgettingInVain(result *plan.Plan) hcl.Diagnostics {
 		}
 	}
 	lost := p.lostWithContainers(result, func(a addr.Object) bool { return forgotten[a] })
+	maps.DeleteFunc(lost, func(_ addr.Object, by *plan.Change) bool { return !by.Action.Deletes() })
 	if len(lost) == 0 {
 		return nil
 	}

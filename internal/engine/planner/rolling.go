@@ -11,6 +11,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/plan"
 	"github.com/loam-iac/loam/internal/engine/schedule"
+	"github.com/loam-iac/loam/internal/state"
 )
 
 // checkUnfinishedUnits refuses to disturb working units while another is down and this plan does not mend it, or while the
@@ -32,6 +33,10 @@ func (p *planner) checkUnfinishedUnits(result *plan.Plan, roll plan.Roll) hcl.Di
 	}
 	if tainted := units.taintedAndDeferred(); tainted != nil {
 		return refuse("these are tainted, and are left for a later round", diag.List(tainted), "First apply them with -target")
+	}
+	if down := units.downAndUntouched(); down != nil {
+		return refuse("these are tainted or were cut off in a change, and the plan does not mend them", diag.List(down),
+			"Take them in, with -replace if nothing else changes them; for one that is sound, run `loam recover -retry` or `loam untaint`")
 	}
 	if missing := units.missingAndDeferred(rule.Rolling); missing != nil {
 		return refuse("these may be missing, and are left for a later round", diag.List(missing), "First apply them with -target")
@@ -190,6 +195,28 @@ func (u units) taintedAndDeferred() []addr.Object {
 		o := u.at[a]
 		if o != nil && o.record.Tainted && a.Deposed == "" && u.pattern.Matches(a.Instance) {
 			down = append(down, a)
+		}
+	}
+	return down
+}
+
+// downAndUntouched are the parts of units that may be down, and that the plan leaves out or, after a delete had begun, as they are.
+func (u units) downAndUntouched() []addr.Object {
+	cutOff := map[addr.Object]state.Verb{}
+	for _, pending := range u.result.Pending() {
+		cutOff[pending.Addr] = pending.Verb
+	}
+	deferred := u.deferred()
+	var down []addr.Object
+	for _, o := range u.objects {
+		if o.addr.Deposed != "" || !u.pattern.Matches(o.addr.Instance) {
+			continue
+		}
+		verb := cutOff[addr.Object{Instance: o.from}]
+		c := u.result.Change(o.addr)
+		leftOut := c == nil && u.Partial() && u.result.Prior.Objects[o.addr] != nil && !deferred.Contains(o.addr.Instance)
+		if leftOut && (o.record.Tainted || verb != "") || c != nil && c.Action == plan.NoOp && verb == state.Deleting {
+			down = append(down, o.addr)
 		}
 	}
 	return down

@@ -146,7 +146,11 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 		return protected
 	})
 	for _, a := range slices.SortedFunc(maps.Keys(contained), addr.Object.Compare) {
-		lose(a, "\n\n"+a.String()+" is in "+contained[a].Addr.String()+", and would go with that.")
+		fate := ", and would go with that."
+		if !contained[a].Action.Deletes() {
+			fate = ", and would not be found once that has another name."
+		}
+		lose(a, "\n\n"+a.String()+" is in "+contained[a].Addr.String()+fate)
 	}
 	files := overwrittenFiles(result)
 	for _, a := range slices.SortedFunc(maps.Keys(files), addr.Object.Compare) {

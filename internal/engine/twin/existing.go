@@ -35,12 +35,15 @@ func Whole(v cty.Value) string {
 }
 
 // Key is equal for two existing objects of one type and provider instance that are the same, even if one has been
-// written over the other: they are the same file, or have the same id and name. It is empty where that cannot be told.
+// written over the other: they are the same file or key in a bucket, or have the same id and name.
+// It is empty where that cannot be told.
 func (f Folder) Key(sch *schema.Resource, v cty.Value) string {
 	name, isPath := f.ownName(sch, v)
 	switch {
 	case isPath:
 		return name
+	case inBucket(sch):
+		return f.Place(sch, v)
 	case sch == nil || ID(v) == "":
 		return ""
 	case name != "":

@@ -10,6 +10,7 @@ var aliases = map[string]string{
 	"local_sensitive_file": FileKind,
 	"archive_file":         FileKind,
 	"aws_s3_bucket_object": "aws_s3_object",
+	"aws_s3_object_copy":   "aws_s3_object",
 }
 
 // Kind is equal for two types of resource of which one object can be either.

@@ -5,6 +5,7 @@ package twin
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -58,6 +59,9 @@ func (f Folder) Place(sch *schema.Resource, v cty.Value) string {
 	if isPath || name == "" {
 		return name
 	}
+	if inBucket(sch) {
+		return join(v, name, [][]string{{"bucket"}})
+	}
 	return join(v, name, slices.Concat(scopes, placingArguments(sch)))
 }
 
@@ -73,8 +77,8 @@ func placingArguments(sch *schema.Resource) [][]string {
 	return paths
 }
 
-// InBucket reports whether the objects of a type are the contents of a bucket, where a create replaces what has its key.
-func InBucket(sch *schema.Resource) bool {
+// inBucket reports whether the objects of a type are the contents of a bucket, where a create replaces what has its key.
+func inBucket(sch *schema.Resource) bool {
 	required := func(argument string) bool {
 		a := sch.Block.Attributes[argument]
 		return a != nil && a.Required
@@ -94,6 +98,8 @@ func join(v cty.Value, first string, paths [][]string) string {
 	}
 	return fmt.Sprintf("%q", parts)
 }
+
+var slashes = regexp.MustCompile(`//+`)
 
 // ownName is what the configuration calls the object. It is empty if that is not known, or if the type has no such argument.
 func (f Folder) ownName(sch *schema.Resource, v cty.Value) (name string, isPath bool) {
@@ -115,6 +121,7 @@ func (f Folder) ownName(sch *schema.Resource, v cty.Value) (name string, isPath 
 		name, _ = text(v, "name")
 	case settable("bucket") && settable("key"):
 		name, _ = text(v, "key")
+		name = strings.TrimPrefix(slashes.ReplaceAllString(name, "/"), "/") // as the AWS provider does
 	case settable("bucket"):
 		name, _ = text(v, "bucket")
 	case settable("manifest"):

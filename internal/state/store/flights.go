@@ -137,6 +137,7 @@ func (f *flights) recorded(s *state.State, updates []state.Update) {
 		return
 	}
 	leaving := sync.OnceValue(func() map[string]bool { return removedBy(s, updates) })
+	moved := f.moving(s, updates)
 	var deposed addr.Instance
 	for _, u := range updates {
 		if u.Addr.Deposed != "" && u.Object != nil && s.Objects[u.Addr] == nil {
@@ -155,6 +156,28 @@ func (f *flights) recorded(s *state.State, updates []state.Update) {
 			f.pending[u.Addr] = earlier
 		}
 	}
+	maps.Copy(f.pending, moved)
+}
+
+// moving has, at their new addresses, the pending updates and deletes of objects that some updates only move.
+func (f *flights) moving(s *state.State, updates []state.Update) map[addr.Object]state.Intent {
+	leaving := map[string]state.Intent{}
+	for _, u := range updates {
+		in, pending := f.pending[u.Addr]
+		if pending && in.Verb != state.Creating && s.Objects[u.Addr] != nil && nameOf(u.Object) != nameOf(s.Objects[u.Addr]) {
+			leaving[fingerprint(s.Objects[u.Addr])] = in
+		}
+	}
+	if len(leaving) == 0 {
+		return nil
+	}
+	arriving := map[addr.Object]state.Intent{}
+	for _, u := range updates {
+		if in, found := leaving[fingerprint(u.Object)]; found && u.Addr.Deposed == "" {
+			arriving[u.Addr] = in
+		}
+	}
+	return arriving
 }
 
 // removedBy has the fingerprints of the records that the updates remove.

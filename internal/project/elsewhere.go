@@ -44,7 +44,7 @@ func (p admitted) Unwrap() provider.Provider { return p.Provider }
 func (p admitted) Read(ctx context.Context, req provider.ReadRequest) (provider.Snapshot, hcl.Diagnostics) {
 	if path := twin.Output(req.Prior.Value); path != "" {
 		if err := p.admit(path); err != nil {
-			return provider.Snapshot{}, diag.Error(nil, "Refresh would write a real file", "This %s is not refreshed, as %s.", req.Type, err)
+			return provider.Snapshot{}, diag.Error(nil, "Refresh would write a real file", "This %s is not read, as %s.", req.Type, err)
 		}
 	}
 	return p.Provider.Read(ctx, req)

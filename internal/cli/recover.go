@@ -33,6 +33,7 @@ func runRecover(a *app) {
 	switch {
 	case a.cmd.Bool("retry"):
 		withUnfinished(a, access, func(s *workdir.State) string {
+			a.secrets.Add(s.SecretsOf(s.State()))
 			settled, diags := project.Retry(s, args)
 			if !a.report(diags) || len(settled) == 0 {
 				return nothingPending

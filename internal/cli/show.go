@@ -110,7 +110,7 @@ func showEstate(a *app, whole *rollout.Plan) {
 	}
 	if !a.fail("Plan cannot be shown", err) {
 		a.printAbout(text.Bytes(), whole.Plans()...)
-		a.write(a.env.Stderr, record)
+		a.write(a.env.Stderr, a.maskKeys(record, whole.Plans()...))
 	}
 }
 
@@ -134,20 +134,22 @@ func showPlan(a *app, saved *project.Saved) {
 	}
 	if !a.fail("Plan cannot be shown", err) {
 		a.printAbout(text.Bytes(), p)
-		a.write(a.env.Stderr, record)
+		a.write(a.env.Stderr, a.maskKeys(record, p))
 	}
 }
 
 // printAbout prints a view of some plans, without the secrets that their addresses hold.
-func (a *app) printAbout(text []byte, plans ...*plan.Plan) {
+func (a *app) printAbout(text []byte, plans ...*plan.Plan) { a.print(a.maskKeys(text, plans...)) }
+
+func (a *app) maskKeys(text []byte, plans ...*plan.Plan) []byte {
+	if a.cmd.Bool("show-sensitive") {
+		return text
+	}
 	secrets := &secret.Set{}
 	for _, p := range plans {
 		secrets.Add(p.Exposed)
 	}
-	if !a.cmd.Bool("show-sensitive") {
-		text = secrets.MaskKeys(text)
-	}
-	a.print(text)
+	return secrets.MaskKeys(text)
 }
 
 func showConfig(a *app) {

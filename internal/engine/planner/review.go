@@ -67,7 +67,10 @@ func (a attempt) recognise(trial func(plan.Options) *planner) (map[addr.Instance
 func (p *planner) possibleHeirs(types map[string]bool) (heirs []addr.Target) {
 	for tree := range p.Program.Tree.All() {
 		for _, r := range tree.Resources {
-			spares := p.Partial() || r.PreventDestroy != nil || r.Destroy != nil
+			protects := func(rule plan.Rule) bool {
+				return rule.PreventDestroy && rule.Pattern.MatchesBlock(addr.Block{Module: tree.Path, Resource: r.Addr})
+			}
+			spares := p.Partial() || r.PreventDestroy != nil || r.Destroy != nil || slices.ContainsFunc(p.Rules, protects)
 			switch {
 			case r.Addr.Mode != addr.Managed || !types[r.Addr.Type] || r.Members != nil || !spares:
 			case tree.Parent == nil:
@@ -95,6 +98,17 @@ func (p *planner) review(result *plan.Plan) provider.Verdict {
 		}
 		drafts[source].Servers[serving] = reviewer
 	}
+	for _, source := range p.leftOutProviders(result, asked) {
+		opened, err := p.Providers.Open(p.Ctx, source)
+		if err != nil {
+			continue // a plan that takes its objects in reports that
+		}
+		defer opened.Close()
+		if reviewer, reviews := provider.Behind[provider.Reviewer](opened); reviews {
+			asked[source] = reviewer
+			drafts[source] = provider.Draft{Plan: result, Stored: p.state}
+		}
+	}
 	all := provider.Verdict{Moves: map[addr.Instance]addr.Instance{}, Remarks: map[addr.Object]provider.Remark{}}
 	for source, reviewer := range asked {
 		verdict := reviewer.Review(p.Interrupt(), drafts[source])
@@ -102,6 +116,16 @@ func (p *planner) review(result *plan.Plan) provider.Verdict {
 		maps.Copy(all.Remarks, verdict.Remarks)
 	}
 	return all
+}
+
+// leftOutProviders are the built-in ones whose objects a plan may leave out, while its deletes take them along.
+// A reviewer among them is not configured for this, and so goes by state alone.
+func (p *planner) leftOutProviders(result *plan.Plan, asked map[addr.Provider]provider.Reviewer) []addr.Provider {
+	deletes := func(c *plan.Change) bool { return c.Action.Deletes() }
+	if !result.Partial() && len(result.Deferred) == 0 || !slices.ContainsFunc(result.Changes, deletes) {
+		return nil
+	}
+	return slices.DeleteFunc(p.state.Providers(), func(source addr.Provider) bool { return !source.IsBuiltin() || asked[source] != nil })
 }
 
 // heed puts a verdict's remarks into the plan, and gives their diagnostics.

@@ -3,6 +3,8 @@ package secret
 import (
 	"io"
 	"regexp"
+
+	"github.com/loam-iac/loam/internal/base/addr"
 )
 
 // keyInText matches the key of an instance as views write it: plain, in JSON or in HTML, and in the field of the JSON stream.
@@ -16,6 +18,9 @@ func (s *Set) MaskKeys(text []byte) []byte {
 	}
 	return keyInText.ReplaceAllFunc(text, func(key []byte) []byte { return []byte(s.Mask(string(key))) })
 }
+
+// Address spells an address for a log or a trace.
+func (s *Set) Address(a addr.Object) string { return string(s.MaskKeys([]byte(a.String()))) }
 
 // MaskingKeys is MaskKeys for a stream. No write may end inside an address.
 func (s *Set) MaskingKeys(out io.Writer) io.Writer { return keyMasker{s, out} }

@@ -121,7 +121,7 @@ func Phase(ctx context.Context, name string) (_ context.Context, end func(*hcl.D
 func Observe(ctx context.Context, o event.Observer) event.Observer {
 	if tracing(ctx) {
 		o.Span = func(ctx context.Context, a addr.Object, p addr.ProviderInstance) (context.Context, func(hcl.Diagnostics)) {
-			ctx, end := begin(ctx, a.Block().String(), attribute.String("loam.address", a.String()),
+			ctx, end := begin(ctx, a.Block().String(), attribute.String("loam.address", o.Secrets.Address(a)),
 				attribute.String("loam.provider.instance", p.String()))
 			return ctx, func(diags hcl.Diagnostics) { end(&diags) }
 		}

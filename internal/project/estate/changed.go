@@ -58,7 +58,7 @@ func (r *Root) hasOpenLink() bool {
 	return slices.ContainsFunc(r.Links, func(link Link) bool { return link.Open != "" })
 }
 
-// differences are the files that differ from a commit.
+// differences are the files that differ from a commit, or have differed since.
 type differences struct {
 	top, commit string
 	// files are absolute, and sorted.
@@ -83,11 +83,18 @@ func (e *Estate) differences(ctx context.Context, ref string) (differences, erro
 	if err != nil {
 		return d, err
 	}
+	// A commit that has been reverted since may have been applied. The first of a shallow clone would seem to add every file.
+	passing, err := gitNames(ctx, env, "-c", "log.showRoot=false", "log", "-z", "--format=", "--name-only", "--no-renames",
+		"--no-show-signature", "--first-parent", "-m", d.commit+"..HEAD", "--")
+	if err != nil {
+		return d, err
+	}
 	untracked, err := gitNames(ctx, env, "ls-files", "-z", "--others", "--exclude-standard")
-	for _, name := range slices.Concat(edited, slices.DeleteFunc(untracked, isWorkingFile)) {
+	for _, name := range slices.Concat(edited, passing, slices.DeleteFunc(untracked, isWorkingFile)) {
 		d.files = append(d.files, filepath.Join(d.top, name))
 	}
 	slices.Sort(d.files)
+	d.files = slices.Compact(d.files)
 	if err != nil {
 		return d, err
 	}

@@ -58,6 +58,9 @@ func (d *Dir) override(m *config.Module, t *backend.Type, text string) (cty.Valu
 	switch ty, known := t.Args[key]; {
 	case text == "":
 		return cty.EmptyObjectVal, nil
+	case strings.Contains(key, "://"): // which is not quoted, as it may have a password
+		return cty.NilVal, diag.Error(nil, "Invalid -backend-config option",
+			"-backend-config takes KEY=VALUE or a file, and was given a URL. Put the name of its argument before it.")
 	case !pair:
 		if _, err := d.Env.Stat(text); err != nil {
 			return cty.NilVal, diag.Error(nil, "Invalid -backend-config option",

@@ -116,6 +116,10 @@ func (d *Dir) OpenStateAt(
 		_ = connection.Close() // the error at hand says more
 		return nil, diags
 	}
+	if len(diags) > 0 { // which name what is pending, before any view knows of a secret
+		secrets.Add(secret.InState(opened.State()))
+		diags = secrets.MaskDiagnostics(diags)
+	}
 	if access.Plans {
 		diags = append(diags, opened.WarnIfMissing()...)
 	}

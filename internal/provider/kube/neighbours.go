@@ -1,12 +1,16 @@
 package kube
 
 import (
+	"cmp"
+	"context"
+	"slices"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/spawn"
 	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/engine/plan"
 )
@@ -46,6 +50,42 @@ func neighbours(p *plan.Plan) (all []neighbour) {
 	}
 	return all
 }
+
+// findNeighbours asks the open clusters for the uids that state lacks, as it does those of manifests. Only a delete or an
+// adoption can harm a neighbour, so no other plan asks.
+func (r *review) findNeighbours(ctx context.Context) {
+	harms := slices.ContainsFunc(r.neighbours, func(n neighbour) bool { return n.action.Deletes() })
+	servers := map[*instance]bool{}
+	for _, f := range r.fates {
+		harms = harms || f.action().Deletes() || f.memo.Found != "" || f.change != nil && f.change.Importing != nil
+		if s := cmp.Or(f.old, f.next); s != nil && s.via != nil {
+			servers[s.via] = true
+		}
+	}
+	if !harms {
+		return
+	}
+	var asking spawn.ErrGroup
+	asking.SetLimit(neighboursAtOnce)
+	for i := range r.neighbours {
+		n := &r.neighbours[i]
+		if n.uid != "" || n.id.name == "" {
+			continue
+		}
+		asking.Go(func() error {
+			for via := range servers {
+				if _, live, _ := via.find(ctx, n.id); live != nil { // one that cannot be read counts as anyone else's
+					n.uid = live.GetUID()
+					n.namespace = live.GetNamespace()
+				}
+			}
+			return nil
+		})
+	}
+	_ = asking.Wait() // none fails
+}
+
+const neighboursAtOnce = 10
 
 func newNeighbour(a addr.Object, action plan.Action, before, after cty.Value) neighbour {
 	before, _ = before.UnmarkDeep()

@@ -28,6 +28,7 @@ type review struct {
 func (*instance) Review(ctx context.Context, draft provider.Draft) provider.Verdict {
 	r := &review{Draft: draft, fates: survey(ctx, draft), neighbours: neighbours(draft.Plan), deleted: map[types.UID]bool{}}
 	r.verdict = provider.Verdict{Moves: map[addr.Instance]addr.Instance{}, Remarks: map[addr.Object]provider.Remark{}}
+	r.findNeighbours(ctx)
 	for _, f := range r.fates {
 		if f.action().Deletes() {
 			r.deleted[f.old.uid] = true

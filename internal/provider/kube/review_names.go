@@ -74,6 +74,10 @@ func (r *review) checkNames(context.Context) {
 		}
 		if n, found := deletedNeighbours[cmp.Or(f.next.uid, f.memo.Found)]; found && !f.keepsName() || found && !f.action().Creates() {
 			r.refuseDeletingKept(f.addr, f.addr, n.addr)
+		} else if n, found := keptNeighbours[cmp.Or(f.next.uid, f.memo.Found)]; found && f.arrives() && !n.action.Removes() {
+			r.refuse(f.addr, "Two addresses for one object",
+				"%s and %s are both %s, so each would overwrite or delete the other. Keep one of the two. To hand the object over, "+
+					"forget the second in the same plan, with a removed block.", f.addr, n.addr, f.next.id)
 		} else if returns[f] != nil && !f.keepsName() {
 			r.checkReturn(f, returns[f])
 		} else if f.action().Creates() {

@@ -57,6 +57,11 @@ func (f *fate) keepsName() bool {
 	return f.old != nil && f.next != nil && f.next.named && f.old.key() == f.next.key()
 }
 
+// arrives reports whether the address is to get an object that it did not have, by a create, an adoption or an import.
+func (f *fate) arrives() bool {
+	return f.action().Creates() && !f.keepsName() || f.change != nil && f.change.Importing != nil
+}
+
 // survivors are the objects that are to exist after the apply, in state or not.
 func (f *fate) survivors() (all []*sighting) {
 	if f.next != nil {

@@ -166,7 +166,8 @@ var stages = map[event.Stage]string{event.Start: "start", event.Done: "done", ev
 
 func (a *app) event(e event.Event) {
 	if logs.Core().Enabled(a.ctx, slog.LevelDebug) && e.Stage != event.Output {
-		logs.Core().Debug("progress", "address", a.secrets.Address(e.Addr), "operation", e.Op, "stage", stages[e.Stage], "elapsed", e.Elapsed)
+		address := a.secrets.Address(e.Addr)
+		logs.Core().Debug("progress", "address", address, "operation", e.Op, "stage", stages[e.Stage], "elapsed", e.Elapsed)
 	}
 	a.ui.Event(e)
 }

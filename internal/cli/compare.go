@@ -140,6 +140,10 @@ func (c *comparison) planWithLoam() (_ agreement.Plan, took time.Duration, ok bo
 		return agreement.Plan{}, 0, false
 	}
 	opening := time.Since(began)
+	if c.cmd.IsSet("peer") && c.cmd.String("peer") == "" {
+		c.misuse("-peer is empty. Name a program, or leave the flag out to take the one on PATH.")
+		return agreement.Plan{}, 0, false
+	}
 	c.program, err = peer.Find(c.ctx, c.env, run, c.cmd.String("peer"))
 	if c.fail("No peer to compare with", err) {
 		return agreement.Plan{}, 0, false

@@ -46,14 +46,14 @@ func (r *Run) movePendingTo(at addr.Instance) hcl.Diagnostics {
 }
 
 // settleUnchanged ends the pending updates and deletes of objects in which a plan has found nothing to change. Those of
-// objects that it did not come to stay, since they may be drained or renamed.
+// objects that it did not come to stay, since they may have been renamed; and so do those of units, which may be drained.
 func (r *Run) settleUnchanged(p *plan.Plan) {
 	if len(p.Pending()) == 0 || !p.Converges() {
 		return
 	}
 	for _, pending := range r.State.State().Pending {
 		c := p.Change(pending.Addr)
-		if pending.Verb != state.Creating && c != nil && c.Action == plan.NoOp {
+		if pending.Verb != state.Creating && c != nil && c.Action == plan.NoOp && !p.Rules.Rolls(c.Addr.Block()) {
 			_ = r.State.Dismiss(pending.Addr) // a store that is closed has nothing to settle
 		}
 	}

@@ -200,7 +200,7 @@ func (u units) taintedAndDeferred() []addr.Object {
 	return down
 }
 
-// downAndUntouched are the parts of units that may be down, and that the plan leaves out or, after a delete had begun, as they are.
+// downAndUntouched are the parts of units that may be down, and that the plan leaves out or, after a change had begun, as they are.
 func (u units) downAndUntouched() []addr.Object {
 	cutOff := map[addr.Object]state.Verb{}
 	for _, pending := range u.result.Pending() {
@@ -215,7 +215,7 @@ func (u units) downAndUntouched() []addr.Object {
 		verb := cutOff[addr.Object{Instance: o.from}]
 		c := u.result.Change(o.addr)
 		leftOut := c == nil && u.Partial() && u.result.Prior.Objects[o.addr] != nil && !deferred.Contains(o.addr.Instance)
-		if leftOut && (o.record.Tainted || verb != "") || c != nil && c.Action == plan.NoOp && verb == state.Deleting {
+		if leftOut && (o.record.Tainted || verb != "") || c != nil && c.Action == plan.NoOp && verb != "" && !o.drifted {
 			down = append(down, o.addr)
 		}
 	}

@@ -99,7 +99,8 @@ func join(v cty.Value, first string, paths [][]string) string {
 	return fmt.Sprintf("%q", parts)
 }
 
-var slashes = regexp.MustCompile(`//+`)
+// idleInKey matches what the AWS provider drops from a key: a start such as that of "${path.module}/a", and repeated slashes.
+var idleInKey = regexp.MustCompile(`^(?:\.?/)+|(/)/+`)
 
 // ownName is what the configuration calls the object. It is empty if that is not known, or if the type has no such argument.
 func (f Folder) ownName(sch *schema.Resource, v cty.Value) (name string, isPath bool) {
@@ -121,7 +122,7 @@ func (f Folder) ownName(sch *schema.Resource, v cty.Value) (name string, isPath 
 		name, _ = text(v, "name")
 	case settable("bucket") && settable("key"):
 		name, _ = text(v, "key")
-		name = strings.TrimPrefix(slashes.ReplaceAllString(name, "/"), "/") // as the AWS provider does
+		name = idleInKey.ReplaceAllString(name, "$1")
 	case settable("bucket"):
 		name, _ = text(v, "bucket")
 	case settable("manifest"):

@@ -37,6 +37,8 @@ func TestWhichObjectsMayBeOne(t *testing.T) {
 		{"filename", arguments{"filename": "b.txt"}, arguments{"filename": "b.log"}, "different"},
 		{"name", arguments{"name": "f", "filename": "1.zip"}, arguments{"name": "f", "filename": "2.zip"}, "surely"},
 		{"bucket", arguments{"bucket": "b", "key": "x"}, arguments{"bucket": "b", "key": "y"}, "different"},
+		{"bucket", arguments{"bucket": "b", "key": "./x//y"}, arguments{"bucket": "b", "key": "/x/y"}, "surely"},
+		{"bucket", arguments{"bucket": "b", "key": ".x/"}, arguments{"bucket": "b", "key": ".x/y"}, "different"},
 		{"cidr", arguments{"cidr": "10.0.0.0/8"}, arguments{"cidr": "11.0.0.0/8"}, "possibly"},
 	} {
 		sch, a := describe(c.required, c.a)

@@ -49,7 +49,7 @@ func (o *Record) Equal(p *Record) bool {
 	return o.Provider == p.Provider && o.SchemaVersion == p.SchemaVersion && o.IdentityVersion == p.IdentityVersion &&
 		o.Tainted == p.Tainted && o.CreateBeforeDestroy == p.CreateBeforeDestroy && o.SkipDestroy == p.SkipDestroy &&
 		SameJSON(o.Attrs, p.Attrs) && SameJSON(o.Identity, p.Identity) && SameJSON(o.Origin, p.Origin) && o.Moving == p.Moving &&
-		o.Unheeded == p.Unheeded && o.TriggeredBy == p.TriggeredBy &&
+		o.Unheeded == p.Unheeded && o.TriggeredBy == p.TriggeredBy && slices.Equal(o.SecretKeys, p.SecretKeys) &&
 		bytes.Equal(o.Private, p.Private) && maps.Equal(o.Flatmap, p.Flatmap) && samePaths(o.Sensitive, p.Sensitive) &&
 		slices.Equal(o.Dependencies, p.Dependencies) && slices.Equal(o.Edges, p.Edges) && samePaths(o.Exposed, p.Exposed) &&
 		o.ProviderSettings == p.ProviderSettings

@@ -273,7 +273,7 @@ func (d *decoder) instance(whole addr.Instance, provider string, in *instanceJSO
 		SchemaVersion: in.SchemaVersion, Attrs: d.attrs(in.Attrs), Flatmap: in.Flatmap, Private: in.Private,
 		Identity: d.compact(in.Identity), IdentityVersion: in.IdentityVersion, Origin: d.compact(in.Origin),
 		Tainted: in.Status == "tainted", CreateBeforeDestroy: in.CreateBeforeDestroy, SkipDestroy: in.SkipDestroy,
-		ProviderSettings: in.Settings, Moving: in.Moving, Unheeded: in.Unheeded, TriggeredBy: in.TriggeredBy,
+		ProviderSettings: in.Settings, Moving: in.Moving, Unheeded: in.Unheeded, TriggeredBy: in.TriggeredBy, SecretKeys: in.SecretKeys,
 	}
 	switch {
 	case in.Status != "" && !o.Tainted:

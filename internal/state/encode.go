@@ -163,7 +163,7 @@ func (e *encoder) instance(u Update) instanceJSON {
 		IdentityVersion: o.IdentityVersion, Identity: orNil(o.Identity),
 		Dependencies: e.dependencies(o.Dependencies), CreateBeforeDestroy: o.CreateBeforeDestroy, SkipDestroy: o.SkipDestroy,
 		Edges: texts(o.Edges), Origin: orNil(o.Origin), Settings: o.ProviderSettings, Moving: o.Moving, Unheeded: o.Unheeded,
-		TriggeredBy: o.TriggeredBy,
+		TriggeredBy: o.TriggeredBy, SecretKeys: o.SecretKeys,
 	}
 	if len(o.Exposed) > 0 {
 		in.Exposed = encodePaths(o.Exposed)

@@ -82,6 +82,7 @@ type instanceJSON struct {
 	Settings    Settings       `json:"loam_provider_settings,omitzero"`
 	Origin      jsontext.Value `json:"loam_origin,omitzero"`
 	Exposed     jsontext.Value `json:"loam_exposed,omitzero"`
+	SecretKeys  []string       `json:"loam_secret_keys,omitzero"`
 	Moving      string         `json:"loam_moving,omitzero"`
 	Unheeded    bool           `json:"loam_unheeded,omitzero"`
 	TriggeredBy string         `json:"loam_triggered_by,omitzero"`

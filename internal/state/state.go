@@ -75,6 +75,8 @@ type Record struct {
 	TriggeredBy string
 	// Exposed are the paths of secrets that have copies with no mark, which views mask. The peers drop it too.
 	Exposed []cty.Path
+	// SecretKeys are short digests of the keys in the object's address that held such a secret. The peers drop it too.
+	SecretKeys []string
 }
 
 // Settings says whether a provider that can be given settings was. Without them, it may reach another account.

@@ -1,10 +1,14 @@
 package secret
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/state"
 )
 
 // keyInText matches the key of an instance as views write it: plain, in JSON or in HTML, and in the field of the JSON stream.
@@ -36,4 +40,49 @@ func (m keyMasker) Write(text []byte) (int, error) {
 		return 0, err
 	}
 	return len(text), nil
+}
+
+// NoteKeys gives a record, which may be nil, that says which keys of its address hold a secret. Once that is rotated,
+// nothing else may tell.
+func (s *Set) NoteKeys(a addr.Object, record *state.Record) *state.Record {
+	if record == nil || s.Empty() {
+		return record
+	}
+	var digests []string
+	for _, key := range stringKeys(a) {
+		if s.Mask(key) != key {
+			digests = append(digests, digestOf(key))
+		}
+	}
+	if slices.Equal(digests, record.SecretKeys) {
+		return record
+	}
+	noted := *record
+	noted.SecretKeys = digests
+	return &noted
+}
+
+// inKeys lists the keys that NoteKeys has found, as far as the object still has them.
+func inKeys(a addr.Object, record *state.Record) (texts []Text) {
+	if len(record.SecretKeys) == 0 {
+		return nil
+	}
+	for _, key := range stringKeys(a) {
+		if slices.Contains(record.SecretKeys, digestOf(key)) {
+			texts = append(texts, Text{key, a.Block()})
+		}
+	}
+	return texts
+}
+
+func stringKeys(a addr.Object) (keys []string) {
+	for _, step := range a.Module.Steps() {
+		keys = append(keys, step.Key.Str)
+	}
+	return slices.DeleteFunc(append(keys, a.Key.Str), func(key string) bool { return key == "" })
+}
+
+func digestOf(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return hex.EncodeToString(sum[:4])
 }

@@ -143,6 +143,7 @@ func InState(s *state.State) []Text {
 	var list []Text
 	for a, o := range s.Objects {
 		list = append(list, inRecord(a.Block(), o, o.Exposed)...)
+		list = append(list, inKeys(a, o)...)
 	}
 	// The object that an output has its secret from may have left the state.
 	for _, o := range s.Outputs {

@@ -74,7 +74,7 @@ func listUnfinished(left state.Unfinished) string {
 		lines = append(lines,
 			"Look for the object of each create. If it exists, run `loam recover ADDRESS ID`. If not, run `loam recover -retry ADDRESS`.")
 	}
-	lines = append(lines, "The next apply settles updates and deletes, and `loam plan` says how to run each action.")
+	lines = append(lines, "An update or delete is settled when its object is next applied, and `loam plan` says how to run each action.")
 	return strings.Join(lines, "\n")
 }
 

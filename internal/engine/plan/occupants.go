@@ -10,7 +10,7 @@ import (
 )
 
 // Occupants are the objects that outlast a plan, and that a create must not be written over unseen: those that it forgets,
-// and those that a rule protects, with such files as it is to make.
+// and those that a rule protects, with such files and keys in buckets as it is to make.
 type Occupants struct {
 	plan  *Plan
 	types map[string]bool
@@ -38,7 +38,7 @@ func (p *Plan) Occupants() Occupants {
 		switch {
 		case c.Action.Forgets() || protected && (c.Action == NoOp || c.Action == Update):
 			o.enter(c, p.PlaceOf(c, c.Holder(), c.Before))
-		case protected && c.Action == Create && p.Folder.Path(p.Schema(c), c.After) != "":
+		case protected && c.Action == Create && twin.Overwrites(p.Schema(c), c.After):
 			o.enter(c, p.PlaceOf(c, c.Provider, c.After))
 		}
 	}
@@ -59,8 +59,9 @@ func (o Occupants) Under(c *Change, planned cty.Value) []*Change {
 	if here.Name == "" {
 		return nil
 	}
-	// A name need not be unique, so an object that stays is at risk only if it is known before it is made, as a file is.
-	certain := o.plan.Folder.Key(o.plan.Schema(c), planned) != ""
+	// A name need not be unique, so an object that stays is at risk only from one that overwrites, or is known before it is made.
+	sch := o.plan.Schema(c)
+	certain := twin.Overwrites(sch, planned) || o.plan.Folder.Key(sch, planned) != ""
 	return slices.DeleteFunc(slices.Clone(o.at[here]), func(occupant *Change) bool {
 		return !occupant.Action.Forgets() && (!certain || occupant == c)
 	})

@@ -30,12 +30,12 @@ func (c *Change) Named(server addr.ProviderInstance, name string) Place {
 // Kind is the twin.Kind of the change's object.
 func (c *Change) Kind() string { return twin.Kind(c.Addr.Type) }
 
-// Writes reports whether a change may put something in a place that it did not have: a new object, or a file.
+// Writes reports whether a change may put something in a place that another has: a new object, or one that overwrites.
 func (p *Plan) Writes(c *Change) bool {
 	if c.Action == Read {
 		return twin.HasOutput(p.Schema(c))
 	}
-	return c.Action.Creates() || c.Action == Update && c.Kind() == twin.FileKind
+	return c.Action.Creates() || c.Action == Update && twin.Overwrites(p.Schema(c), c.After)
 }
 
 // Erases reports whether a change deletes something outside state. The delete of an archive leaves its file.

@@ -35,7 +35,7 @@ func (p *planner) checkUnfinishedUnits(result *plan.Plan, roll plan.Roll) hcl.Di
 		return refuse("these are tainted, and are left for a later round", diag.List(tainted), "First apply them with -target")
 	}
 	if down := units.downAndUntouched(); down != nil {
-		return refuse("these are tainted or were cut off in a change, and the plan does not mend them", diag.List(down),
+		return refuse("these are tainted, not ready or were cut off in a change, and the plan does not mend them", diag.List(down),
 			"Take them in, with -replace if nothing else changes them; for one that is sound, run `loam recover -retry` or `loam untaint`")
 	}
 	if missing := units.missingAndDeferred(rule.Rolling); missing != nil {
@@ -215,7 +215,8 @@ func (u units) downAndUntouched() []addr.Object {
 		verb := cutOff[addr.Object{Instance: o.from}]
 		c := u.result.Change(o.addr)
 		leftOut := c == nil && u.Partial() && u.result.Prior.Objects[o.addr] != nil && !deferred.Contains(o.addr.Instance)
-		if leftOut && (o.record.Tainted || verb != "") || c != nil && c.Action == plan.NoOp && verb != "" && !o.drifted {
+		unready := leftOut && u.Schema(o.record.Provider.Provider, o.addr.Resource).Unready(u.recordedValue(o))
+		if unready || leftOut && (o.record.Tainted || verb != "") || c != nil && c.Action == plan.NoOp && verb != "" && !o.drifted {
 			down = append(down, o.addr)
 		}
 	}

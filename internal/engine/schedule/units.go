@@ -146,7 +146,7 @@ func (b *builder) conditionOf(u *unit, named []int32, cutShort map[addr.Instance
 		default:
 			stands = stands || named[i] != 0
 			disturbs = disturbs || b.alters(i)
-			if cutShort[cmp.Or(c.PrevAddr, c.Addr.Instance)] {
+			if cutShort[cmp.Or(c.PrevAddr, c.Addr.Instance)] || b.plan.Schema(c).Unready(c.Before) {
 				worst = min(worst, tainted)
 			}
 		}

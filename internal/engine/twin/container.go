@@ -17,6 +17,9 @@ const (
 	clusterDefinition = "CustomResourceDefinition"
 )
 
+// databaseSchema is the ending of the types of a sort of container whose name holds within its database.
+const databaseSchema = "_schema"
+
 // InCluster reports whether several providers know the container by this name, as all those for Kubernetes do.
 func (c Container) InCluster() bool { return c.Sort == clusterNamespace || c.Sort == clusterDefinition }
 
@@ -37,6 +40,10 @@ func (f Folder) AsContainer(typeName string, sch *schema.Resource, v cty.Value) 
 	switch kind, _ := text(v, "manifest", "kind"); {
 	case kind == clusterNamespace, Kind(typeName) == "kubernetes_namespace":
 		return named(clusterNamespace)
+	case strings.HasSuffix(typeName, databaseSchema):
+		database, _ := text(v, "database")
+		name, _ := f.ownName(sch, v)
+		return Container{databaseSchema, database + "." + name}, name != ""
 	case kind == clusterDefinition:
 		group, _ := text(v, "manifest", "spec", "group")
 		defined, _ := text(v, "manifest", "spec", "names", "kind")
@@ -62,6 +69,10 @@ func Containers(v cty.Value) []Container {
 		for _, argument := range arguments {
 			add(sort, argument)
 		}
+	}
+	if name, _ := text(v, "schema"); name != "" {
+		database, _ := text(v, "database")
+		all = append(all, Container{databaseSchema, database + "." + name})
 	}
 	add(clusterNamespace, "namespace")
 	for _, object := range [][]string{nil, {"manifest"}, {"object"}} {

@@ -38,6 +38,8 @@ func TestWhatHoldsAnObject(t *testing.T) {
 	}{
 		{"postgresql_database", `{"name": "shop"}`, `{"database": "shop"}`, true},
 		{"postgresql_database", `{"name": "shop"}`, `{"database": "other"}`, false},
+		{"postgresql_schema", `{"name": "app", "database": "shop"}`, `{"schema": "app", "database": "shop"}`, true},
+		{"postgresql_schema", `{"name": "app", "database": "shop"}`, `{"schema": "app", "database": "other"}`, false},
 		{"postgresql_role", `{"name": "shop"}`, `{"database": "shop"}`, false},
 		{"kubernetes_namespace_v1", typed, `{"manifest": {"metadata": {"namespace": "shop"}}}`, true},
 		{"kubernetes_namespace_v1", typed, `{"manifest": {}, "object": {"metadata": {"namespace": "shop"}}}`, true},

@@ -77,6 +77,21 @@ func placingArguments(sch *schema.Resource) [][]string {
 	return paths
 }
 
+// Overwrites reports whether to write an object replaces whatever is in its Place: a file, a key in a bucket, or one that is told to.
+func Overwrites(sch *schema.Resource, v cty.Value) bool {
+	if sch == nil {
+		return false
+	}
+	v, _ = v.Unmark()
+	if v.IsKnown() && !v.IsNull() && v.Type().IsObjectType() && v.Type().HasAttribute("overwrite") {
+		told, _ := v.GetAttr("overwrite").Unmark()
+		if told.RawEquals(cty.True) {
+			return true
+		}
+	}
+	return fileArgument(sch) != "" || inBucket(sch)
+}
+
 // inBucket reports whether the objects of a type are the contents of a bucket, where a create replaces what has its key.
 func inBucket(sch *schema.Resource) bool {
 	required := func(argument string) bool {

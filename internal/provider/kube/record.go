@@ -25,7 +25,7 @@ func objectBlock() *schema.Block {
 			Object:   {Type: cty.DynamicPseudoType, Computed: true, Live: true},
 			"id":     {Type: cty.String, Computed: true},
 			"uid":    {Type: cty.String, Computed: true},
-			"ready":  {Type: cty.Bool, Computed: true},
+			"ready":  {Type: cty.Bool, Computed: true, Readiness: true},
 		},
 		Blocks: map[string]*schema.NestedBlock{Wait: {Block: wait, Nesting: schema.NestSingle}},
 	}

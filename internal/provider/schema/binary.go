@@ -33,6 +33,7 @@ type storedPart struct {
 	Sensitive          bool                  `json:"sensitive,omitzero"`
 	WriteOnly          bool                  `json:"write_only,omitzero"`
 	Live               bool                  `json:"live,omitzero"`
+	Readiness          bool                  `json:"readiness,omitzero"`
 	Description        string                `json:"description,omitzero"`
 	Markdown           bool                  `json:"markdown,omitzero"`
 	Deprecated         bool                  `json:"deprecated,omitzero"`
@@ -102,6 +103,7 @@ func storePart(d Docs, attrs map[string]*Attribute) storedPart {
 		part.Sensitive = a.Sensitive
 		part.WriteOnly = a.WriteOnly
 		part.Live = a.Live
+		part.Readiness = a.Readiness
 		s.Attributes[name] = part
 	}
 	return s
@@ -150,6 +152,7 @@ func (s storedPart) attributes() map[string]*Attribute {
 			Sensitive: p.Sensitive,
 			WriteOnly: p.WriteOnly,
 			Live:      p.Live,
+			Readiness: p.Readiness,
 			Docs:      p.docs(),
 		}
 		if p.Type != nil {

@@ -109,3 +109,18 @@ func (b *Block) IsLive(path cty.Path) bool {
 	step, named := path[0].(cty.GetAttrStep)
 	return named && b.Attributes[step.Name] != nil && b.Attributes[step.Name].Live
 }
+
+// Unready reports whether an object says by its Readiness that it does not work yet. The schema may be nil.
+func (r *Resource) Unready(object cty.Value) bool {
+	object, _ = object.Unmark()
+	if r == nil || !object.IsKnown() || object.IsNull() {
+		return false
+	}
+	for name, a := range r.Block.Attributes {
+		if a.Readiness && object.Type().HasAttribute(name) {
+			ready, _ := object.GetAttr(name).Unmark()
+			return ready.RawEquals(cty.False)
+		}
+	}
+	return false
+}

@@ -47,6 +47,8 @@ type Attribute struct {
 	Required, Optional, Computed, Sensitive, WriteOnly bool
 	// Live marks a computed attribute that the remote side changes by itself, which is no drift.
 	Live bool
+	// Readiness marks a computed attribute that is false while the object has been written and does not work yet.
+	Readiness bool
 	Docs
 }
 

@@ -3,11 +3,14 @@ package secret
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"html"
 	"io"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/loam-iac/loam/internal/base/addr"
+	"github.com/loam-iac/loam/internal/base/value"
 	"github.com/loam-iac/loam/internal/state"
 )
 
@@ -85,4 +88,12 @@ func stringKeys(a addr.Object) (keys []string) {
 func digestOf(key string) string {
 	sum := sha256.Sum256([]byte(key))
 	return hex.EncodeToString(sum[:4])
+}
+
+// asKey spells a text as the key of an address: plain, in JSON and in HTML.
+func asKey(text string) []string {
+	inside := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	key := inside(addr.Quote(text))
+	inPage := strings.ReplaceAll(html.EscapeString(key), "+", "&#43;")
+	return []string{key, inside(string(value.AppendJSONString(nil, key))), inPage}
 }

@@ -60,11 +60,12 @@ func (s *Set) Add(texts []Text) {
 // shortestLine spares the braces and keywords of a secret that is a document.
 const shortestLine = 8
 
-// spellings are a text as it is, quoted, in base64, and line by line, as a command's output is reported.
+// spellings are a text as it is, quoted, as a key, in base64, and line by line, as a command's output is reported.
 func spellings(text string) []string {
 	quoted := strconv.Quote(text)
 	json := string(value.AppendJSONString(nil, text))
 	all := []string{text, strings.TrimSpace(text), quoted[1 : len(quoted)-1], json[1 : len(json)-1]}
+	all = append(all, asKey(text)...)
 	all = append(all, base64.StdEncoding.EncodeToString([]byte(text)))
 	all = slices.Concat(all, withinBase64(text), withinBase64(json[1:len(json)-1]))
 	for line := range strings.Lines(text) {

@@ -81,8 +81,6 @@ type progress struct {
 	// followers are the objects that the change is to mark, and mark is what another change has put on this one's old object.
 	followers []addr.Object
 	mark      string
-	// rolled marks a change that later batches of a rollout may wait for.
-	rolled bool
 	// departing is set once the old object is being deleted, or has been overwritten.
 	departing, overwritten bool
 	// made is set once the provider has made the object; cutOff, if an interrupt has ended a provisioner of the change.
@@ -121,7 +119,6 @@ func Apply(ctx context.Context, in session.Input, p *plan.Plan, stored *state.St
 	}
 	a.noteDepartures()
 	a.noteFollowers()
-	a.noteRolled(steps)
 	a.Session, a.ev = session.Start(ctx, in, session.Applying, eval.Options{
 		Reader:    session.ReaderFor(eval.Applying{}, p.Options, len(p.Deferred) > 0),
 		Timestamp: p.Timestamp, BlockOrdering: p.BlockOrdering, Outputs: settledOutputs(p), Memory: in.Carry.Memory(),

@@ -1,6 +1,8 @@
 package applier
 
 import (
+	"slices"
+
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
@@ -29,7 +31,7 @@ func (a *applier) confirm() bool {
 // intendEarly comes before a provisioner or an action that prepares a change, and so may drain a unit of a rollout. If the
 // change never comes, it stays pending, and the next rollout begins with that unit.
 func (a *applier) intendEarly(c *plan.Change, call state.Pending) bool {
-	inUnit := a.progress[c.Addr].rolled || a.plan.Rules.Rolls(c.Addr.Block())
+	inUnit := a.mayBeInUnit(c.Addr.Block())
 	return !inUnit || a.recorded(a.recorder.Intend(call))
 }
 
@@ -75,4 +77,10 @@ func (a *applier) upcoming(q *queue, limit int) (calls []state.Pending) {
 		}
 	}
 	return calls
+}
+
+// mayBeInUnit reports whether a later rollout may have to wait for the changes of a block, even if this run has only one unit.
+func (a *applier) mayBeInUnit(b addr.Block) bool {
+	rules := a.plan.Rules
+	return rules.AnyRolling() && (rules.Rolls(b) || slices.ContainsFunc(a.Program.Dependencies(b), rules.Rolls))
 }

@@ -48,7 +48,8 @@ func (a *applier) invoke(task *eval.Task, invocations []*plan.Invocation) bool {
 			}
 		}), inv.Action))
 		if failed && !goesOn {
-			if inv.Event != "" && (tainted || !a.holdsUpRollout(inv)) {
+			// That of a unit stays owed, so that no retry goes on to the next without it.
+			if inv.Event != "" && (tainted || !a.mayBeInUnit(inv.Trigger.Block())) {
 				a.waive(invocations[i:]) // the error has named them
 			}
 			return false
@@ -56,11 +57,6 @@ func (a *applier) invoke(task *eval.Task, invocations []*plan.Invocation) bool {
 		a.pay(inv)
 	}
 	return true
-}
-
-// holdsUpRollout reports whether a failed action stays owed, so that no retry goes on to the next unit without it.
-func (a *applier) holdsUpRollout(inv *plan.Invocation) bool {
-	return a.progress[inv.Object()].rolled
 }
 
 // taint marks the object that has set off an action, and reports whether that is recorded.

@@ -2,7 +2,6 @@ package applier
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -104,18 +103,4 @@ func (a *applier) announcements(rolls []plan.Roll) map[int32]func() {
 		}
 	}
 	return announce
-}
-
-// noteRolled marks the changes that are in a rollout of several batches.
-func (a *applier) noteRolled(s *plan.Schedule) {
-	for _, roll := range s.Rolls {
-		if len(roll.Batches) == 1 {
-			continue
-		}
-		for _, step := range slices.Concat(roll.Steps...) {
-			if c := s.Steps[step].Change; c != nil {
-				a.progress[c.Addr].rolled = true
-			}
-		}
-	}
 }

@@ -3,7 +3,6 @@ package planner
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
@@ -90,44 +89,6 @@ func (p *planner) refuseForgettingInVain(result *plan.Plan) hcl.Diagnostics {
 	return diag.Error(nil, "Forgotten objects would be deleted",
 		"These are to leave state and go on existing, but the plan deletes what holds them:%s\n\n"+
 			"To keep them, keep or forget that too. To let them go with it, first remove them with `loam state rm`.", diag.List(lines))
-}
-
-// refuseUnderminingImports is for a protected object whose import is deferred or left out, so that nothing tells what holds it.
-func (p *planner) refuseUnderminingImports(result *plan.Plan) hcl.Diagnostics {
-	if len(result.Rules) == 0 || len(p.Program.Imports) == 0 || !result.Converges() {
-		return nil
-	}
-	var holders []addr.Object
-	for _, byServer := range containersOf(result).deleted {
-		for _, c := range byServer {
-			holders = append(holders, c.Addr)
-		}
-	}
-	if holders == nil {
-		return nil
-	}
-	slices.SortFunc(holders, addr.Object.Compare)
-	deferred := p.deferredBlocks()
-	present := map[addr.Block]bool{}
-	for a := range result.Prior.Objects {
-		present[a.Block()] = true
-	}
-	var diags hcl.Diagnostics
-	for _, r := range result.Rules {
-		var awaited []string
-		for b := range p.Program.Imports {
-			if r.PreventDestroy && !r.Disabled && r.Pattern.MatchesBlock(b) && (deferred[b] || p.Partial() && !present[b]) {
-				awaited = append(awaited, b.String())
-			}
-		}
-		if awaited != nil {
-			slices.Sort(awaited)
-			diags = append(diags, diag.Error(&r.Range, "Protected instance may be destroyed",
-				"The rule at %s protects %s, whose import is deferred or left out. The plan deletes or renames what may hold that:%s\n\n"+
-					"First apply the import, with -target.", r.Place(), strings.Join(awaited, ", "), diag.List(holders))...)
-		}
-	}
-	return diags
 }
 
 // lostWithContainers has, for each of some objects that is in a container which the plan deletes, the change that does that.

@@ -48,33 +48,6 @@ func overwrittenFiles(result *plan.Plan) map[addr.Object]*plan.Change {
 	return found
 }
 
-// refuseLosingEdited is for a protected file that leaves state because it has been edited, while the plan cannot tell where all
-// of its files go. Neither the apply nor a later round would know of that file.
-func (p *planner) refuseLosingEdited(result *plan.Plan) hcl.Diagnostics {
-	if len(result.Rules) == 0 || !result.Converges() {
-		return nil
-	}
-	unnamed := func(c *plan.Change) bool {
-		return c.Kind() == twin.FileKind && result.Writes(c) && result.Folder.Path(result.Schema(c), c.After) == ""
-	}
-	if !p.reachOfDeferred().kinds[twin.FileKind] && !slices.ContainsFunc(result.Changes, unnamed) {
-		return nil
-	}
-	var diags hcl.Diagnostics
-	for _, drift := range result.Drift {
-		r, protected := p.protector(drift.Addr)
-		if !protected || drift.Action != plan.Delete {
-			continue
-		}
-		if path := result.Folder.Path(result.Schema(drift), drift.Before); path != "" && twin.OnDisk(path) {
-			diags = append(diags, diag.Error(&r.Range, "Plan may overwrite a protected file",
-				"The rule at %s protects %s, whose file has been edited, and the names of other files are not known yet. "+
-					"Move that file away, or lift the rule.", r.Place(), drift.Addr)...)
-		}
-	}
-	return diags
-}
-
 // protectedFiles has the objects in state that are files which a rule protects, by path.
 func (p *planner) protectedFiles() map[string]addr.Object {
 	files := map[string]addr.Object{}

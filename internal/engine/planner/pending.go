@@ -110,7 +110,7 @@ func (p *planner) refuseLosingUpdated(result *plan.Plan) hcl.Diagnostics {
 	}
 	var diags hcl.Diagnostics
 	for _, o := range p.objects {
-		if !updating[o.from] || o.addr.Deposed != "" || !o.refreshed || !o.drifted || o.current.Exists() {
+		if !updating[o.from] || !o.vanished() {
 			continue
 		}
 		diags = append(diags, diag.Error(nil, "Object is not found after an interrupted update",

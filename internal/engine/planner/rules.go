@@ -160,7 +160,7 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 		}
 	}
 	if len(lost) == 0 {
-		return p.refusePartialOverwrites(result, files)
+		return append(p.refusePartialOverwrites(result, files), p.refuseLosingTrack(result)...)
 	}
 	var diags hcl.Diagnostics
 	for _, r := range result.Rules {

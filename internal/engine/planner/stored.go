@@ -132,3 +132,8 @@ func (o *object) isMissing() bool {
 	defer o.mu.Unlock()
 	return o.drifted && !o.current.Exists()
 }
+
+// vanished reports whether the current object of an instance has been looked for, and not found.
+func (o *object) vanished() bool {
+	return o.addr.Deposed == "" && o.refreshed && o.drifted && !o.current.Exists()
+}

@@ -52,7 +52,7 @@ func (a *app) openStateIn(dir *workdir.Dir, access workdir.Access) (*workdir.Sta
 	}
 	if dir.StateFiles.State == "" {
 		s, diags := dir.OpenState(a.ctx, settings, access)
-		return s, a.report(diags)
+		return a.takeState(s, access, diags)
 	}
 	keys, diags := dir.Keys(a.ctx, settings)
 	if !a.report(diags) {
@@ -63,6 +63,14 @@ func (a *app) openStateIn(dir *workdir.Dir, access workdir.Access) (*workdir.Sta
 		dir.Declared.History.Off = true // which would be more plain copies of a state that is meant to be encrypted
 	}
 	s, diags := dir.OpenStateAt(a.ctx, workdir.Backend{}, dir.Workspace, own, access)
+	return a.takeState(s, access, diags)
+}
+
+// takeState has all later messages mask the secrets in the keys of a state. Whoever settles what is pending needs the keys.
+func (a *app) takeState(s *workdir.State, access workdir.Access, diags hcl.Diagnostics) (*workdir.State, bool) {
+	if !diags.HasErrors() && !access.Settling {
+		a.secrets.Add(s.SecretsOf(s.State()))
+	}
 	return s, a.report(diags)
 }
 

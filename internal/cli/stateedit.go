@@ -65,7 +65,6 @@ func editStateWith(a *app, access workdir.Access, edit func(*workdir.Dir, *workd
 	dir.StampBackup = true
 	dir.StateFiles.StateOut = ""
 	if s, ok := a.openStateIn(dir, access); ok {
-		a.secrets.Add(s.SecretsOf(s.State()))
 		closeEdit(a, s, func() string { return edit(dir, s) })
 	}
 }

@@ -45,9 +45,7 @@ func moveToRoot(a *app) {
 	unfinished := false
 	withEnd(a, &unfinished, func(source *workdir.State) {
 		withEnd(there, &unfinished, func(target *workdir.State) {
-			secrets := source.SecretsOf(source.State())
-			a.secrets.Add(secrets)
-			target.Secrets.Add(secrets)
+			target.Secrets.Add(source.SecretsOf(source.State()))
 			move := transfer.Move{
 				Source: transfer.End{Store: source, Folder: sourceDir.Env.Dir, Workspace: sourceDir.Workspace, Address: ends[0]},
 				Target: transfer.End{Store: target, Folder: targetDir.Env.Dir, Workspace: targetDir.Workspace, Address: ends[1]},

@@ -78,7 +78,7 @@ func (a *applier) outputs(complete bool) map[string]state.Output {
 
 func (a *applier) neverMade(at addr.Instance) bool {
 	p := a.progress[addr.Object{Instance: at}]
-	return p != nil && p.change.Action == plan.Create && p.value.Load() == nil
+	return p != nil && p.change.Action.Creates() && p.value.Load() == nil
 }
 
 // mixedOutputs evaluates the outputs that also read what the run leaves out, and that the plan did not know.

@@ -3,6 +3,7 @@ package applier_test
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -49,7 +50,8 @@ func (l *life) drawRules() plan.Rules {
 
 func refusedByRule(diags hcl.Diagnostics) bool {
 	return !slices.ContainsFunc(diag.Errors(diags), func(d *hcl.Diagnostic) bool {
-		return d.Summary != "Rolling cannot hold" && d.Summary != "Instance cannot be destroyed"
+		return d.Summary != "Rolling cannot hold" && d.Summary != "Instance cannot be destroyed" &&
+			!strings.HasPrefix(d.Summary, "Protected instance")
 	})
 }
 

@@ -56,6 +56,15 @@ func (job Job) receipt(root string) (receipt, hcl.Diagnostics) {
 	return found, nil
 }
 
+// overtaken reports whether a root's state has changed since its apply job. It is false for a root with no receipt.
+func (job Job) overtaken(root string, s *state.State) bool {
+	if job.Elsewhere[root] == nil {
+		return false
+	}
+	applied, missing := job.receipt(root)
+	return missing == nil && (s.Lineage != applied.Lineage || s.Serial != applied.Serial)
+}
+
 // doubtReceipts has a line, by path, for each root whose stored state is not known to be the one of its receipt.
 func (r *Rollout) doubtReceipts(roots []*estate.Root, receipts map[string]receipt) map[string]string {
 	var mu sync.Mutex

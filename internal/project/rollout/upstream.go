@@ -24,6 +24,8 @@ type standing struct {
 	unfinished []string
 	// lagging has those that rest on an output of another root which is out of date or has changed, each with the first cause.
 	lagging map[string]string
+	// vouched marks, for an apply job, a state that no run outside the pipeline is known to have changed.
+	vouched bool
 }
 
 // readUpstream reads the states of some roots that are left out, and of all that feed them through such roots.
@@ -45,7 +47,11 @@ func (p *planning) readUpstream(feeders []*member) map[*estate.Root]*standing {
 			include(byRoot[link.To])
 		}
 	}
-	p.look(roots, func(i int, s *state.State) { upstream[roots[i].Root].note(s, roots[i]) })
+	p.look(roots, func(i int, s *state.State) {
+		own := upstream[roots[i].Root]
+		own.note(s, roots[i])
+		own.vouched = p.job != nil && !p.job.overtaken(roots[i].Path, s)
+	})
 	for _, i := range p.order.Sequence {
 		if m := p.members[i]; upstream[m.Root] != nil {
 			m.findLagging(p.linksToFollow(m, byRoot), upstream)
@@ -54,9 +60,9 @@ func (p *planning) readUpstream(feeders []*member) map[*estate.Root]*standing {
 	return upstream
 }
 
-// linksToFollow has none that closes a loop. Nor has it any for an apply job, which goes by the receipts of the roots before it.
+// linksToFollow has none that closes a loop.
 func (p *planning) linksToFollow(m *member, byRoot map[*estate.Root]*member) []estate.Link {
-	if !m.leftOut() || p.job != nil {
+	if !m.leftOut() {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(m.Links), func(link estate.Link) bool {
@@ -114,11 +120,14 @@ func (m *member) doubts(link estate.Link, record *state.Record, feeder *standing
 		}
 		doubts[cause][name] = true
 	}
-	for _, name := range feeder.unfinished {
-		doubt(name, "an apply of "+link.To.Path+" has not finished")
-	}
 	for name, cause := range feeder.lagging {
 		doubt(name, cause)
+	}
+	if feeder.vouched {
+		return doubts
+	}
+	for _, name := range feeder.unfinished {
+		doubt(name, "an apply of "+link.To.Path+" has not finished")
 	}
 	last, found := recordedRead(record)
 	if !found || !feeder.exists {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/loam-iac/loam/internal/base/addr"
 	"github.com/loam-iac/loam/internal/base/diag"
+	"github.com/loam-iac/loam/internal/engine/secret"
 	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/state"
 	"github.com/loam-iac/loam/internal/state/backend"
@@ -112,6 +113,7 @@ func (c *Connection) Delete(ctx context.Context, name string, force bool, access
 	managed := slices.DeleteFunc(s.State().Addrs(), func(o addr.Object) bool { return o.Mode != addr.Managed })
 	pending := slices.DeleteFunc(s.State().Pending, func(p state.Pending) bool { return p.Verb != state.Creating })
 	last, unreadable := s.LastCopies()
+	secrets := secret.NewSet(s.SecretsOf(s.State()))
 	// Some backends cannot delete what is locked.
 	diags = append(diags, s.Close()...)
 	if diags.HasErrors() {
@@ -120,12 +122,12 @@ func (c *Connection) Delete(ctx context.Context, name string, force bool, access
 	if len(pending) > 0 && !force {
 		return append(diags, diag.Error(nil, "Workspace is not empty",
 			"%q has pending creates (%d), such as %s, whose objects may exist. Settle them with `loam recover`, or add -force.",
-			name, len(pending), pending[0].Addr)...)
+			name, len(pending), secrets.Address(pending[0].Addr))...)
 	}
 	if len(managed) > 0 && !force {
 		return append(diags, diag.Error(nil, "Workspace is not empty",
 			"%q still manages objects (%d), such as %s. Destroy them first, or add -force to leave them running with no record.",
-			name, len(managed), managed[0])...)
+			name, len(managed), secrets.Address(managed[0]))...)
 	}
 	if unreadable != nil && !force {
 		return append(diags, diag.Error(nil, "Workspace may not be empty",

@@ -53,7 +53,10 @@ func (r *Run) settleUnchanged(p *plan.Plan) {
 	}
 	for _, pending := range r.State.State().Pending {
 		c := p.Change(pending.Addr)
-		if pending.Verb != state.Creating && c != nil && c.Action == plan.NoOp && !p.Rules.Rolls(c.Addr.Block()) {
+		if pending.Verb == state.Creating || c == nil || c.Action != plan.NoOp {
+			continue
+		}
+		if block := c.Addr.Block(); !p.Rules.MayRoll(block, r.Program.Dependencies(block)) {
 			_ = r.State.Dismiss(pending.Addr) // a store that is closed has nothing to settle
 		}
 	}

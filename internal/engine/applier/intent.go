@@ -1,8 +1,6 @@
 package applier
 
 import (
-	"slices"
-
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/loam-iac/loam/internal/base/addr"
@@ -81,6 +79,5 @@ func (a *applier) upcoming(q *queue, limit int) (calls []state.Pending) {
 
 // mayBeInUnit reports whether a later rollout may have to wait for the changes of a block, even if this run has only one unit.
 func (a *applier) mayBeInUnit(b addr.Block) bool {
-	rules := a.plan.Rules
-	return rules.AnyRolling() && (rules.Rolls(b) || slices.ContainsFunc(a.Program.Dependencies(b), rules.Rolls))
+	return a.plan.Rules.MayRoll(b, a.Program.Dependencies(b))
 }

@@ -120,3 +120,8 @@ func (p *Plan) Protector(c *Change) (Rule, bool) {
 	}
 	return p.Rules.Protector(c.PrevAddr)
 }
+
+// MayRoll reports whether objects of a block, which depends on some others, may be parts of units.
+func (rules Rules) MayRoll(b addr.Block, dependencies []addr.Block) bool {
+	return rules.AnyRolling() && (rules.Rolls(b) || slices.ContainsFunc(dependencies, rules.Rolls))
+}

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -16,8 +17,9 @@ import (
 // This file finds the writes that would take a protected file with no delete to show for it.
 
 // overwrittenFiles has, for each address whose file is on disk though its provider or state says that it is not, the change that
-// writes over that. A provider says that a file is gone once it has been edited.
-func overwrittenFiles(result *plan.Plan) map[addr.Object]*plan.Change {
+// writes over that. A provider says that a file is gone once it has been edited. It also has the protected files that a write would
+// reach through a link.
+func (p *planner) overwrittenFiles(result *plan.Plan) map[addr.Object]*plan.Change {
 	pathOf := func(c *plan.Change, v cty.Value) string { return result.Folder.Path(result.Schema(c), v) }
 	writers := map[string]*plan.Change{}
 	for _, c := range result.Changes {
@@ -39,6 +41,9 @@ func overwrittenFiles(result *plan.Plan) map[addr.Object]*plan.Change {
 	found := map[addr.Object]*plan.Change{}
 	for _, c := range writers {
 		found[c.Addr] = c
+	}
+	for link, path := range twin.Linked(slices.Collect(maps.Keys(writers)), slices.Collect(maps.Keys(p.files()))) {
+		found[p.files()[path]] = writers[link]
 	}
 	for _, drift := range result.Drift {
 		if c := writers[pathOf(drift, drift.Before)]; c != nil && drift.Action == plan.Delete {

@@ -209,14 +209,16 @@ func (u units) downAndUntouched() []addr.Object {
 	deferred := u.deferred()
 	var down []addr.Object
 	for _, o := range u.objects {
-		if o.addr.Deposed != "" || !u.pattern.Matches(o.addr.Instance) {
+		if o.addr.Deposed != "" || o.addr.Mode != addr.Managed {
 			continue
 		}
 		verb := cutOff[addr.Object{Instance: o.from}]
 		c := u.result.Change(o.addr)
 		leftOut := c == nil && u.Partial() && u.result.Prior.Objects[o.addr] != nil && !deferred.Contains(o.addr.Instance)
 		unready := leftOut && u.Schema(o.record.Provider.Provider, o.addr.Resource).Unready(u.recordedValue(o))
-		if unready || leftOut && (o.record.Tainted || verb != "") || c != nil && c.Action == plan.NoOp && verb != "" && !o.drifted {
+		reverted := c != nil && c.Action == plan.NoOp && verb != "" && !o.drifted
+		unsound := unready || reverted || leftOut && (o.record.Tainted || verb != "")
+		if unsound && (u.pattern.Matches(o.addr.Instance) || u.Program.Resource(o.addr.Instance) != nil && u.mayBePart(o.addr.Block())) {
 			down = append(down, o.addr)
 		}
 	}

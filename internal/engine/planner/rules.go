@@ -152,10 +152,10 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 		}
 		lose(a, "\n\n"+a.String()+" is in "+contained[a].Addr.String()+fate)
 	}
-	files := overwrittenFiles(result)
+	files := p.overwrittenFiles(result)
 	for _, a := range slices.SortedFunc(maps.Keys(files), addr.Object.Compare) {
 		if overwritten[a] == nil {
-			lose(a, "\n\n"+files[a].Addr.String()+" would be written over a file that has been edited, or was there before. "+
+			lose(a, "\n\n"+files[a].Addr.String()+" would be written over a file that has been edited, was there before, or is a link to it. "+
 				"To have it written anew, move that away.")
 		}
 	}

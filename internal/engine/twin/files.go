@@ -66,3 +66,32 @@ func physical(path string) string {
 	}
 	return filepath.Join(physical(above), base)
 }
+
+// Linked has, for each of some paths that is a hard or symbolic link to one of others, that other.
+func Linked(paths, others []string) map[string]string {
+	type stamp struct{ size, modified int64 }
+	type file struct {
+		path string
+		info os.FileInfo
+	}
+	stampOf := func(info os.FileInfo) stamp { return stamp{info.Size(), info.ModTime().UnixNano()} }
+	alike := map[stamp][]file{}
+	for _, path := range others {
+		if info, err := os.Stat(path); err == nil {
+			alike[stampOf(info)] = append(alike[stampOf(info)], file{path, info})
+		}
+	}
+	linked := map[string]string{}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			continue
+		}
+		for _, other := range alike[stampOf(info)] {
+			if other.path != path && os.SameFile(info, other.info) {
+				linked[path] = other.path
+			}
+		}
+	}
+	return linked
+}

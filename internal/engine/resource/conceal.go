@@ -83,6 +83,7 @@ func (o Object) secretTexts() (texts []string) {
 			case !v.IsKnown() || v.IsNull():
 			case v.Type() == cty.String:
 				texts = append(texts, spellings(v.AsString())...)
+				texts = append(texts, partsOfURL(v.AsString())...)
 			case v.Type() == cty.Number:
 				texts = append(texts, v.AsBigFloat().Text('f', -1))
 			}
@@ -106,4 +107,14 @@ func spellings(text string) []string {
 		texts = append(texts, inner(strings.TrimSpace(quoted.String())))
 	}
 	return texts
+}
+
+// partsOfURL are what a message may quote of a text that is an address, having left out or reordered the rest.
+func partsOfURL(text string) []string {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme == "" || u.Host == "" {
+		return nil
+	}
+	password, _ := u.User.Password()
+	return []string{u.User.Username(), password, u.Hostname(), u.Path, u.EscapedPath(), u.RawQuery}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -43,7 +44,31 @@ func (t *Type) Decode(body hcl.Body, evaluate settings.Evaluate) (cty.Value, hcl
 		}
 		return v, diags
 	})
+	if !diags.HasErrors() {
+		diags = append(diags, refuseShownSecrets(body, given, evaluate)...)
+	}
 	return t.tidy(given), diags
+}
+
+// refuseShownSecrets is for a sensitive value in an argument that is no credential, and so stands in messages and plan files.
+func refuseShownSecrets(body hcl.Body, given cty.Value, evaluate settings.Evaluate) (diags hcl.Diagnostics) {
+	var shown hcl.BodySchema
+	arguments := given.AsValueMap()
+	for _, name := range slices.Sorted(maps.Keys(arguments)) {
+		v := arguments[name]
+		if v.Type() == cty.String && Public(cty.ObjectVal(map[string]cty.Value{name: v})) {
+			shown.Attributes = append(shown.Attributes, hcl.AttributeSchema{Name: name})
+		}
+	}
+	content, _, _ := body.PartialContent(&shown) // it has been decoded
+	for _, argument := range shown.Attributes {
+		attr := content.Attributes[argument.Name]
+		if v, _ := evaluate(attr.Expr); value.Has(v, value.Sensitive) {
+			diags = append(diags, diag.Error(attr.Expr.Range().Ptr(), "Sensitive value in a backend",
+				"Messages and plan files show %s, as it is no credential. If its value may be shown, wrap it in nonsensitive().", attr.Name)...)
+		}
+	}
+	return diags
 }
 
 func (t *Type) tidy(given cty.Value) cty.Value {

@@ -3,6 +3,7 @@ package encryption
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -169,6 +170,9 @@ func (r *reader) argument(content *hcl.BodyContent, name string, ty cty.Type) se
 	return settings.Args{name: v}
 }
 
+// referable are the names with which a reference in the settings may begin.
+var referable = []string{"var", "local", "path", "terraform", "tofu"}
+
 // value gives a reference to a key provider or method as its address, and leaves the rest to the caller's function.
 func (r *reader) value(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 	for _, t := range expr.Variables() {
@@ -190,5 +194,12 @@ func (r *reader) value(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 		}
 		return cty.StringVal(name), nil
 	}
-	return r.evaluate(expr)
+	v, diags := r.evaluate(expr)
+	isReference := func(t hcl.Traversal) bool { return len(t) > 1 && slices.Contains(referable, t.RootName()) }
+	if diags.HasErrors() && slices.ContainsFunc(expr.Variables(), func(t hcl.Traversal) bool { return !isReference(t) }) {
+		// The evaluator's own message would quote what may be a passphrase that has lost its quotes.
+		return v, invalid(expr.Range(), "This is neither a value nor a reference to a variable or a local. A string needs quotes, "+
+			"which a shell may have taken away.")
+	}
+	return v, diags
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/loam-iac/loam/internal/base/diag"
 	"github.com/loam-iac/loam/internal/engine/moves"
 	"github.com/loam-iac/loam/internal/engine/plan"
+	"github.com/loam-iac/loam/internal/lang/config"
 	"github.com/loam-iac/loam/internal/lang/eval"
 	"github.com/loam-iac/loam/internal/lang/program"
 	"github.com/loam-iac/loam/internal/state"
@@ -117,6 +118,32 @@ func (p *planner) refuseLosingUpdated(result *plan.Plan) hcl.Diagnostics {
 			"A run was updating %s when it was cut off, and may have given it another name or id. If it exists, run:\n\n"+
 				"  loam state rm '%[1]s'\n  loam import '%[2]s' ID\n\nIf it is really gone, run `loam recover -retry '%[1]s'`.",
 			o.from, o.addr)...)
+	}
+	return diags
+}
+
+// refuseDeletingBeforeOwed keeps a deposed object while its successor still owes the action that was to finish it.
+func (p *planner) refuseDeletingBeforeOwed(result *plan.Plan) hcl.Diagnostics {
+	if len(p.owed) == 0 || !result.Converges() {
+		return nil
+	}
+	owing := map[addr.Instance]state.Owed{}
+	for _, debt := range p.owed {
+		if trigger, named := debt.Trigger(); named && debt.Cause == state.CauseOf(string(config.AfterCreate), trigger) {
+			owing[trigger] = debt
+		}
+	}
+	var diags hcl.Diagnostics
+	for _, c := range result.Changes {
+		debt, owes := owing[c.Addr.Instance]
+		if !owes || c.Addr.Deposed == "" || !c.Action.Deletes() {
+			continue
+		}
+		if current := result.Change(addr.Object{Instance: c.Addr.Instance}); current != nil && current.Action == plan.NoOp {
+			diags = append(diags, diag.Error(nil, "Successor is not finished",
+				"The plan deletes an old object of %s, while %s has yet to run for the new one. Run that with -invoke, or call it off "+
+					"with `loam recover -retry ACTION`.", c.Addr.Instance, diag.Printable(debt.Action))...)
+		}
 	}
 	return diags
 }

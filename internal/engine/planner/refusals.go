@@ -112,7 +112,7 @@ func (p *planner) mayDeclare(task *eval.Task, t addr.Target) bool {
 func (p *planner) refusals(result *plan.Plan) hcl.Diagnostics {
 	diags := slices.Concat(refuseDeletingKept(result), refuseDeletingUnplanned(result), p.refuseMisspeltRemovals(result),
 		p.refuseProtectedByRule(result), p.refuseEscapingRule(result), p.refuseUndermining(result), p.refuseForgettingInVain(result),
-		p.refuseLosingUpdated(result), p.refuseHarmingUntracked(result))
+		p.refuseLosingUpdated(result), p.refuseHarmingUntracked(result), p.refuseDeletingBeforeOwed(result))
 	for _, c := range result.Changes {
 		if o := p.at[c.Addr]; o != nil && c.Action.Deletes() {
 			diags = append(diags, p.refuseBlockedMove(o, c)...)

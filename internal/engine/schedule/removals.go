@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -76,6 +77,7 @@ func deletesLate(c *plan.Change) bool {
 	return c.Action == plan.CreateThenDelete || c.Action == plan.Delete && (c.Addr.Deposed != "" || c.CreateBeforeDestroy)
 }
 
+// deposedAfterCurrent keeps an old object until its successor is made, and has had its after-actions.
 func (b *builder) deposedAfterCurrent() []digraph.Edge {
 	var edges []digraph.Edge
 	current := 0
@@ -83,7 +85,7 @@ func (b *builder) deposedAfterCurrent() []digraph.Edge {
 		if c.Addr.Deposed == "" {
 			current = i
 		} else if b.plan.Changes[current].Addr.Instance == c.Addr.Instance && b.makes[current] != 0 && b.removes[i] != 0 {
-			edges = append(edges, digraph.Edge{From: b.removes[i], To: b.makes[current]})
+			edges = append(edges, digraph.Edge{From: b.removes[i], To: cmp.Or(b.followUps[b.makes[current]], b.makes[current])})
 		}
 	}
 	return edges

@@ -155,8 +155,8 @@ func (p *planner) refuseProtectedByRule(result *plan.Plan) hcl.Diagnostics {
 	files := p.overwrittenFiles(result)
 	for _, a := range slices.SortedFunc(maps.Keys(files), addr.Object.Compare) {
 		if overwritten[a] == nil {
-			lose(a, "\n\n"+files[a].Addr.String()+" would be written over a file that has been edited, was there before, or is a link to it. "+
-				"To have it written anew, move that away.")
+			lose(a, "\n\n"+files[a].Addr.String()+" would be written over a file that has been edited, was there before, "+
+				"or is a link to it. To have it written anew, move that away.")
 		}
 	}
 	if len(lost) == 0 {

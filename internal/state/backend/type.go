@@ -65,7 +65,8 @@ func refuseShownSecrets(body hcl.Body, given cty.Value, evaluate settings.Evalua
 		attr := content.Attributes[argument.Name]
 		if v, _ := evaluate(attr.Expr); value.Has(v, value.Sensitive) {
 			diags = append(diags, diag.Error(attr.Expr.Range().Ptr(), "Sensitive value in a backend",
-				"Messages and plan files show %s, as it is no credential. If its value may be shown, wrap it in nonsensitive().", attr.Name)...)
+				"Messages and plan files show %s, as it is no credential. If its value may be shown, wrap it in nonsensitive().",
+				attr.Name)...)
 		}
 	}
 	return diags

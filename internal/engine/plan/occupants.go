@@ -37,9 +37,9 @@ func (p *Plan) Occupants() Occupants {
 		_, protected := p.Protector(c)
 		switch {
 		case c.Action.Forgets() || protected && (c.Action == NoOp || c.Action == Update):
-			o.enter(c, p.PlaceOf(c, c.Holder(), c.Before))
+			o.enter(c, o.placeOf(c, c.Holder(), c.Before))
 		case protected && c.Action == Create && twin.Overwrites(p.Schema(c), c.After):
-			o.enter(c, p.PlaceOf(c, c.Provider, c.After))
+			o.enter(c, o.placeOf(c, c.Provider, c.After))
 		}
 	}
 	return o
@@ -50,12 +50,20 @@ func (o Occupants) enter(c *Change, here Place) {
 	o.types[c.Kind()] = true
 }
 
+// placeOf errs towards one object: a bucket's name nearly always holds for all configurations of its provider.
+func (o Occupants) placeOf(c *Change, server addr.ProviderInstance, v cty.Value) Place {
+	if twin.InBucket(o.plan.Schema(c)) {
+		server = addr.ProviderInstance{}
+	}
+	return o.plan.PlaceOf(c, server, v)
+}
+
 // Under gives the occupants in whose place a change would make its object, if that had the value given.
 func (o Occupants) Under(c *Change, planned cty.Value) []*Change {
 	if !o.types[c.Kind()] || !o.plan.Writes(c) || c.Adopted {
 		return nil
 	}
-	here := o.plan.PlaceOf(c, c.Provider, planned)
+	here := o.placeOf(c, c.Provider, planned)
 	if here.Name == "" {
 		return nil
 	}

@@ -42,7 +42,7 @@ func (f Folder) Key(sch *schema.Resource, v cty.Value) string {
 	switch {
 	case isPath:
 		return name
-	case inBucket(sch):
+	case InBucket(sch):
 		return f.Place(sch, v)
 	case sch == nil || ID(v) == "":
 		return ""

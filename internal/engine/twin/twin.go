@@ -59,7 +59,7 @@ func (f Folder) Place(sch *schema.Resource, v cty.Value) string {
 	if isPath || name == "" {
 		return name
 	}
-	if inBucket(sch) {
+	if InBucket(sch) {
 		return join(v, name, [][]string{{"bucket"}})
 	}
 	return join(v, name, slices.Concat(scopes, placingArguments(sch)))
@@ -89,11 +89,11 @@ func Overwrites(sch *schema.Resource, v cty.Value) bool {
 			return true
 		}
 	}
-	return fileArgument(sch) != "" || inBucket(sch)
+	return fileArgument(sch) != "" || InBucket(sch)
 }
 
-// inBucket reports whether the objects of a type are the contents of a bucket, where a create replaces what has its key.
-func inBucket(sch *schema.Resource) bool {
+// InBucket reports whether the objects of a type are the contents of a bucket, where a create replaces what has its key.
+func InBucket(sch *schema.Resource) bool {
 	required := func(argument string) bool {
 		a := sch.Block.Attributes[argument]
 		return a != nil && a.Required

@@ -156,7 +156,7 @@ func (h *human) Diagnostics(diags hcl.Diagnostics) {
 			h.text.Add("\n")
 			h.text.Putln(paint.Dim, "(and ", paint.Count(len(failures)-shown, "more error"), "; -consolidate-errors=false shows all)")
 		}
-		_, err := cmp.Or[io.Writer](h.Err, h.Out).Write(h.text.Buf)
+		_, err := h.shown(cmp.Or[io.Writer](h.Err, h.Out)).Write(h.text.Buf)
 		h.err = cmp.Or(h.err, err)
 		h.text.Buf = h.text.Buf[:0]
 	}

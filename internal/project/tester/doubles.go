@@ -60,9 +60,19 @@ func newDoubles(s *scope, run *testfile.Run) *doubles {
 	}
 }
 
-func (d *doubles) Mocks(at addr.ProviderConfig) bool {
+func (d *doubles) Mocks(at addr.ProviderConfig) bool { return d.mockOf(at) != nil }
+
+// mockOf is nil for a real provider. A test cannot name a block in a called module, so a mock of its provider stands for that too.
+func (d *doubles) mockOf(at addr.ProviderConfig) *testProvider {
 	p := d.providers[at]
-	return p != nil && p.Mock != nil
+	if p == nil && at.Module != "" {
+		named := addr.ProviderConfig{Provider: at.Provider, Alias: at.Alias}
+		p = cmp.Or(d.providers[named], d.providers[addr.ProviderConfig{Provider: at.Provider}])
+	}
+	if p == nil || p.Mock == nil {
+		return nil
+	}
+	return p
 }
 
 func (d *doubles) Settings(at addr.ProviderInstance) (hcl.Body, *hcl.EvalContext, hcl.Diagnostics) {
@@ -90,9 +100,9 @@ func (d *doubles) StandIn(s resource.Subject) provider.Provider {
 	places := d.overrides
 	during := testfile.Unstated
 	var override, defaults *testfile.Override
-	mocked := d.Mocks(s.Server.ProviderConfig)
+	p := d.mockOf(s.Server.ProviderConfig)
+	mocked := p != nil
 	if mocked {
-		p := d.providers[s.Server.ProviderConfig]
 		places = append(slices.Clip(places), p.overrides)
 		during = p.Mock.During
 		defaults = p.Mock.Defaults[addr.Resource{Mode: s.Addr.Mode, Type: s.Addr.Type}]

@@ -55,6 +55,9 @@ func (s *step) remarked(ctx context.Context, r Result, actual sight) sight {
 	inspector.Remark(secrets)
 	outputs := actual.outputs.AsValueMap()
 	for name, stored := range outputs {
+		if !stored.IsKnown() || stored.IsNull() {
+			continue // which tells nothing
+		}
 		again, diags := inspector.Output(name)
 		outputs[name] = secrets.Remark(stored)
 		if diags.HasErrors() || value.Marked(again) || value.Known(stored) && !value.Known(again) {

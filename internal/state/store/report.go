@@ -131,7 +131,7 @@ func (s *Store) lockWasLost() hcl.Diagnostics {
 func (s *Store) clashed(clashes []clash) hcl.Diagnostics {
 	var changes, imports strings.Builder
 	for _, c := range clashes {
-		what := "updated"
+		what := "written"
 		switch {
 		case c.Object == nil:
 			what = "deleted"

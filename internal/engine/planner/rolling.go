@@ -17,8 +17,7 @@ import (
 // checkUnfinishedUnits refuses to disturb working units while another is down and this plan does not mend it, or while the
 // plan lacks a part of them. The schedule sees only what is in the plan, so it would go on to the next unit all the same.
 func (p *planner) checkUnfinishedUnits(result *plan.Plan, roll plan.Roll) hcl.Diagnostics {
-	standing := slices.DeleteFunc(slices.Clone(roll.Batches), func(b plan.Batch) bool { return b.Down })
-	if len(standing) == 0 {
+	if !slices.ContainsFunc(roll.Batches, func(b plan.Batch) bool { return !b.Down }) {
 		return nil
 	}
 	rule := result.Rules[roll.Rule]
@@ -55,7 +54,7 @@ func (p *planner) checkUnfinishedUnits(result *plan.Plan, roll plan.Roll) hcl.Di
 	if coarse := units.partsAmong(units.orderedByBlock()); coarse != nil {
 		return refuse("these may be parts of its units, and -ordering=block has them wait for all", diag.List(coarse), "Drop that flag")
 	}
-	if left := units.partsAmong(units.leftOutOf(standing)); left != nil {
+	if left := units.partsAmong(units.leftOutOf(roll.Batches)); left != nil {
 		return refuse("these may be parts of its units, and the run leaves them out", diag.List(left), "Take them in, or only one batch")
 	}
 	return nil

@@ -39,7 +39,7 @@ func (r *review) checkNames(context.Context) {
 		switch keeper := keepers[f.old.key()]; {
 		case keeper == nil:
 		case f.action() == plan.Forget && !keeper.action().Replaces():
-			// One address lets it go, and the other adopts it.
+			r.checkHandover(f.addr, keeper)
 		case keeper.action().Creates() && !keeper.keepsName() && f.addr.Deposed == "" && !arrives[keeper]:
 			arrives[keeper] = true
 			r.move(f, keeper)
@@ -78,11 +78,23 @@ func (r *review) checkNames(context.Context) {
 			r.refuse(f.addr, "Two addresses for one object",
 				"%s and %s are both %s, so each would overwrite or delete the other. Keep one of the two. To hand the object over, "+
 					"forget the second in the same plan, with a removed block.", f.addr, n.addr, f.next.id)
+		} else if found && f.arrives() {
+			r.checkHandover(n.addr, f)
 		} else if returns[f] != nil && !f.keepsName() {
 			r.checkReturn(f, returns[f])
 		} else if f.action().Creates() {
 			r.checkNewName(f)
 		}
+	}
+}
+
+// checkHandover is for an object that one address lets go, and another adopts. It must not slip out of its protection.
+func (r *review) checkHandover(from addr.Object, to *fate) {
+	rule, protected := r.Plan.Rules.Protector(from.Instance)
+	if _, stays := r.Plan.Rules.Protector(to.addr.Instance); protected && !stays && to.arrives() {
+		r.refuse(to.addr, "Instance cannot be destroyed",
+			"The rule at %s protects %s. The plan forgets that, and %s would take its place with no such rule. "+
+				"Write one for the new address, give it another name, or lift the rule.", rule.Place(), from, to.addr)
 	}
 }
 

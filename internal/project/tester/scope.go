@@ -67,6 +67,9 @@ func (s *scope) bind(written hcl.Attributes) (map[string]eval.Input, hcl.Diagnos
 	for name, v := range s.tree.Variables {
 		input, found, more := s.given(name)
 		diags = append(diags, more...)
+		if input.Range != nil && testfile.HoldsTests(input.Range.Filename) && (v.Sensitive || v.Ephemeral) {
+			input.Range = &v.Range // since a message quotes the line that it is about
+		}
 		if found {
 			given[name] = input
 		} else if v.Default.Type() == cty.NilType {

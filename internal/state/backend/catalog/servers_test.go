@@ -6,8 +6,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -87,8 +92,26 @@ func TestPostgres(t *testing.T) {
 	})
 }
 
+// inTurn gives an address at which a server takes one request at a time. The emulator checks a condition and writes
+// in two steps, so two writers could both meet it, which S3 does not allow.
+func inTurn(t *testing.T, server string) string {
+	target, err := url.Parse(server)
+	ok(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	var turn sync.Mutex
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		turn.Lock()
+		defer turn.Unlock()
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	return front.URL
+}
+
 func TestS3(t *testing.T) {
-	env := testenv.Closed(t, testenv.AWS(t))
+	emulator := testenv.AWS(t)
+	emulator["AWS_ENDPOINT_URL"] = inTurn(t, emulator["AWS_ENDPOINT_URL"])
+	env := testenv.Closed(t, emulator)
 	env.Apply(t)
 	ctx := t.Context()
 	cfg, err := awsconfig.Load(ctx, settings.Args{}.In(sys.Current()))
